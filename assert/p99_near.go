@@ -9,6 +9,9 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
+// However short a baseline is, chance is not taken to have moved it by more than this share.
+const mostByChance = 0.3
+
 // shape is the queue that a service is meant to have.
 type shape struct {
 	slots, workers int
@@ -42,15 +45,44 @@ func (c shape) tolerated(bound time.Duration) time.Duration {
 	return time.Duration(min(float64(bound)*(1+c.tolerance), float64(math.MaxInt64/4)))
 }
 
+// allRequests is the same phase with every request, since they share the workers.
+func (q queue) allRequests() queue {
+	all := q.scope
+	all.request = ""
+	return readQueue(all)
+}
+
+// turn is how long a request keeps one of so many busy workers, in nanoseconds.
+func (q queue) turn(workers int) float64 {
+	return float64(workers) / q.goodput() * float64(time.Second)
+}
+
 // lessNetwork takes a round trip out of the service time, where it would otherwise
 // be paid for every turn. Rejections show it, and the goodput must bear it out.
 func (q queue) lessNetwork(each estimate, workers int) estimate {
-	all := q.scope
-	all.request = ""
-	turn := float64(workers) / readQueue(all).goodput() * float64(time.Second)
+	turn := q.allRequests().turn(workers)
 	if network := min(float64(q.rejected.Net.Percentile(50)), float64(each.mean)-turn); network > float64(each.mean)/10 {
 		each.network = time.Duration(network)
 		each.mean -= each.network
+	}
+	return each
+}
+
+// firmedUp moves a baseline to the service time that goodput shows, from many more answers, but no further than
+// two standard errors. Work that slows down under load looks like a baseline that was quick by chance, so it
+// is raised only if that explains the whole difference, and the service is seen to hold no more than it should.
+func (q queue) firmedUp(each estimate, want shape) estimate {
+	if each.spread == 0 {
+		return each
+	}
+	all := q.allRequests()
+	share := float64(each.mean) / all.turn(want.workers)
+	chance := min(2*float64(each.spread)/float64(each.mean)/math.Sqrt(float64(each.samples)), mostByChance)
+	switch {
+	case share > 1:
+		return each.scaled(1 / min(share, 1+chance))
+	case share > 1-chance && all.holdsAtMost(float64(want.slots)+float64(want.workers)):
+		return each.scaled(1 / share)
 	}
 	return each
 }
@@ -59,9 +91,7 @@ func (q queue) lessNetwork(each estimate, workers int) estimate {
 // pauses made slow would otherwise excuse a longer queue.
 func (q queue) atGoodput(want shape, each estimate) time.Duration {
 	rate := float64(q.half.total(q.tally(history.OK)).Done) / float64(q.length(q.half))
-	scale := min(float64(want.workers)/rate/float64(max(each.mean, 1)), 1)
-	quicker := each
-	quicker.mean, quicker.spread = time.Duration(scale*float64(each.mean)), time.Duration(scale*float64(each.spread))
+	quicker := each.scaled(min(float64(want.workers)/rate/float64(max(each.mean, 1)), 1))
 	// Goodput does not show time spent outside a worker. Pauses hardly move the median, and six of it cover an exponential's tail.
 	return want.bound(quicker, 3) + min(each.mean+3*each.spread, 6*each.median)
 }
@@ -72,7 +102,7 @@ func (q queue) near(want shape, each estimate) Result {
 	if admitted.of.Count == 0 {
 		return inconclusive("no request was ok: %s", q.mostly()).advise("Check the URL and the request.")
 	}
-	each = q.lessNetwork(each, want.workers)
+	each = q.firmedUp(q.lessNetwork(each, want.workers), want)
 	bound := want.bound(each, 3)
 	limit := want.tolerated(bound)
 	// To fail, the p99 must also be beyond what a baseline that was quick by chance would explain.
@@ -100,7 +130,7 @@ func (q queue) near(want shape, each estimate) Result {
 		"ratio": times, "implied_queue": implied, "service_ms": units.Milliseconds(each.mean),
 	}
 
-	if admitted.beyond(failing) && admitted.lastingly(failing) && q.saturated() && (q.served.Count > 0 || q.drowned()) {
+	if admitted.beyond(failing) && (q.drowned() || admitted.lastingly(failing) && q.saturated() && q.served.Count > 0) {
 		return fail("%s", found).with(figures).
 			advise("Requests wait longer than that queue explains. Look for a longer queue or a second one in front of it, or for work that slows down under load.")
 	}

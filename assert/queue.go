@@ -102,11 +102,7 @@ func (q queue) drowned() bool {
 // timeout, so its timeouts need not come from a queue.
 func (q queue) simplySlow() bool {
 	quick := q.run.Timeout / 8
-	var sum time.Duration
-	for _, e := range q.admitted.Earliest {
-		sum += e.Net
-	}
-	if n := len(q.admitted.Earliest); n > 0 && sum/time.Duration(n) < quick {
+	if early := q.admitted.Earliest; len(early) > 0 && meanNet(early) < quick {
 		return false
 	}
 	if q.served.Count >= minSamples && q.served.Net.Percentile(50) < q.run.Timeout/10 {
@@ -125,6 +121,14 @@ func (q queue) simplySlow() bool {
 		}
 	}
 	return true
+}
+
+func meanNet(requests []history.Early) time.Duration {
+	var sum time.Duration
+	for _, e := range requests {
+		sum += e.Net
+	}
+	return sum / time.Duration(max(len(requests), 1))
 }
 
 // saturated reports any lasting sign that the service could not keep up.
@@ -231,7 +235,7 @@ func (q queue) unsteady() *Result {
 		return why
 	}
 	admitted, typical := q.half.total(q.admitted).Count, q.served.Net.Percentile(50)
-	switch {
+	switch byQueue, byRate := q.rejectsBy(); {
 	case ratio(q.half.total(q.timeouts).Count, admitted) > 0.01:
 		return new(q.timingOut())
 	case ratio(q.half.total(q.broken).Count, admitted) > 0.05:
@@ -249,10 +253,10 @@ func (q queue) unsteady() *Result {
 	case q.phase().Duration < 5*typical:
 		return new(inconclusive("answers took %s, too long to see a plateau in %s", units.Duration(typical), units.Duration(q.phase().Duration)).
 			advise("Make the phase %s or longer.", units.Duration((5*typical).Truncate(time.Second)+time.Second)))
-	case !q.waited && !q.rejectsByLoad():
+	case !q.waited && !byQueue && !byRate:
 		return new(inconclusive("it rejected %s, but nothing ties that to its load", units.Share(ratio(q.rejected.Count, q.everything.Count))).
 			advise("A service that sheds at random looks like this, and bounds nothing. Raise the rate, or make the phase longer."))
-	case !q.waited && q.backlogBehindRate():
+	case !q.waited && !byQueue && q.backlogBehindRate():
 		return new(inconclusive("it limits its rate, but still held a backlog of %s requests that nothing is seen to limit", whole(q.level())).
 			advise("Make the phase longer, so that the backlog either drains or grows."))
 	}

@@ -48,18 +48,27 @@ func (q queue) drownedResult() Result {
 	return result.advise(capTheQueue)
 }
 
-// holdsMoreThan needs the excess through most of the second half, without the requests that our own stalls disturbed.
+// clearlyOver allows for the error of counting from outside.
+func clearlyOver(held, most float64) bool { return held > 1.05*most+1 }
+
+// holdsMoreThan needs the excess through most of the second half, without what our own stalls may have added:
+// the requests that they held back, as far as the service then took those in.
 func (q queue) holdsMoreThan(most float64) bool {
 	over, transit, counted := 0, q.inTransit(), q.admitted
 	if q.waited {
 		counted = q.everything
 	}
+	taken, listed := ratio(q.half.total(counted).Count, q.half.total(q.everything).Count), q.listsEveryStall()
 	for i := q.half.from; i < q.half.to; i++ {
-		if q.held[i]-transit-float64(counted.Buckets[i].Disturbed) > 1.05*most+1 {
+		ours := float64(counted.Buckets[i].Disturbed)
+		if listed {
+			ours = min(ours, taken*float64(q.heldBack(window{i, i + 1})))
+		}
+		if clearlyOver(q.held[i]-transit-ours, most) {
 			over++
 		}
 	}
-	return 2*over > q.half.size() || q.climbing() && q.held.in(q.half.part(1, 2)).quantile(0.25)-transit > 1.05*most+1
+	return 2*over > q.half.size() || q.climbing() && clearlyOver(q.held.in(q.half.part(1, 2)).quantile(0.25)-transit, most)
 }
 
 func (q queue) holdsAtMost(most float64) bool {
@@ -88,7 +97,7 @@ func (q queue) tooClose(key string, most float64) Result {
 		return inconclusive("held %s to %s requests against the %s of %s: we cannot tell whether rejected ones waited in the service or on the network",
 			whole(q.level()-q.inTransit()), whole(q.limit()), whole(most), key).advise("Run nearer to the service, or judge a gauge.")
 	}
-	if q.level()-q.inTransit() > 1.05*most+1 && q.half.total(q.everything).Disturbed > 0 {
+	if clearlyOver(q.level()-q.inTransit(), most) && q.half.total(q.everything).Disturbed > 0 {
 		return inconclusive("held about %s requests against the %s of %s, but our own lateness may explain the excess", whole(q.limit()), whole(most), key).
 			advise("Run again on a quieter machine.")
 	}

@@ -176,8 +176,26 @@ func TestTheNetworkIsPaidOnce(t *testing.T) {
 		return surge(sim.Config{Service: sim.Service{Workers: 4, Queue: slots, Time: 20 * ms}, Network: 40 * ms}, 500)
 	}
 	expect(t, check, pass, "", far(20))
-	expect(t, check, unsure, "implies 55 slots", far(60)) // this network varies widely
+	expect(t, check, unsure, "implies 59 slots", far(60)) // this network varies widely
 	expect(t, check, fail, "", far(100))
+}
+
+func TestABaselineThatIsOffByChance(t *testing.T) {
+	const check = "p99_near: {queue: 12, workers: 4, baseline: calm}"
+	run := func(seed uint64, slots int) *history.Run {
+		return sim.Run(sim.Config{Seed: seed, Service: sim.Service{Workers: 4, Queue: slots, Time: 40 * ms, Spread: sim.Exponential}},
+			sim.Phase{Name: "calm", Rate: 40, Duration: 1500 * ms}, sim.Phase{Name: "surge", Rate: 300, Duration: 5 * time.Second})
+	}
+	const quick, slow = 40, 6 // seeds whose baselines take 32ms and 47ms
+	if s := expect(t, check, pass, "", run(quick, 12)).Evidence["service_ms"]; math.Abs(s-40) > 4 {
+		t.Errorf("judged by a service time of %vms, want about 40", s)
+	}
+	// Goodput must not excuse a longer queue, or fewer workers than the plan says.
+	expect(t, check, unsure, "may explain", run(quick, 18))
+	expect(t, "p99_near: {queue: 10, workers: 6, baseline: calm}", unsure, "may explain", run(quick, 12))
+
+	expect(t, check, pass, "", run(slow, 12))
+	expect(t, check, unsure, "may explain", run(slow, 24))
 }
 
 func TestAVaryingNetworkIsNoWaitInTheQueue(t *testing.T) {
@@ -221,8 +239,21 @@ func TestSmallStallsDoNotExcuseALongQueue(t *testing.T) {
 	}
 	run := surge(sim.Config{Service: textbook, Stalls: stalls}, 300)
 	expect(t, "queue_bounded: {max_held: 8}", fail, "over the 8", run)
-	expect(t, "queue_bounded: {max_held: 14}", unsure, "our own lateness", run)
+	expect(t, "queue_bounded: {max_held: 14}", fail, "over the 14", run)
+	expect(t, "queue_bounded: {max_held: 15}", unsure, "our own lateness", run)
 	expect(t, "queue_bounded: {max_held: 18}", pass, "", run)
+
+	run.Stalls = run.Stalls[:1] // as in a long run, which keeps only the longest
+	expect(t, "queue_bounded: {max_held: 14}", unsure, "our own lateness", run)
+}
+
+func TestSmallStallsDoNotExcuseDrowning(t *testing.T) {
+	var stalls []history.Span
+	for at := 4 * time.Second; at < 8*time.Second; at += 30 * ms {
+		stalls = append(stalls, history.Span{From: at, To: at + 10*ms})
+	}
+	const check = "p99_near: {queue: 15, workers: 3, service_time: 30ms}"
+	expect(t, check, fail, "at least", surge(sim.Config{Service: unbounded, Timeout: time.Second, Stalls: stalls}, 300))
 }
 
 func TestSmallStallsDoNotExcuseALongWait(t *testing.T) {

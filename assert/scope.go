@@ -74,6 +74,15 @@ func (s scope) longestStall() time.Duration {
 	return longest
 }
 
+// listsEveryStall is false for a run with so many that its history kept only the longest.
+func (s scope) listsEveryStall() bool {
+	var sum time.Duration
+	for _, stall := range s.run.Stalls {
+		sum += stall.To - stall.From
+	}
+	return sum >= s.run.Stalled
+}
+
 func (s scope) earlierPhase(name string) (int, error) {
 	var names []string
 	for i, p := range s.run.Phases {

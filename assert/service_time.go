@@ -21,6 +21,11 @@ type estimate struct {
 	network      time.Duration // taken out of the mean, and paid once
 }
 
+func (e estimate) scaled(by float64) estimate {
+	e.mean, e.spread = time.Duration(by*float64(e.mean)), time.Duration(by*float64(e.spread))
+	return e
+}
+
 func (s *settings) serviceTime() serviceTime {
 	t := serviceTime{s.duration("service_time", unset), s.baseline()}
 	s.require(t.given == unset || t.baseline == unset, "give service_time or baseline, not both")

@@ -37,16 +37,9 @@ func (q queue) rejectsBy() (byQueue, byRate bool) {
 // backlogBehindRate reports a queue that stands to the end behind a limit on rate. Nothing
 // holds that queue where it is: a run of quick answers can keep a growing one level for seconds.
 func (q queue) backlogBehindRate() bool {
-	if byQueue, _ := q.rejectsBy(); byQueue {
-		return false
-	}
 	first := q.served.Earliest[:min(len(q.served.Earliest), 3)]
-	var sum time.Duration
-	for _, e := range first {
-		sum += e.Net
-	}
 	quickestOfLast := q.half.part(2, 3).total(q.served).Latency.Percentile(0)
-	return quickestOfLast > 2*sum/time.Duration(max(len(first), 1))+5*time.Millisecond
+	return quickestOfLast > 2*meanNet(first)+5*time.Millisecond
 }
 
 // rejectedMetMore reports that rejected requests found more in flight than admitted ones did.

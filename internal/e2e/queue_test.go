@@ -10,7 +10,7 @@ import (
 
 const ms = time.Millisecond
 
-// This one has the most load and the finest timing, so it runs before the parallel tests.
+// These two have the most load and the finest timing, so they run before the parallel tests.
 func TestTextbookQueue(t *testing.T) {
 	p := expect(t, "pass pass pass", "run", testPlan("textbook.yaml"), "--set", "queue=16").last(0)
 	between(t, "held", p.Checks[0].Evidence["held"], 16, 19)
@@ -20,7 +20,6 @@ func TestTextbookQueue(t *testing.T) {
 }
 
 func TestTextbookQueueWithNoLimit(t *testing.T) {
-	t.Parallel()
 	expect(t, "fail fail fail", "run", testPlan("textbook.yaml"))
 }
 
