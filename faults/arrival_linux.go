@@ -9,7 +9,7 @@ import (
 )
 
 // The kernel's stamp is on the wall clock, which may be set, and is of the last packet read, which
-// may have overtaken the others. Believing only this much of it keeps either from cutting a delay short.
+// may have overtaken the others. So only this much of it is believed, and a delay is never shorter by more.
 const mostUnread = time.Millisecond
 
 // receiveStamped is receive for a stream that is delayed. It also tells how long the bytes
