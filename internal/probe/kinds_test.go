@@ -98,7 +98,10 @@ func TestLimitThatCountsRejections(t *testing.T) {
 }
 
 func TestListenBacklog(t *testing.T) {
-	for _, m := range []model{{workers: 1, slots: 16, service: 10 * ms}, {workers: 4, slots: 5, service: 20 * ms}, {workers: 2, slots: 128, service: 5 * ms}} {
+	for _, m := range []model{
+		{workers: 1, slots: 16, service: 10 * ms}, {workers: 4, slots: 5, service: 20 * ms}, {workers: 2, slots: 128, service: 5 * ms},
+		{workers: 4, slots: 8, service: 100 * ms, resend: 60 * ms},
+	} {
 		m.backlog = true
 		expect(t, m.String(), near(m), Options{}, func(r Result) bool {
 			return r.Behaviour == Unbounded && r.Order == "" && r.Workers == m.workers &&

@@ -72,8 +72,8 @@ func expectReading(t *testing.T, url string, right func(Result) bool) {
 }
 
 // The probes mostly wait, so they all run at once, however few tests may run in parallel.
+// They run before those, whose simulations would hold up the labs in this process.
 func TestRealServers(t *testing.T) {
-	t.Parallel()
 	upstream := func(t *testing.T) string { return startLab(t, lab.Config{Workers: 1000, ServiceTime: slowWork}) }
 	limitReq := func(t *testing.T, options string) string {
 		return testserver.Start(t, testserver.Nginx(fmt.Sprintf(`

@@ -48,7 +48,10 @@ func (e *estimate) findShape(loaded []step) {
 		e.Order = o.order(o.percentile(50, history.Rejected))
 	default:
 		e.Held = int(o.outstanding())
-		if e.overflowed = o.overflowed(); !e.overflowed {
+		if e.overflowed = o.overflowed(); e.overflowed {
+			capacity = max(capacity, o.goodputBeforeRetries())
+			busy = capacity * o.idle.mean.Seconds()
+		} else {
 			e.Order = o.order(duration(ratio(o.outstanding()-busy, capacity) * 2 / 3))
 		}
 	}

@@ -34,6 +34,7 @@ type model struct {
 	paced          bool            // the bucket delays up to burst requests, and lets them through at its rate
 	shedAs         history.Outcome // if not Rejected
 	backlog        bool            // a full queue drops the attempt, and the caller repeats it each second
+	resend         time.Duration   // a worker waits so long for the request of a repeated attempt
 	full           history.Outcome // what a full queue answers, if not Rejected
 	thrash         float64         // each waiting request makes work this much slower
 
@@ -84,6 +85,7 @@ type call struct {
 	history.Sample
 	sent     time.Duration
 	accepted bool
+	repeated bool
 }
 
 // simulate runs a probe of the model.
@@ -225,7 +227,7 @@ func (s *simulation) arrive(c *call) {
 	case len(s.waiting) < s.slots:
 		s.wait(c)
 	case s.backlog:
-		if c.accepted = false; s.inFlight[c] {
+		if c.accepted, c.repeated = false, true; s.inFlight[c] {
 			s.at(s.clock+synRetry+time.Duration(s.random.Float64()*float64(30*ms)), func() { s.arrive(c) })
 		}
 	case s.full != "":
@@ -281,6 +283,9 @@ func (s *simulation) work(c *call) {
 		scale *= s.random.ExpFloat64()
 	case "lognormal":
 		scale *= math.Exp(0.8*s.random.NormFloat64() - 0.32)
+	}
+	if c.repeated {
+		scale += float64(s.resend) / float64(s.service)
 	}
 	outcome := history.OK
 	if s.sampled > 0 {
