@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ import (
 const (
 	unbounded = -1
 	deadline  = -2
+
+	tries = 5
 
 	// Probes run together while the sum of their peak rates stays under this for each core.
 	ratePerCore = 4000
@@ -79,39 +82,62 @@ func (s setting) flags() []string {
 
 func (s setting) String() string { return "`" + strings.Join(s.flags(), " ") + "`" }
 
+func (s setting) fileName() string {
+	return strings.ReplaceAll(strings.Join(s.flags(), "-"), "--", "") + ".history"
+}
+
 // reading is what a probe made of a setting.
 type reading struct {
 	setting
 	result probe.Result
 	took   time.Duration
+	tries  int
 	err    error
 }
 
-func probeAll(ctx context.Context, tool overload, all []setting) []reading {
+// disowned reports that the probe blamed its own machine, and so asked to be run again.
+func (r reading) disowned() bool {
+	return r.result.MachineBusy || strings.Contains(strings.Join(r.result.Explanation, " "), "own side was the limit")
+}
+
+// probeAll takes a disowned reading again, right or wrong. One that the probe stands by is final.
+func probeAll(ctx context.Context, tool overload, keep string, all []setting) []reading {
 	readings := make([]reading, len(all))
+	for i, s := range all {
+		readings[i].setting = s
+	}
+	for range tries {
+		probeRound(ctx, tool, keep, readings)
+	}
+	return readings
+}
+
+func probeRound(ctx context.Context, tool overload, keep string, readings []reading) {
 	room := semaphore.NewWeighted(int64(ratePerCore * runtime.GOMAXPROCS(0)))
 	var probes sync.WaitGroup
-	for i, s := range all {
-		weight := int64(min(max(3*s.capacity(), leastWeight), probe.DefaultMaxRate))
-		readings[i] = reading{setting: s, err: room.Acquire(ctx, weight)}
+	for i, r := range readings {
+		if r.tries > 0 && !r.disowned() {
+			continue
+		}
+		weight := int64(min(max(3*r.capacity(), leastWeight), probe.DefaultMaxRate))
+		readings[i] = reading{setting: r.setting, tries: r.tries + 1, err: room.Acquire(ctx, weight)}
 		if readings[i].err == nil {
 			probes.Go(func() {
 				defer room.Release(weight)
-				readings[i].take(ctx, tool, i)
+				readings[i].take(ctx, tool, keep, i)
 			})
 		}
 	}
 	probes.Wait()
-	return readings
 }
 
-func (r *reading) take(ctx context.Context, tool overload, seed int) {
+func (r *reading) take(ctx context.Context, tool overload, keep string, seed int) {
 	url, stop, err := tool.lab(ctx, append(r.flags(), fmt.Sprint("--seed=", seed))...)
 	if r.err = err; err != nil {
 		return
 	}
 	defer stop()
 	start := time.Now()
-	r.result, r.err = tool.probe(ctx, url)
+	r.result, r.err = tool.probe(ctx, url, "--history", filepath.Join(keep, r.fileName()))
 	r.took = time.Since(start)
 }

@@ -71,7 +71,9 @@ func printGrid(readings []reading) error {
 
 	var longest reading
 	var misses []string
+	again := 0
 	for _, r := range readings {
+		again += r.tries - 1
 		if r.service <= quickService && r.took > longest.took {
 			longest = r
 		}
@@ -82,6 +84,7 @@ func printGrid(readings []reading) error {
 	if longest.took > 0 {
 		fmt.Printf("\nThe longest probe with a service time of %s or less took %s, on %s.\n", quickService, units.Duration(longest.took), longest.setting)
 	}
+	fmt.Printf("\nProbes taken again because they blamed the machine: %d.\n", again)
 	fmt.Printf("\nMisses in %d probes: %d.\n\n", len(readings), len(misses))
 	for _, miss := range misses {
 		fmt.Println(miss)
