@@ -21,13 +21,34 @@ func (s step) usualStall() float64 {
 	return quantile(shares, 0.5)
 }
 
-// crowded reports whether the machine kept us waiting all through the overload.
-// A service on the same machine waited too, which passes for a queue and for fewer workers.
-func (e *estimate) crowded() bool { return e.Capacity > 0 && e.over.usualStall() > crowdedShare }
+// idleStall is the share of the idle step for which we stood still, if that can have passed for
+// service time. One that is long and plainly fixed shows through.
+func (e *estimate) idleStall() float64 {
+	s := steps(e.run, stepIdle)[0]
+	if idle := newServiceTime(s); idle.fixed() && idle.mean > bridged {
+		return 0
+	}
+	return ratio(float64(s.stalledBetween(s.Start, s.End, 0)), float64(s.End-s.Start))
+}
+
+// crowding is the share of a step for which the machine kept us waiting, and that step's name. A service
+// on the same machine waited too, which passes for slower work, for a queue and for fewer workers.
+func (e *estimate) crowding() (share float64, name string) {
+	if idle := e.idleStall(); idle > e.over.usualStall() {
+		return idle, "idle step"
+	}
+	return e.over.usualStall(), "overload"
+}
+
+func (e *estimate) crowded() bool {
+	share, _ := e.crowding()
+	return e.Capacity > 0 && share > crowdedShare
+}
 
 // allowForCrowding gives the ranges that are left on such a machine.
 func (e *estimate) allowForCrowding() {
-	most := e.Capacity / max(1-e.over.usualStall(), 0.25)
+	share, _ := e.crowding()
+	most := e.Capacity / max(1-share, 0.25)
 	if e.Queue != nil {
 		most = max(most, ratio(float64(e.Held), e.work.Seconds()))
 		if e.Held > 1 {
@@ -44,6 +65,7 @@ func (e *estimate) allowForCrowding() {
 }
 
 func (e *estimate) crowdedWarning() string {
+	share, name := e.crowding()
 	return "This machine was too busy for a good reading: the probe itself stood still for " +
-		units.Share(e.over.usualStall()) + " of the overload, so what follows may be far off."
+		units.Share(share) + " of the " + name + ", so what follows may be far off."
 }

@@ -151,6 +151,12 @@ func TestSaysWhenTheMachineIsTooBusy(t *testing.T) {
 	})
 	m.stallEvery, m.stall = 2100*ms, 400*ms
 	expect(t, "now and then", m, Options{}, func(r Result) bool { return !r.MachineBusy && !says(r, "too busy") })
+
+	m = near(model{workers: 3, slots: 15, service: 8 * ms})
+	m.stallEvery, m.stall, m.stallsEnd = 7*ms, 3*ms, 2100*ms
+	expect(t, "while it timed the service", m, Options{}, func(r Result) bool {
+		return r.MachineBusy && says(r, "of the idle step") && r.WorkersRange != nil
+	})
 }
 
 func TestPushBackThatIsNot(t *testing.T) {

@@ -40,6 +40,7 @@ type model struct {
 
 	roundTrip, jitter time.Duration
 	stallEvery, stall time.Duration // of the prober
+	stallsEnd         time.Duration // if they do
 	timeout           time.Duration
 	maxInFlight       int
 	fastest           float64 // requests per second that the prober can send
@@ -150,13 +151,19 @@ func (s *simulation) sleep(_ context.Context, until time.Time) {
 
 // awake is the first moment from then on at which the prober is not stalled.
 func (s *simulation) awake(at time.Duration) time.Duration {
-	if s.stall > 0 && at >= s.stallEvery && at%s.stallEvery < s.stall {
+	if s.stall > 0 && at >= s.stallEvery && at == s.whileStalling(at) && at%s.stallEvery < s.stall {
 		return at - at%s.stallEvery + s.stall
 	}
 	return at
 }
 
+// whileStalling is that moment, or the last before the stalls end.
+func (s *simulation) whileStalling(at time.Duration) time.Duration {
+	return min(at, cmp.Or(s.stallsEnd, math.MaxInt64)-1)
+}
+
 func (s *simulation) stalledBy(at time.Duration) time.Duration {
+	at = s.whileStalling(at)
 	if s.stall == 0 || at < s.stallEvery {
 		return 0
 	}
@@ -170,7 +177,7 @@ func (s *simulation) advance(to time.Duration) {
 		e.happen()
 	}
 	s.clock = max(s.clock, to)
-	for ; s.stall > 0 && time.Duration(s.stalls+1)*s.stallEvery+s.stall <= s.clock; s.stalls++ {
+	for ; s.stall > 0 && time.Duration(s.stalls+1)*s.stallEvery+s.stall <= s.whileStalling(s.clock); s.stalls++ {
 		from := s.epoch.Add(time.Duration(s.stalls+1) * s.stallEvery)
 		s.recorder.Stall(from, from.Add(s.stall))
 	}
