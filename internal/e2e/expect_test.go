@@ -84,18 +84,25 @@ func execute(t *testing.T, cmd *exec.Cmd) *report {
 func expect(t *testing.T, want string, args ...string) *report {
 	t.Helper()
 	r := expectOf(t, want, func() *report { return execute(t, command(t, args...)) })
+	if args[0] == "demo" {
+		want = "pass" // its fails are what it came to show
+	}
+	r.mustExitAs(t, want)
+	return r
+}
+
+func (r *report) mustExitAs(t *testing.T, verdicts string) {
+	t.Helper()
 	code := 0
 	switch {
-	case args[0] == "demo":
-	case strings.Contains(want, "fail"):
+	case strings.Contains(verdicts, "fail"):
 		code = 1
-	case strings.Contains(want, "inconclusive"):
+	case strings.Contains(verdicts, "inconclusive"):
 		code = 3
 	}
 	if r.code != code {
 		t.Fatalf("exit code %d, want %d", r.code, code)
 	}
-	return r
 }
 
 // expectOf tries again after an inconclusive verdict, which is the right one on a

@@ -33,10 +33,13 @@ func TestBackpressurePlanNeedsOnlyATarget(t *testing.T) {
 	for want, slots := range map[string]int{"pass pass pass": 16, "fail fail fail": -1} {
 		t.Run(want, func(t *testing.T) {
 			t.Parallel()
-			node := testserver.Start(t, testserver.NodeQueue(2, slots, 20*ms))
-			// The other settings only shorten the test, and make room for a busy machine.
-			expect(t, want, "run", repoFile("plans/backpressure.yaml"), "--target", node.URL,
-				"--set", "duration=4s", "--set", "rejected_p99=200ms")
+			expectOf(t, want, func() *report {
+				// Each try has its own server, which has no backlog from the last.
+				node := testserver.Start(t, testserver.NodeQueue(2, slots, 20*ms))
+				// The other settings only shorten the test, and make room for a busy machine.
+				return execute(t, command(t, "run", repoFile("plans/backpressure.yaml"), "--target", node.URL,
+					"--set", "duration=4s", "--set", "rejected_p99=200ms"))
+			}).mustExitAs(t, want)
 		})
 	}
 }
