@@ -14,18 +14,22 @@ import (
 // latency has the proxies alternate, like the other parts.
 func (b *bench) latency() error {
 	fmt.Printf("Injected latency, one request at a time\n  %-24s %10s %22s %12s\n", "error in ms", "median", "range", "waking")
-	worst := 0.0
+	worst, retaken := 0.0, 0
 	for _, delay := range []int{1, 10, 50} {
 		errs, wakings := map[string][]float64{}, map[string][]float64{}
 		for range b.rounds {
 			for _, name := range []string{ours, theirs} {
-				if err := b.with(name, func(p *proxy) error {
-					off, waking, err := b.latencyTurn(p, delay)
-					errs[name], wakings[name] = append(errs[name], off), append(wakings[name], waking)
-					return err
-				}); err != nil {
+				var off, waking float64
+				n, err := undisturbed(func() error {
+					return b.with(name, func(p *proxy) (err error) {
+						off, waking, err = b.latencyTurn(p, delay)
+						return err
+					})
+				})
+				if err != nil {
 					return err
 				}
+				errs[name], wakings[name], retaken = append(errs[name], off), append(wakings[name], waking), retaken+n
 			}
 		}
 		for _, name := range []string{ours, theirs} {
@@ -34,6 +38,7 @@ func (b *bench) latency() error {
 		}
 		worst = max(worst, math.Abs(median(errs[ours])))
 	}
+	fmt.Printf("  turns taken again because the host withheld the cores: %d\n", retaken)
 	b.target(worst <= 0.3, "injected latency within 0.3ms at the median")
 	return nil
 }

@@ -1,0 +1,45 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+)
+
+const (
+	tick       = 10 * time.Millisecond // the unit of /proc/stat
+	mostStolen = 0.005                 // of one core
+	retakes    = 10
+)
+
+// undisturbed takes a turn again, whatever it measured, if a virtual machine's host withheld
+// the cores meanwhile. It gives how often. The last turn stands, disturbed or not.
+func undisturbed(turn func() error) (retaken int, err error) {
+	for ; ; retaken++ {
+		begun := time.Now()
+		before, err := stolen()
+		if err != nil {
+			return retaken, err
+		}
+		if err := turn(); err != nil {
+			return retaken, err
+		}
+		after, err := stolen()
+		if err != nil || retaken == retakes || (after-before).Seconds() <= mostStolen*time.Since(begun).Seconds() {
+			return retaken, err
+		}
+	}
+}
+
+// stolen is how long the cores have waited for the host, in all.
+func stolen() (time.Duration, error) {
+	stat, err := os.ReadFile("/proc/stat")
+	if err != nil {
+		return 0, err
+	}
+	var other, steal time.Duration
+	_, err = fmt.Sscanf(string(stat), "cpu %d %d %d %d %d %d %d %d", &other, &other, &other, &other, &other, &other, &other, &steal)
+	return steal * tick, err
+}
