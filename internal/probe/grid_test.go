@@ -88,6 +88,25 @@ func TestGrid(t *testing.T) {
 	}
 }
 
+// These are too rare for the quick run to meet.
+func TestRareReadings(t *testing.T) {
+	for _, c := range []struct {
+		what, model string
+		seed        uint64
+		unseen      string // a figure that our timeout hides
+	}{
+		{"the whole queue starves until we give up on it", "W1 C40 200ms lognormal newest first", 17, ""},
+		{"the queue fills as the overload is about to end", "W1 C200 200ms lognormal", 7, "held"},
+	} {
+		i := slices.IndexFunc(grid(), func(m model) bool { return m.String() == c.model })
+		m := grid()[i]
+		r, run, s := probeModel(t, m, c.seed+uint64(i)<<16, Options{})
+		if misses := slices.DeleteFunc(misses(m, r, s), func(what string) bool { return what == c.unseen }); len(misses) > 0 {
+			t.Errorf("%s: wrong %q\n%s", c.what, misses, describe(r, run))
+		}
+	}
+}
+
 func (m model) behaviour() Behaviour {
 	switch {
 	case m.capacity() > DefaultMaxRate:

@@ -59,6 +59,8 @@ func (o overload) waiting(room float64) float64 {
 	var inFlight time.Duration
 	for i := o.tail.from; i < o.tail.to; i++ {
 		inFlight += o.ok[i].InFlight + o.timeouts[i].InFlight + o.unsent[i].InFlight
+		// Those that we gave up on may wait there still, as the oldest do in a newest-first queue.
+		inFlight += time.Duration(o.timeouts.done(window{0, i})) * o.Width
 	}
 	return ratio(inFlight.Seconds(), o.seconds(o.tail)) - o.busy()
 }

@@ -129,8 +129,14 @@ func (p *prober) known(o overload) bool {
 	if p.brief {
 		hold, windows = hold*2/3, windows-1
 	}
+	began := min(o.firstDone(o.rejected), o.firstDone(o.errors))
+	pushesBack, longest := began < o.tail.to, 2*hold
+	justBegun := pushesBack && o.tail.to-began <= o.bucketsIn(hold)
+	if justBegun {
+		longest += hold // or a queue that filled late would seem to grow still
+	}
 	switch {
-	case o.starved() || o.Duration >= max(8*time.Second, 2*hold):
+	case o.starved() || o.Duration >= max(8*time.Second, longest):
 		return true
 	case o.Duration < hold+2*p.idle.mean:
 		return false
@@ -141,13 +147,11 @@ func (p *prober) known(o overload) bool {
 	case o.keptUp() || o.lagging() || p.brief && !o.rejecting():
 		return true
 	}
-	if began := min(o.firstDone(o.rejected), o.firstDone(o.errors)); began < o.tail.to {
-		if o.tail.to-began <= o.bucketsIn(hold) {
-			return false // it has only begun to push back
-		}
-		if o.levelled() && (o.rejecting() && (o.rise() < hintOfRise || o.rejectionsWaited()) || o.failing()) || p.brief {
-			return true
-		}
+	if justBegun {
+		return false
+	}
+	if pushesBack && (o.levelled() && (o.rejecting() && (o.rise() < hintOfRise || o.rejectionsWaited()) || o.failing()) || p.brief) {
+		return true
 	}
 	// Past the wait that times callers out, a limit would be of no use to them.
 	enough := min(1.25*o.goodput*min(p.timeout, deepestWait).Seconds(), mostHeld)
