@@ -28,7 +28,7 @@ func (e *estimate) idleStall() float64 {
 	if idle := newServiceTime(s); idle.fixed() && idle.mean > bridged {
 		return 0
 	}
-	return ratio(float64(s.stalledBetween(s.Start, s.End, 0)), float64(s.End-s.Start))
+	return s.stalledInAll()
 }
 
 // crowding is the share of a step for which the machine kept us waiting, and that step's name. A service

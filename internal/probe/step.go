@@ -154,8 +154,7 @@ func (s step) latency(outcomes ...history.Outcome) (h history.Histogram) {
 
 // percentile is our best guess at what the service took.
 func (s step) percentile(p float64, outcomes ...history.Outcome) time.Duration {
-	stalled := ratio(float64(s.stalledBetween(s.Start, s.End, 0)), float64(s.End-s.Start))
-	return between(s.net(outcomes...).Percentile(p), s.latency(outcomes...).Percentile(p), stalled)
+	return between(s.net(outcomes...).Percentile(p), s.latency(outcomes...).Percentile(p), s.stalledInAll())
 }
 
 // between gives net back the share of the time that we were stalled and the service worked on.
@@ -216,6 +215,11 @@ func (s step) sustained(t timeline, w window) bool {
 func (s step) stalled(w window) float64 {
 	from, to := s.Start+time.Duration(w.from)*s.Width, s.Start+time.Duration(w.to)*s.Width
 	return ratio(float64(s.stalledBetween(from, to, longStall)), float64(to-from))
+}
+
+// stalledInAll is that share of the whole step, with the shortest stalls too.
+func (s step) stalledInAll() float64 {
+	return ratio(float64(s.stalledBetween(s.Start, s.End, 0)), float64(s.End-s.Start))
 }
 
 // stalledBetween adds up the stalls of at least that length between two moments.
