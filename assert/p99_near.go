@@ -59,8 +59,7 @@ func (q queue) turn(workers int) float64 {
 
 // lessNetwork takes a round trip out of the service time, where it would otherwise
 // be paid for every turn. Rejections show it, and the goodput must bear it out.
-func (q queue) lessNetwork(each estimate, workers int) estimate {
-	turn := q.allRequests().turn(workers)
+func (q queue) lessNetwork(each estimate, turn float64) estimate {
 	if network := min(float64(q.rejected.Net.Percentile(50)), float64(each.mean)-turn); network > float64(each.mean)/10 {
 		each.network = time.Duration(network)
 		each.mean -= each.network
@@ -75,13 +74,12 @@ func (q queue) firmedUp(each estimate, want shape) estimate {
 	if each.spread == 0 {
 		return each
 	}
-	all := q.allRequests()
-	share := float64(each.mean) / all.turn(want.workers)
+	share := float64(each.mean) / q.turn(want.workers)
 	chance := min(2*float64(each.spread)/float64(each.mean)/math.Sqrt(float64(each.samples)), mostByChance)
 	switch {
 	case share > 1:
 		return each.scaled(1 / min(share, 1+chance))
-	case share > 1-chance && all.holdsAtMost(float64(want.slots)+float64(want.workers)):
+	case share > 1-chance && q.holdsAtMost(float64(want.slots)+float64(want.workers)):
 		return each.scaled(1 / share)
 	}
 	return each
@@ -102,7 +100,9 @@ func (q queue) near(want shape, each estimate) Result {
 	if admitted.of.Count == 0 {
 		return inconclusive("no request was ok: %s", q.mostly()).advise("Check the URL and the request.")
 	}
-	each = q.firmedUp(q.lessNetwork(each, want.workers), want)
+	all := q.allRequests()
+	measured := q.lessNetwork(each, all.turn(want.workers))
+	each = all.firmedUp(measured, want)
 	bound := want.bound(each, 3)
 	limit := want.tolerated(bound)
 	// To fail, the p99 must also be beyond what a baseline that was quick by chance would explain.
@@ -141,7 +141,7 @@ func (q queue) near(want shape, each estimate) Result {
 	case admitted.of.Count < minP99Samples:
 		result = tooFew(admitted.of.Count, "requests were admitted", minP99Samples)
 	case admitted.within(limit) && each.samples > 0 && !admitted.within(want.tolerated(q.atGoodput(want, each))):
-		result = inconclusive("the baseline took %s a request, yet the queue moved much faster than that allows", units.Duration(each.mean)).
+		result = inconclusive("the baseline took %s a request, yet the queue moved much faster than that allows", units.Duration(measured.mean)).
 			advise("A pause in the baseline does that: make it longer. Check the number of workers too.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
