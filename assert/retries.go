@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -23,7 +22,7 @@ func retries(s *settings) func(scope) Result {
 	s.require(correlated || !backoff && !jitter, "backoff and jitter need correlate on proxy %s: a header that the service passes on, such as X-Request-Id", proxy)
 	s.require(correlated || s.request != "" || len(s.run.Requests) < 2, "name the request that calls %s, or set correlate on that proxy: the others would thin out the average", proxy)
 	for _, f := range s.faults(proxy) {
-		s.require(!backoff && !jitter || f.Kind != "bottleneck" && !strings.Contains(f.Text, "jitter"),
+		s.require(!backoff && !jitter || !f.Varies,
 			"gaps cannot be judged under %s, which varies them itself: use status: 503", f.Text)
 	}
 	return func(s scope) Result {

@@ -37,7 +37,7 @@ var bottleneck = kind{
 		}
 		return func() effect {
 			q := &queue{workers: workers, slots: slots, service: service}
-			return effect{serve: func(x *exchange) {
+			return effect{varies: true, serve: func(x *exchange) {
 				if done, admitted := q.join(time.Now()); !admitted {
 					x.status = http.StatusServiceUnavailable
 				} else if done.After(x.call.notBefore) {

@@ -38,6 +38,7 @@ type effect struct {
 	streams  streams // where arrive, delay, limit, pace, sent and linger apply
 	evicts   bool    // open connections are reset
 	releases bool    // lifting the fault ends the delays in progress
+	varies   bool    // it holds one call for longer than another
 
 	begin  func(*meeting)                 // a call has come under the fault
 	lift   func(*meeting)                 // the fault was lifted from an open call

@@ -12,6 +12,7 @@ var latency = kind{
 		return stateless(effect{
 			streams:  s.streams(onDownstream),
 			releases: s.choice("when_lifted", "keep", "release") == "release",
+			varies:   jitter > 0,
 			delay: func(f *flow) time.Duration {
 				return time.Duration(max(0, f.around(int64(mean), int64(jitter))))
 			},

@@ -99,10 +99,12 @@ func TestValidate(t *testing.T) {
 }
 
 func TestDescribe(t *testing.T) {
-	got := parse(t, "[{latency: 2s, share: 5%, path: /a}, bottleneck: {service_time: 1s}]").Describe("db")
+	got := parse(t, "[{latency: 2s, share: 5%, path: /a}, bottleneck: {service_time: 1s}, {latency: 1s, jitter: 5ms}, blackhole: connect]").Describe("db")
 	want := []history.Fault{
 		{Proxy: "db", Kind: "latency", Text: "latency: 2s, share: 5%, path: /a", Share: 0.05, Path: "/a"},
-		{Proxy: "db", Kind: "bottleneck", Text: "bottleneck: {service_time: 1s}", Share: 1},
+		{Proxy: "db", Kind: "bottleneck", Text: "bottleneck: {service_time: 1s}", Share: 1, Varies: true},
+		{Proxy: "db", Kind: "latency", Text: "latency: 1s, jitter: 5ms", Share: 1, Varies: true},
+		{Proxy: "db", Kind: "blackhole", Text: "blackhole: connect", Share: 1, Connect: true},
 	}
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)

@@ -48,7 +48,11 @@ func (s Set) Describe(proxy string) []history.Fault {
 		if strings.HasPrefix(text, "{") {
 			text = text[1 : len(text)-1]
 		}
-		described = append(described, history.Fault{Proxy: proxy, Kind: f.kind.name, Text: text, Share: f.share, Path: f.path})
+		effect := f.start()
+		described = append(described, history.Fault{
+			Proxy: proxy, Kind: f.kind.name, Text: text, Share: f.share, Path: f.path,
+			Varies: effect.varies, Connect: effect.evicts && f.kind.door == doorSilent,
+		})
 	}
 	return described
 }

@@ -64,4 +64,7 @@ type Fault struct {
 	Text  string  `json:"text"`  // with its settings, for display
 	Share float64 `json:"share"` // of the calls it applies to, from 0 to 1
 	Path  string  `json:"path,omitempty"`
+
+	Varies  bool `json:"varies,omitempty"`  // it delays one call more than another
+	Connect bool `json:"connect,omitempty"` // a blackhole that reset open connections, so only connects wait
 }
