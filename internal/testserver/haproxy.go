@@ -7,7 +7,7 @@ import (
 
 // HAProxy runs HAProxy in http mode with those sections, one of which has `bind ${addr}`.
 func HAProxy(sections string) Program {
-	return Program{name: "haproxy", args: []string{"-db", "-f", "${dir}/config"}, config: `
+	return Program{name: "haproxy", args: []string{"-db", "-f", "${dir}/config"}, files: map[string]string{"config": `
 global
 	nbthread 1
 	maxconn 4096
@@ -19,7 +19,7 @@ defaults
 	timeout connect 5s
 	timeout client 60s
 	timeout server 60s
-` + sections + "\n"}
+` + sections + "\n"}}
 }
 
 // HAProxyQueue lets maxconn requests at once through to upstream (host:port).

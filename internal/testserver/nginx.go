@@ -4,7 +4,7 @@ import "fmt"
 
 // Nginx runs nginx with that text as the inside of its http block, where a server has `listen ${addr};`.
 func Nginx(http string) Program {
-	return Program{name: "nginx", args: []string{"-p", "${dir}", "-e", "stderr", "-c", "${dir}/config"}, config: `
+	return Program{name: "nginx", args: []string{"-p", "${dir}", "-e", "stderr", "-c", "${dir}/config"}, files: map[string]string{"config": `
 daemon off;
 master_process off;
 pid ${dir}/pid;
@@ -18,7 +18,7 @@ http {
 	fastcgi_temp_path ${dir}/fastcgi;
 	uwsgi_temp_path ${dir}/uwsgi;
 	scgi_temp_path ${dir}/scgi;
-` + http + "\n}\n"}
+` + http + "\n}\n"}}
 }
 
 // NginxLimitConn lets that many requests at once through to upstream (host:port), and answers the rest with 503.

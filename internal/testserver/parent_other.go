@@ -2,6 +2,6 @@
 
 package testserver
 
-import "os/exec"
+import "syscall"
 
-func dieWithParent(*exec.Cmd) {}
+func dieWithParent(syscall.Signal) *syscall.SysProcAttr { return &syscall.SysProcAttr{} }

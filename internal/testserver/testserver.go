@@ -3,6 +3,7 @@
 package testserver
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -10,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -19,24 +21,32 @@ var ErrMissing = errors.New("not installed")
 
 const (
 	startTimeout = 30 * time.Second
+	quitTimeout  = 10 * time.Second
 	startTries   = 3 // another process may take a free port before the server binds it
 )
 
-// Program is a server that has not started. In its config and arguments,
-// ${addr} is where it must listen and ${dir} a folder of its own.
+// Program is a server that has not started. In its files and arguments, ${addr} is
+// where it must listen, ${port} the port of that, and ${dir} a folder of its own.
 type Program struct {
-	name    string
+	name    string // or its path
 	args    []string
-	config  string // written to ${dir}/config
+	files   map[string]string // written under ${dir}
 	missing error
+
+	setup        []string       // a command that must succeed first
+	unprivileged bool           // root runs it as nobody
+	ready        string         // what it prints once it serves, if it accepts connections before that
+	quit         syscall.Signal // for one with children: makes it end them, and then itself
+	url          string         // if it is not http://${addr}
 }
 
 // Server is a running program.
 type Server struct {
 	Addr string // host:port
-	URL  string // http://host:port
+	URL  string // http://host:port, or a database's connection string
 
 	dir    string
+	quit   syscall.Signal
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
@@ -65,7 +75,7 @@ func Require(t testing.TB, p Program) {
 	}
 }
 
-// Start returns once the server accepts connections. The caller stops it.
+// Start returns once the server is ready. The caller stops it.
 func (p Program) Start() (s *Server, err error) {
 	path, err := p.path()
 	if err != nil {
@@ -94,9 +104,9 @@ func (p Program) start(path string) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Addr: free.Addr().String(), URL: "http://" + free.Addr().String(), exited: make(chan struct{})}
+	s := &Server{Addr: free.Addr().String(), quit: cmp.Or(p.quit, syscall.SIGKILL), exited: make(chan struct{})}
 	free.Close()
-	if s.dir, err = os.MkdirTemp("", "overload-"+p.name); err != nil {
+	if s.dir, err = os.MkdirTemp("", "overload-"+filepath.Base(p.name)); err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -105,21 +115,40 @@ func (p Program) start(path string) (_ *Server, err error) {
 		}
 	}()
 
-	fill := strings.NewReplacer("${addr}", s.Addr, "${dir}", s.dir)
-	if err := os.WriteFile(filepath.Join(s.dir, "config"), []byte(fill.Replace(p.config)), 0o600); err != nil {
-		return nil, err
+	_, port, _ := net.SplitHostPort(s.Addr)
+	fill := strings.NewReplacer("${addr}", s.Addr, "${port}", port, "${dir}", s.dir)
+	s.URL = fill.Replace(cmp.Or(p.url, "http://${addr}"))
+	for name, text := range p.files {
+		file := filepath.Join(s.dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(fill.Replace(text)), 0o600)); err != nil {
+			return nil, err
+		}
+	}
+	attributes := dieWithParent(s.quit)
+	if p.unprivileged {
+		if err := dropRoot(attributes, s.dir); err != nil {
+			return nil, err
+		}
 	}
 	log, err := os.Create(filepath.Join(s.dir, "log"))
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(path)
-	for _, arg := range p.args {
-		cmd.Args = append(cmd.Args, fill.Replace(arg))
+	command := func(path string, args []string) *exec.Cmd {
+		cmd := exec.Command(path)
+		for _, arg := range args {
+			cmd.Args = append(cmd.Args, fill.Replace(arg))
+		}
+		cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, log, log, attributes
+		return cmd
 	}
-	cmd.Stdout, cmd.Stderr = log, log
-	dieWithParent(cmd)
+	if p.setup != nil {
+		if err := command(p.setup[0], p.setup[1:]).Run(); err != nil {
+			return nil, fmt.Errorf("%s: %w:\n%s", p.setup[0], err, s.Output())
+		}
+	}
+	cmd := command(path, p.args)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -128,18 +157,21 @@ func (p Program) start(path string) (_ *Server, err error) {
 		_ = cmd.Wait()
 		close(s.exited)
 	}()
-	return s, s.await()
+	return s, s.await(p.ready)
 }
 
-func (s *Server) await() error {
+func (s *Server) await(ready string) error {
 	timeout := time.After(startTimeout)
 	for {
 		select {
 		case <-s.exited:
 			return fmt.Errorf("%s:\n%s", s.cmd.ProcessState, s.Output())
 		case <-timeout:
-			return fmt.Errorf("not listening after %s:\n%s", startTimeout, s.Output())
+			return fmt.Errorf("not ready after %s:\n%s", startTimeout, s.Output())
 		case <-time.After(10 * time.Millisecond):
+		}
+		if !strings.Contains(s.Output(), ready) {
+			continue
 		}
 		if conn, err := net.Dial("tcp", s.Addr); err == nil {
 			return conn.Close()
@@ -153,11 +185,21 @@ func (s *Server) Output() string {
 	return string(text)
 }
 
-// Stop kills the server and waits for it. Every program runs as one process, so nothing is left.
+// Stop ends the server with its children, waits for it, and removes its folder.
 func (s *Server) Stop() {
 	if s.cmd != nil {
-		_ = s.cmd.Process.Kill()
+		_ = s.cmd.Process.Signal(s.quit) // it may have ended already
+		kill := time.AfterFunc(quitTimeout, func() { _ = s.cmd.Process.Kill() })
 		<-s.exited
+		kill.Stop()
 	}
 	_ = os.RemoveAll(s.dir)
+}
+
+// installed finds a program whose path in Debian holds its version, or else gives the name to look for in PATH.
+func installed(pattern, name string) string {
+	if paths, _ := filepath.Glob(pattern); len(paths) > 0 {
+		return paths[len(paths)-1]
+	}
+	return name
 }
