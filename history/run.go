@@ -6,7 +6,10 @@
 // or environment values.
 package history
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Run is one pass through a plan. The fields above Start describe what is going
 // to happen and are set by the caller; a [Recorder] fills in the rest.
@@ -26,12 +29,30 @@ type Run struct {
 	Shards      *Shards       `json:"shards,omitempty"`
 	Phases      []*Phase      `json:"phases"`
 
+	// Timeouts has the requests with a timeout of their own. See [Run.TimeoutOf].
+	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
+	// Planned has, for each phase and each of Requests, how many are expected to fall due. It is
+	// nil for a phase whose rate depends on a capacity not yet measured, and is not saved.
+	Planned [][]int64 `json:"-"`
+
 	Start       time.Time     `json:"start"`             // every time.Duration that names a moment counts from here
 	Stalls      []Span        `json:"stalls,omitempty"`  // the longest times that our own process stood still
 	Stalled     time.Duration `json:"stalled,omitempty"` // all of them together
 	Exits       []Exit        `json:"exits,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"`
 	Doubts      []string      `json:"doubts,omitempty"` // why no check can be trusted, such as a target that had not settled
+}
+
+// TimeoutOf is the timeout of a request, or for "" the longest of any request.
+func (r *Run) TimeoutOf(request string) time.Duration {
+	if request != "" || len(r.Requests) == 0 {
+		return cmp.Or(r.Timeouts[request], r.Timeout)
+	}
+	var longest time.Duration
+	for _, name := range r.Requests {
+		longest = max(longest, cmp.Or(r.Timeouts[name], r.Timeout))
+	}
+	return longest
 }
 
 // Span is a stretch of a run.
