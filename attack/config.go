@@ -55,6 +55,8 @@ type Config struct {
 	// Seed decides Poisson arrivals, the order of weighted requests, jitter, ${random} and the ids.
 	Seed  uint64
 	Shard Shard
+	// Sequence, if set, is where the numbers of the requests come from. Otherwise they start at 0.
+	Sequence *Sequence
 
 	// Observe is called for each finished attempt, one call at a time. Load waits
 	// meanwhile, so it must be quick, and may call no method but [Attacker.InFlight].
@@ -78,7 +80,7 @@ type Shard struct {
 // Attempt is a finished attempt in full, for [Config.Observe].
 type Attempt struct {
 	history.Sample
-	Seq      uint64    // of its request in the whole schedule, counted from 0
+	Seq      uint64    // of its request in the whole schedule, counted from 0 or by [Config.Sequence]
 	Order    uint64    // among this attacker's attempts, as they began: from 0, without gaps
 	At       time.Time // Due, or the At of the attempt before it in Order if that is later
 	Method   string
@@ -146,6 +148,9 @@ func (c Config) withDefaults() Config {
 	}
 	if c.Rejections == nil {
 		c.Rejections = &Rejections{Statuses: []int{503, 429}}
+	}
+	if c.Sequence == nil {
+		c.Sequence = new(Sequence)
 	}
 	if c.Shard == (Shard{}) {
 		c.Shard = Shard{1, 1}

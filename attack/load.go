@@ -61,6 +61,19 @@ func (l Load) total() float64 {
 	return float64(l.Burst) + (l.Rate+l.endRate())/2*l.Duration.Seconds()
 }
 
+// Planned is how many of each of the requests are expected to fall due, in all shards together.
+func (l Load) Planned(requests []Request) []int64 {
+	weights := 0
+	for _, r := range requests {
+		weights += max(r.Weight, 1)
+	}
+	planned := make([]int64, len(requests))
+	for i, r := range requests {
+		planned[i] = int64(math.Round(l.total() * float64(max(r.Weight, 1)) / float64(weights)))
+	}
+	return planned
+}
+
 // arrivals steps through the due times of a load. Each is worked out afresh from
 // the number of requests before it, so no rounding builds up over a long phase.
 type arrivals struct {

@@ -133,7 +133,7 @@ func TestMixIsExactAndHasNoFixedOrder(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := newMix(all.requests, 1)
+	m := newMix(all.requests, 1, new(Sequence))
 	var turns string
 	places := map[uint64]bool{}
 	for range 400 {

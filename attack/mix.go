@@ -14,12 +14,13 @@ type mix struct {
 	left     []int // of each request in the deck
 	deck     int   // all of them together
 	turn     []int // the next target of each request
-	seq      uint64
+	sequence *Sequence
 }
 
-func newMix(requests []*request, seed uint64) *mix {
+func newMix(requests []*request, seed uint64, sequence *Sequence) *mix {
 	return &mix{
 		requests: requests,
+		sequence: sequence,
 		random:   rand.New(rand.NewPCG(scramble(seed), 0)),
 		left:     make([]int, len(requests)),
 		turn:     make([]int, len(requests)),
@@ -31,8 +32,8 @@ func (m *mix) next() (*message, uint64) {
 	messages := m.requests[i].messages
 	chosen := messages[m.turn[i]]
 	m.turn[i] = (m.turn[i] + 1) % len(messages)
-	m.seq++
-	return chosen, m.seq - 1
+	m.sequence.next++
+	return chosen, m.sequence.next - 1
 }
 
 func (m *mix) deal() int {

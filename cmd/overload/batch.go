@@ -80,7 +80,7 @@ func runJobs(c *cli.Context, jobs []job) error {
 }
 
 func newBatch(out *outputs, options runner.Options) *batch {
-	options.Progress = progress.New(os.Stderr)
+	options.Progress, options.Sequence = progress.New(os.Stderr), new(attack.Sequence)
 	return &batch{out: out, options: options}
 }
 

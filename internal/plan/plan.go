@@ -85,8 +85,17 @@ func (p *Plan) Skeleton(variant Variant) *history.Run {
 	}
 	for _, phase := range variant.Phases {
 		run.Phases = append(run.Phases, phase.skeleton())
+		run.Planned = append(run.Planned, p.Planned(phase, 0))
 	}
 	return run
+}
+
+// Planned is how many of each request are expected to fall due in a phase, or nil if that needs a capacity and it is 0.
+func (p *Plan) Planned(phase Phase, capacity float64) []int64 {
+	if phase.Measured() && capacity == 0 {
+		return nil
+	}
+	return phase.Load(capacity).Planned(p.Config.Requests)
 }
 
 func (p Phase) skeleton() *history.Phase {

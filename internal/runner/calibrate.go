@@ -3,9 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 
-	"github.com/overload/overload/attack"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/units"
 )
@@ -21,7 +19,7 @@ func (s *stage) calibrate(ctx context.Context, targetOutlivesUs bool) (err error
 		return nil
 	}
 	s.say("measuring capacity, at up to %s (max_rate)", units.Rate(s.plan.MaxRate))
-	if s.capacity, err = probe.Capacity(ctx, s.asideConfig(), s.plan.MaxRate); err != nil {
+	if s.capacity, err = probe.Capacity(ctx, s.direct, s.plan.MaxRate); err != nil {
 		return fmt.Errorf("capacity could not be measured, so nothing was tested: %w", err)
 	}
 	s.say("capacity is %s", units.Rate(s.capacity))
@@ -32,11 +30,4 @@ func (s *stage) calibrate(ctx context.Context, targetOutlivesUs bool) (err error
 		}
 	}
 	return nil
-}
-
-// asideConfig is for requests that are no part of the run.
-func (s *stage) asideConfig() attack.Config {
-	config := s.direct
-	config.Seed = rand.Uint64() // or a cache would know the run's ${random} values already
-	return config
 }

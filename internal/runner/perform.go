@@ -71,7 +71,7 @@ func (s *stage) attackConfig() attack.Config {
 	var loads []attack.Load
 	for i, phase := range s.variant.Phases {
 		loads = append(loads, phase.Load(s.capacity))
-		s.run.Phases[i].Load = phase.Describe(s.capacity)
+		s.run.Phases[i].Load, s.run.Planned[i] = phase.Describe(s.capacity), s.plan.Planned(phase, s.capacity)
 	}
 	if s.variant.Name == s.variants[0].Name {
 		for _, warning := range attack.Warnings(config, loads...) {

@@ -3,6 +3,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,6 +17,7 @@ import (
 // Options are the settings of a run that are not part of its plan.
 type Options struct {
 	Seed     uint64
+	Sequence *attack.Sequence // to go on from the plan before; nil starts at 0
 	Shard    attack.Shard
 	StartAt  time.Time // of the first phase; zero is at once
 	Progress *progress.Display
@@ -34,10 +36,15 @@ type runner struct {
 	atRest   *rest   // how a target that outlives our services answered at first
 }
 
+func newRunner(options Options, variants []plan.Variant) *runner {
+	options.Sequence = cmp.Or(options.Sequence, new(attack.Sequence))
+	return &runner{Options: options, variants: variants}
+}
+
 // Run runs some of a plan's variants in turn, and stops at the first that cannot
 // run or is interrupted. Its error holds no secrets.
 func Run(ctx context.Context, p *plan.Plan, variants []plan.Variant, options Options) error {
-	r := &runner{Options: options, variants: variants}
+	r := newRunner(options, variants)
 	for i := range variants {
 		if err := ctx.Err(); err != nil {
 			return err

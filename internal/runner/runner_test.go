@@ -100,7 +100,7 @@ func TestAnInterruptKeepsTheRunAndSkipsTheRest(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	p := against(t, func(_ http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("X-Id") == "5" { // past those that sample the target at rest
+		if r.Header.Get("X-Id") == "10" { // past those that sample the target at rest
 			interrupt()
 		}
 	}, "requests: {a: {headers: {X-Id: '${seq}'}}}\nphases: [{rate: 100/s, duration: 1h, compare: {a: , b: }}]\n")

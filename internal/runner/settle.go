@@ -52,7 +52,7 @@ func (s *stage) sampleRequest(ctx context.Context, request attack.Request) (answ
 	var latencies []time.Duration
 	timedOut := false
 	request.Retry = attack.Retry{}
-	config := s.asideConfig()
+	config := s.direct
 	config.Requests = []attack.Request{request}
 	config.Observe = func(a attack.Attempt) {
 		if a.Outcome == history.OK {

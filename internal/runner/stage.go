@@ -33,7 +33,7 @@ type stage struct {
 func newStage(r *runner, p *plan.Plan, variant plan.Variant) *stage {
 	s := &stage{runner: r, plan: p, variant: variant, direct: p.Config, run: p.Skeleton(variant), proxies: map[string]*faults.Proxy{}}
 	s.run.Seed, s.direct.Seed = r.Seed, r.Seed
-	s.direct.ProxyHops = len(p.Proxies)
+	s.direct.ProxyHops, s.direct.Sequence = len(p.Proxies), r.Sequence
 	s.recorder = history.NewRecorder(s.run)
 	return s
 }
