@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/bits"
 	"slices"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -18,8 +16,6 @@ const (
 	format = 1
 
 	maxFileSize = 512 << 20
-	maxShards   = 10_000
-	maxMoment   = 20 * 365 * 24 * time.Hour // far past any plan, and far from overflow
 )
 
 type header struct {
@@ -77,43 +73,4 @@ func checkHeader(data []byte) error {
 		return fmt.Errorf("a history file of format %d, and this overload reads up to format %d: upgrade it", h.Format, format)
 	}
 	return nil
-}
-
-// damaged guards what readers of a run rely on: no nil entries, and timelines of bounded size.
-func (r *Run) damaged() bool {
-	if r == nil || len(r.Phases) == 0 || r.Timeout < 0 || r.Timeout > maxMoment {
-		return true
-	}
-	if s := r.Shards; s != nil {
-		outside := func(i int) bool { return i < 1 || i > s.Of }
-		if s.Of < 1 || s.Of > maxShards || slices.ContainsFunc(s.Have, outside) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(r.Phases, (*Phase).damaged)
-}
-
-func (p *Phase) damaged() bool {
-	if p == nil || p.Width < 0 || p.Start < 0 || p.End < p.Start || p.Duration < 0 || max(p.End, p.Duration, p.Width) > maxMoment {
-		return true
-	}
-	if p.Began() && (p.Width%firstWidth != 0 || bits.OnesCount64(uint64(p.Width/firstWidth)) != 1 || p.Buckets() > maxBuckets) {
-		return true
-	}
-	for _, t := range p.Traffic {
-		if t == nil || len(t.Buckets) > maxBuckets || slices.Contains(t.Traces, nil) {
-			return true
-		}
-	}
-	for _, group := range []map[string]*Series{p.Gauges, p.Memory} {
-		for _, s := range group {
-			if s == nil || len(s.Buckets) > maxBuckets {
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(p.Tallies, func(t *Tally) bool {
-		return t == nil || t.Count < 0 || len(t.Buckets) > maxBuckets || !slices.Contains(Outcomes(), t.Outcome) ||
-			t.Outcome != Unsent && (t.Latency.Count() != t.Count || t.Net.Count() != t.Count)
-	})
 }

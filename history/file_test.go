@@ -51,3 +51,36 @@ func TestReadNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestReadRefusesFiguresThatDisagree(t *testing.T) {
+	var quick history.Histogram
+	for range 10 {
+		quick.Record(ms)
+	}
+	for name, change := range map[string]func(*history.Tally, *history.Traffic){
+		"a quicker histogram":        func(t *history.Tally, _ *history.Traffic) { t.Latency = quick },
+		"a quicker net histogram":    func(t *history.Tally, _ *history.Traffic) { t.Net = quick },
+		"both":                       func(t *history.Tally, _ *history.Traffic) { t.Latency, t.Net = quick, quick },
+		"a bucket with no histogram": func(t *history.Tally, _ *history.Traffic) { t.Buckets[0].Latency = history.Histogram{} },
+		"a bucket that counts fewer": func(t *history.Tally, _ *history.Traffic) { t.Buckets[0].Count-- },
+		"no timeline":                func(t *history.Tally, _ *history.Traffic) { t.Buckets = nil },
+		"more late than there were":  func(t *history.Tally, _ *history.Traffic) { t.Disturbed, t.Buckets[0].Disturbed = 11, 11 },
+		"fewer calls":                func(_ *history.Tally, t *history.Traffic) { t.Calls-- },
+		"a shorter trace":            func(_ *history.Tally, t *history.Traffic) { t.Traces[0].Calls-- },
+	} {
+		r := begun("only")
+		db := r.Proxy("db")
+		for range 10 {
+			db.Call(at(0), "id").End(at(0))
+			r.Request(history.Sample{Outcome: history.OK, Due: at(0), Sent: at(0), End: at(50 * ms)})
+		}
+		run := r.Finish(at(100 * ms))
+		if _, err := history.Read(strings.NewReader(written(t, run))); err != nil {
+			t.Fatal(err)
+		}
+		change(run.Phases[0].Tallies[0], run.Phases[0].Traffic["db"])
+		if _, err := history.Read(strings.NewReader(written(t, run))); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}

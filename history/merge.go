@@ -94,6 +94,7 @@ func (p *Phase) merge(other *Phase) {
 		other.coarsen()
 	}
 	p.Lag.Merge(other.Lag)
+	p.connected(other.Connect)
 	for _, t := range other.Tallies {
 		at := slices.IndexFunc(p.Tallies, func(own *Tally) bool {
 			return own.Request == t.Request && own.Outcome == t.Outcome && own.Retry == t.Retry

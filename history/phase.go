@@ -22,9 +22,10 @@ type Phase struct {
 	Checks   []string      `json:"checks,omitempty"`
 
 	Start   time.Duration       `json:"start"`
-	End     time.Duration       `json:"end"`             // after any drain
-	Width   time.Duration       `json:"width,omitempty"` // of every bucket in it, counted from Start
-	Lag     Histogram           `json:"lag,omitzero"`    // from when requests were due until we sent them
+	End     time.Duration       `json:"end"`               // after any drain
+	Width   time.Duration       `json:"width,omitempty"`   // of every bucket in it, counted from Start
+	Lag     Histogram           `json:"lag,omitzero"`      // from when requests were due until we sent them
+	Connect time.Duration       `json:"connect,omitempty"` // the quickest that we made, which is the network's round trip
 	Tallies []*Tally            `json:"tallies,omitempty"`
 	Traffic map[string]*Traffic `json:"traffic,omitempty"` // by proxy
 	Gauges  map[string]*Series  `json:"gauges,omitempty"`
@@ -79,6 +80,13 @@ func (p *Phase) sum(retry bool, request string, outcomes []Outcome) *Tally {
 	}
 	sum.Buckets = sum.Buckets[:p.Buckets()]
 	return sum
+}
+
+// connected keeps the quickest connect. One of no length did not happen.
+func (p *Phase) connected(took time.Duration) {
+	if took > 0 && (p.Connect == 0 || took < p.Connect) {
+		p.Connect = took
+	}
 }
 
 // index is the bucket that holds a moment. It widens the buckets if there would

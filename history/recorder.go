@@ -49,6 +49,7 @@ type Sample struct {
 
 	Due, Sent, End time.Time     // Sent is before any connect; it is zero if the attempt never began
 	Stalled        time.Duration // how long our process stood still between Sent and End
+	Connect        time.Duration // how long it took to connect, if it did
 	Met            int           // attempts already in flight at Sent
 }
 
@@ -146,6 +147,7 @@ func (r *Recorder) Request(s Sample) {
 		r.answered(s.ID, answer{s.Request, end})
 	}
 	p.Lag.Record(sent - due)
+	p.connected(s.Connect)
 	if sent-due > disturbingLag || r.inWake(sent) {
 		t.Disturbed++
 		b.Disturbed++

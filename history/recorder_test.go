@@ -131,7 +131,7 @@ func TestProxyTraffic(t *testing.T) {
 	if first.Abandoned.Count() != 1 || first.Abandoned.Max().Round(ms) != 200*ms || first.Stuck.Max().Round(ms) != 400*ms {
 		t.Errorf("abandoned after %v, stuck for %v", first.Abandoned.Max(), first.Stuck.Max())
 	}
-	if want := []history.TrafficBucket{{Peak: 2}, {Peak: 2}, {Peak: 1}, {Peak: 1}}; !slices.Equal(second.Buckets, want) {
+	if want := []history.TrafficBucket{{Peak: 2, Open: 200 * ms}, {Peak: 2, Open: 120 * ms}, {Peak: 1, Open: 100 * ms}, {Peak: 1, Open: 10 * ms}}; !slices.Equal(second.Buckets, want) {
 		t.Errorf("second %+v", second.Buckets)
 	}
 }

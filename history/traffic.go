@@ -12,6 +12,7 @@ type Traffic struct {
 	Faulted int64 `json:"faulted,omitempty"` // calls that met a fault
 	Bytes   int64 `json:"bytes,omitempty"`   // from callers; shows use of connections that were already open
 	Lasting int   `json:"lasting,omitempty"` // the most calls that were open together for more than a moment
+	TLS     int64 `json:"tls,omitempty"`     // connections that began a TLS handshake with a proxy that serves none
 
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
@@ -22,12 +23,14 @@ type Traffic struct {
 
 // TrafficBucket is one step of a proxy's timeline.
 type TrafficBucket struct {
-	Calls int64 `json:"calls,omitempty"`
-	Peak  int   `json:"peak,omitempty"` // the most calls open at once
+	Calls int64         `json:"calls,omitempty"`
+	Peak  int           `json:"peak,omitempty"` // the most calls open at once
+	Open  time.Duration `json:"open,omitempty"` // time that calls were open, summed; over the width, it is the average number
 }
 
 func (b *TrafficBucket) merge(other *TrafficBucket) {
 	b.Calls += other.Calls
+	b.Open += other.Open
 	b.Peak = max(b.Peak, other.Peak)
 }
 
@@ -95,6 +98,11 @@ func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
 // Bytes records that a caller sent n bytes.
 func (p *ProxyRecorder) Bytes(n int) {
 	p.record(func(t *Traffic) { t.Bytes += int64(n) })
+}
+
+// SawTLS records that a caller began a TLS handshake, though the proxy reads plain HTTP.
+func (p *ProxyRecorder) SawTLS() {
+	p.record(func(t *Traffic) { t.TLS++ })
 }
 
 // Faulted records that the call met a fault. Only the first time counts.
@@ -173,8 +181,8 @@ func (p *ProxyRecorder) current() (*Phase, *Traffic) {
 // advance carries the open calls through the buckets in which nothing changed.
 func (p *ProxyRecorder) advance(now time.Duration) {
 	phase, t := p.current()
-	phase.spread(p.since, now, func(i int, _ time.Duration) {
-		reach(&t.Buckets, i).merge(&TrafficBucket{Peak: len(p.open)})
+	phase.spread(p.since, now, func(i int, overlap time.Duration) {
+		reach(&t.Buckets, i).merge(&TrafficBucket{Peak: len(p.open), Open: time.Duration(len(p.open)) * overlap})
 	})
 	p.since = max(p.since, now)
 	for t.Lasting < len(p.open) && now-max(p.r.since(p.open[t.Lasting]), phase.Start) >= lasting {
