@@ -12,12 +12,13 @@ import (
 // requestFlags describe the request and how it travels, for the commands that take a URL.
 func requestFlags() []cli.Flag {
 	const request, connection = "Request", "Connection"
-	return []cli.Flag{
-		&cli.StringFlag{Name: "method", Aliases: []string{"X"}, Category: request, Usage: "the `METHOD` (default: GET, or POST with a body)"},
+	return append([]cli.Flag{
+		&cli.StringFlag{Name: "method", Aliases: []string{"X", "request"}, Category: request, Usage: "the `METHOD` (default: GET, or POST with a body)"},
 		&cli.StringSliceFlag{Name: "header", Aliases: []string{"H"}, Category: request, KeepSpace: true, Usage: "add a header, as `'NAME: VALUE'`"},
 		&cli.StringFlag{Name: "body", Category: request, Usage: "send `TEXT` as the body"},
 		&cli.StringFlag{Name: "body-file", Category: request, TakesFile: true, Usage: "send `FILE` as the body"},
-		&cli.StringFlag{Name: "requests-file", Category: request, TakesFile: true, Usage: "take the requests from `FILE`, in vegeta's http or JSON format"},
+		&cli.StringFlag{Name: "requests-file", Category: request, TakesFile: true, Usage: "take the requests from `FILE`: URLs, .http, HAR or vegeta's formats; - is standard input"},
+		&cli.BoolFlag{Name: "rehost", Category: request, DisableDefaultText: true, Usage: "send the file's requests to URL's server, whichever they name"},
 		&cli.StringFlag{Name: "timeout", Category: request, Usage: "give a whole request this `DURATION` (default: 5s)"},
 		&cli.StringFlag{Name: "expect", Category: request, Usage: "the `LIST` of statuses that are ok (default: 2xx,3xx)"},
 		&cli.StringFlag{Name: "rejections", Category: request, Usage: "the `LIST` of replies that count as push-back; may name refused and reset (default: 503,429)"},
@@ -32,7 +33,7 @@ func requestFlags() []cli.Flag {
 		&cli.StringFlag{Name: "key-file", Category: connection, TakesFile: true, Usage: "the `FILE` with that certificate's key"},
 		&cli.StringFlag{Name: "server-name", Category: connection, Usage: "ask for and verify this TLS `NAME`, not the URL's"},
 		&cli.BoolFlag{Name: "insecure", Aliases: []string{"k"}, Category: connection, DisableDefaultText: true, Usage: "do not verify the server's certificate"},
-	}
+	}, curlFlags()...)
 }
 
 // readRequest reads the URL and the request flags.
@@ -51,23 +52,26 @@ func readRequest(c *cli.Context) (*plan.Request, error) {
 
 // planFlags collects the URL, and those of the given flags that were set.
 func planFlags(c *cli.Context, known []cli.Flag) (plan.Flags, error) {
-	flags := plan.Flags{URL: c.Args().First(), Headers: c.StringSlice("header"), Values: map[string]string{}}
-	switch {
-	case c.NArg() == 0 && !c.IsSet("requests-file"):
+	flags := plan.Flags{Headers: c.StringSlice("header"), Values: map[string]string{}}
+	switch urls := urlArguments(c); {
+	case len(urls) == 1:
+		flags.URL = urls[0]
+	case len(urls) > 1:
+		return flags, usagef("%s takes one URL, and was given %d arguments: put quotes around a value with spaces in it", c.Command.Name, len(urls))
+	case !c.IsSet("requests-file"):
 		return flags, usagef("%s needs a URL, such as http://127.0.0.1:8080/: see `%s --help`", c.Command.Name, c.Command.HelpName)
-	case c.NArg() > 1:
-		return flags, usagef("%s takes one URL, and was given %d arguments: put quotes around a value with spaces in it", c.Command.Name, c.NArg())
 	}
 	for _, flag := range known {
 		switch name := flag.Names()[0]; {
-		case !c.IsSet(name) || repeatable(flag):
+		case !c.IsSet(name) || repeatable(flag) || isCurlFlag(flag):
 		case name == "no-keep-alive":
 			flags.Values["keep-alive"] = strconv.FormatBool(!c.Bool(name))
 		default:
 			flags.Values[name] = c.String(name)
 		}
 	}
-	return flags, nil
+	err := addCurlFlags(c, &flags)
+	return flags, err
 }
 
 // randomSeed is short enough to type again, and for any reader of JSON to keep.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 const (
@@ -37,13 +38,30 @@ func findLayout(text []byte) layout {
 	for i, separator := range separators {
 		rows := sample(text, separator, first)
 		if i == 0 {
-			best.fits = allFit(rows, 1)
+			best = loneColumn(rows, best)
 		}
 		if l, found := findHeader(rows, separator); found && l.beats(best) {
 			best = l
 		}
 	}
 	return best
+}
+
+// loneColumn reads the rows as one column. Its title is a comment, or words that an empty row sets apart.
+func loneColumn(rows []record, l layout) layout {
+	for len(rows) > 2 {
+		title, next := rows[0].cells[0], rows[1]
+		apart := next.line > rows[0].line+1 && strings.Contains(title, " ") && columnName.MatchString(next.cells[0])
+		if !apart && !strings.HasPrefix(title, "# ") {
+			break
+		}
+		rows, l.header = rows[1:], next.line
+		if apart {
+			break
+		}
+	}
+	l.fits = allFit(rows, 1)
+	return l
 }
 
 func (l layout) beats(other layout) bool {

@@ -5,6 +5,7 @@ package datafile
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -49,7 +50,8 @@ func parse(path string, content []byte) (*Table, error) {
 	}
 	t := &Table{path: path}
 	t.text.Grow(len(content))
-	if start := bytes.TrimLeft(content, "[ \t\r\n"); bytes.HasPrefix(start, []byte("{")) {
+	named := slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
+	if named || bytes.HasPrefix(bytes.TrimLeft(content, "[ \t\r\n"), []byte("{")) {
 		err = t.readJSON(content)
 	} else {
 		err = t.readCSV(content)

@@ -57,6 +57,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestWhatAFileHolds(t *testing.T) {
 	for text, want := range map[string]string{
 		"id\n1\n2\n":                             "id/1/2",
+		"# by me\nAll users\n\nid\n1\n2\n":       "id/1/2",
 		"cookie\na=1;b=2\na=3;b=4\n":             "cookie/a=1;b=2/a=3;b=4",
 		"q\nred;blue\ngreen\n":                   "q/red;blue/green",
 		"id;name\n1;Smith, Jo\n2;Doe, Al\n":      "id|name/1|Smith, Jo/2|Doe, Al",

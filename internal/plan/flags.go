@@ -36,6 +36,7 @@ var flagKeys = []struct{ flag, section, key string }{
 	{"body", "request", "body"},
 	{"body-file", "request", "body_file"},
 	{"requests-file", "request", "requests_file"},
+	{"rehost", "request", "rehost"},
 	{"expect", "request", "expect"},
 	{"rate", "phase", "rate"},
 	{"duration", "phase", "duration"},

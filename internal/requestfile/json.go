@@ -16,12 +16,17 @@ import (
 
 var keys = []string{"method", "url", "header", "body"}
 
-func (f *file) readJSON(lines []line) error {
+// readJSON reads vegeta's JSON format. Its targeter drops some input without a word
+// and knows no line numbers, so it is given one line at a time, once that is checked.
+func (f *file) readJSON(text string) error {
 	var tidy bytes.Buffer
 	next := vegeta.NewJSONTargeter(&tidy, nil, nil)
-	for _, l := range lines {
+	for l := range lines(text) {
+		if l.text == "" || l.isComment() {
+			continue
+		}
 		if err := checkObject(l.text); err != nil {
-			return &Error{f.path, l.number, err}
+			return f.errorf(l.number, "%w", err)
 		}
 		tidy.WriteString(l.text + "\n")
 		var target vegeta.Target

@@ -1,17 +1,16 @@
-// Package requestfile reads files of requests in vegeta's http and JSON formats.
+// Package requestfile reads files of requests: lists of URLs, .http files, HAR,
+// and vegeta's http and JSON formats.
 //
-// vegeta's targeters do the decoding, but they drop some input without a word and
-// know no line numbers. So each gets a tidied copy, and every line of the file
-// either ends up in a target or is named in an error.
+// Every line of a file either ends up in a target or is named in an error.
+// Errors quote no line, since it may hold a secret.
 package requestfile
 
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"iter"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -20,157 +19,194 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/overload/overload/attack"
+	"github.com/overload/overload/internal/textfile"
 	"github.com/overload/overload/internal/units"
 )
 
-const (
-	maxFile    = 256 << 20 // and as much again for all its bodies together
-	maxTargets = 1_000_000
-)
+// MaxSize is the limit on a file, and again on all that its bodies and variables add to it.
+const MaxSize = 256 << 20
 
-// Error is a problem with a requests file.
-type Error struct {
-	Path string
-	Line int // 0 for the file as a whole
-	Err  error
+const maxTargets = 1_000_000
+
+// Options says where the requests of a file go, and what is added to them.
+type Options struct {
+	Target string      // a URL, whose server gets the URLs that start with /; it may be ""
+	Rehost bool        // it gets the whole URLs too
+	Header http.Header // goes on every request that has none of that name; in a HAR it replaces what was recorded
+
+	// Fill, if it is set, fills in the ${…} in the definition of a variable.
+	Fill func(text string) (string, error)
 }
 
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return fmt.Sprintf("%s: %v", e.Path, e.Err)
-	}
-	return fmt.Sprintf("%s:%d: %v", e.Path, e.Line, e.Err)
+// File is what a file of requests holds.
+type File struct {
+	Targets []vegeta.Target // in order; they may share headers and bodies
+	Bodies  []string        // the paths of the files that it names
+	Note    string          // what was left out of a recording, for the user to see
 }
 
-func (e *Error) Unwrap() error { return e.Err }
-
-// Read returns the targets of a file, in order. A URL that starts with / goes to
-// the host of base, which may be "". The error is an [*Error].
-func Read(path, base string) ([]vegeta.Target, error) {
-	content, err := readLimited(path, maxFile)
-	if err != nil {
-		return nil, &Error{Path: path, Err: err}
-	}
-	return parse(path, base, content)
-}
-
-func readLimited(path string, limit int) ([]byte, error) {
-	file, err := os.Open(path)
-	var content []byte
-	if err == nil {
-		defer file.Close()
-		content, err = io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	}
-	if cause, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, cause.Err // the caller names the file
-	}
-	if len(content) > limit {
-		return nil, fmt.Errorf("it passes the limit of %dMiB", maxFile>>20)
-	}
-	return content, err
-}
-
-// file is a requests file being read.
-type file struct {
-	path, base string
-	targets    []vegeta.Target
-	bodies     map[string][]byte // by path, so that targets share them
-	bodyBytes  int
-}
-
-// line is a line that is neither blank nor a comment.
-type line struct {
-	number     int
-	text       string
-	afterBlank bool
-}
-
-func parse(path, base string, content []byte) ([]vegeta.Target, error) {
+// Parse reads the content of the file at path. Its error is a [*textfile.Error].
+func Parse(path string, content []byte, options Options) (File, error) {
 	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
 	if err != nil {
-		return nil, &Error{Path: path, Err: err}
+		return File{}, &textfile.Error{Path: path, Err: err}
 	}
-	f := &file{path: path, base: base, bodies: map[string][]byte{}}
-	lines := split(string(content))
-	switch {
-	case len(lines) == 0:
-		return nil, f.errorf(0, "it has no requests: write one such as GET http://127.0.0.1:8080/")
-	case strings.HasPrefix(lines[0].text, "{"), strings.HasPrefix(lines[0].text, "["):
-		err = f.readJSON(lines)
+	f := &file{Options: options, path: path, bodies: map[string][]byte{}}
+	f.origin, _ = cutOrigin(options.Target)
+	if f.Rehost && f.origin == "" {
+		return File{}, f.errorf(0, "rehost needs a target to send its requests to: give one")
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
+	switch first := firstLine(text); {
+	case harStart.MatchString(text):
+		err = f.readHAR(text)
+	case strings.HasPrefix(first, "["), strings.HasPrefix(first, "{") && !strings.HasPrefix(first, "{{"):
+		err = f.readJSON(text)
 	default:
-		err = f.readHTTP(lines)
+		err = f.readHTTP(text)
+	}
+	if err == nil && len(f.Targets) == 0 {
+		err = f.errorf(0, "it has no requests: write one such as GET http://127.0.0.1:8080/")
 	}
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
-	return f.targets, nil
+	return f.File, nil
 }
 
-func split(text string) []line {
-	var lines []line
-	number, afterBlank := 0, false
-	for text := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)) {
-		number++
-		// A byte order mark turns up in mid-file where files were joined.
-		switch text = strings.TrimSpace(strings.TrimPrefix(text, "\ufeff")); {
-		case text == "":
-			afterBlank = true
-		case text[0] != '#':
-			lines = append(lines, line{number, text, afterBlank})
-			afterBlank = false
+// file is a file of requests being read.
+type file struct {
+	Options
+	File
+	path   string
+	origin string            // of the target
+	bodies map[string][]byte // by the path as written, so that targets share them
+	added  int               // bytes, against MaxSize
+}
+
+type line struct {
+	number int
+	text   string // without the space around it
+	whole  string
+}
+
+func lines(text string) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		number := 0
+		for whole := range strings.SplitSeq(text, "\n") {
+			whole = strings.TrimPrefix(whole, "\ufeff") // it turns up in mid-file where files were joined
+			if number++; !yield(line{number, strings.TrimSpace(whole), whole}) {
+				return
+			}
 		}
 	}
-	return lines
+}
+
+func (l line) isComment() bool {
+	return strings.HasPrefix(l.text, "#") || strings.HasPrefix(l.text, "//")
+}
+
+func firstLine(text string) string {
+	for l := range lines(text) {
+		if l.text != "" && !l.isComment() {
+			return l.text
+		}
+	}
+	return ""
 }
 
 func (f *file) errorf(line int, format string, args ...any) error {
-	return &Error{f.path, line, fmt.Errorf(format, args...)}
+	return &textfile.Error{Path: f.path, Line: line, Err: fmt.Errorf(format, args...)}
+}
+
+// cutOrigin cuts a URL where its path begins. The origin is "" if it has no scheme.
+func cutOrigin(url string) (origin, rest string) {
+	scheme, rest, found := strings.Cut(url, "://")
+	if !found || strings.ContainsAny(scheme, "/?#") {
+		return "", url
+	}
+	end := strings.IndexAny(rest+"/", "/?#")
+	return url[:len(scheme)+len("://")+end], rest[end:]
 }
 
 // add keeps the target that began on that line, if it can be sent.
 func (f *file) add(line int, target vegeta.Target) error {
-	if len(f.targets) == maxTargets {
+	if len(f.Targets) == maxTargets {
 		return f.errorf(line, "there are over %s requests: use ${seq} or ${random} to vary one", units.Count(maxTargets))
 	}
-	if strings.HasPrefix(target.URL, "/") {
-		scheme, rest, found := strings.Cut(f.base, "://")
-		if !found {
-			return f.errorf(line, "the URL has no host: write all of it, or give a target")
-		}
-		if end := strings.IndexAny(rest, "/?#"); end >= 0 {
-			rest = rest[:end]
-		}
-		target.URL = scheme + "://" + rest + target.URL
+	switch origin, rest := cutOrigin(target.URL); {
+	case strings.HasPrefix(target.URL, "/") && f.origin == "":
+		return f.errorf(line, "the URL has no host: write all of it, or give a target")
+	case strings.HasPrefix(target.URL, "/"):
+		target.URL = f.origin + rest
+	case f.Rehost && bareURL.MatchString(origin):
+		target.URL = f.origin + rest
+		dropHeader(target.Header, "Host") // it named the server that the file was written for
 	}
 	target.Method = strings.ToUpper(target.Method)
-	if target.Header == nil {
-		target.Header = http.Header{}
-	}
 	bare := target
 	bare.Body = nil // any is valid, and a shared one would be scanned once for each target
 	if err := (attack.Request{Targets: []vegeta.Target{bare}}).Validate(); err != nil {
-		return &Error{f.path, line, err}
+		return f.errorf(line, "%w", err)
 	}
-	f.targets = append(f.targets, target)
+	if len(target.Header) == 0 {
+		target.Header = f.Header
+	} else {
+		for name, values := range f.Header {
+			if _, own := headerValue(bare.Header, name); !own {
+				target.Header[name] = values
+			}
+		}
+	}
+	f.Targets = append(f.Targets, target)
 	return nil
 }
 
-func (f *file) body(at line) ([]byte, error) {
-	path := strings.TrimSpace(at.text[1:])
-	if path == "" {
-		return nil, f.errorf(at.number, "@ needs the name of a file, as in @body.json")
+// headerValue finds a header in any letter case, since names are kept as they were written.
+func headerValue(header http.Header, name string) (string, bool) {
+	for given, values := range header {
+		if strings.EqualFold(given, name) && len(values) > 0 {
+			return values[0], true
+		}
 	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(filepath.Dir(f.path), path)
+	return "", false
+}
+
+func dropHeader(header http.Header, name string) {
+	for given := range header {
+		if strings.EqualFold(given, name) {
+			delete(header, given)
+		}
 	}
-	if body, ok := f.bodies[path]; ok {
+}
+
+// bodyFile looks beside the file, and then in the working folder, where vegeta does.
+func (f *file) bodyFile(line int, name string) ([]byte, error) {
+	if name == "" {
+		return nil, f.errorf(line, "@ needs the name of a file, as in @body.json")
+	}
+	if body, ok := f.bodies[name]; ok {
 		return body, nil
 	}
-	body, err := readLimited(path, maxFile-f.bodyBytes)
-	if err != nil {
-		return nil, f.errorf(at.number, "cannot read the body %q: %w; its path counts from this file's folder", path, err)
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(filepath.Dir(f.path), name)
 	}
-	f.bodies[path] = body
-	f.bodyBytes += len(body)
-	return body, nil
+	body, err := textfile.Read(path, MaxSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		path = name
+		body, err = textfile.Read(path, MaxSize)
+	}
+	if err != nil {
+		return nil, f.errorf(line, "cannot read the body %.200q: %w; it is looked for beside this file, then in the working folder", name, err)
+	}
+	f.bodies[name], f.Bodies = body, append(f.Bodies, path)
+	return body, f.grow(line, len(body))
+}
+
+func (f *file) grow(line, bytes int) error {
+	if f.added += bytes; f.added > MaxSize {
+		return f.errorf(line, "its bodies and variables together pass the limit of %dMiB", MaxSize>>20)
+	}
+	return nil
 }

@@ -37,7 +37,9 @@ func read(t *testing.T, text, base string) ([]vegeta.Target, error) {
 	if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), os.WriteFile(filepath.Join(dir, "body.json"), clean[1].Body, 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	return Read(path, base)
+	content, _ := os.ReadFile(path)
+	file, err := Parse(path, content, Options{Target: base})
+	return file.Targets, err
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -74,7 +76,6 @@ func TestErrorsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"# nothing\n":                               "requests: it has no requests",
 		"X-A: secret\n" + get:                       ":1: expected a request",
-		get + "http://h/secret":                     ":2: the URL has no method",
 		get + "GET h/secret":                        ":2: expected a method and a valid URL",
 		get + "GET ftp://h/secret":                  ":2: the URL must start with http",
 		get + "GET /secret":                         ":2: the URL has no host",
@@ -101,9 +102,6 @@ func TestErrorsNameTheirLine(t *testing.T) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)
 		}
 	}
-	if _, err := Read(filepath.Join(t.TempDir(), "missing"), ""); !errors.Is(err, os.ErrNotExist) {
-		t.Errorf("got %v", err)
-	}
 }
 
 func TestLongJSONLine(t *testing.T) {
@@ -113,30 +111,36 @@ func TestLongJSONLine(t *testing.T) {
 	}
 }
 
-// A file that is accepted has lost no line.
+// A file that is accepted can be sent, and in vegeta's format has lost no line.
 func FuzzParse(f *testing.F) {
 	f.Add(strings.ReplaceAll(cleanHTTP, "@body.json\n", ""))
 	f.Add(cleanJSON)
+	f.Add("### a\nPOST /a\n?b=1\n\nbody\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		if strings.Contains(text, "@") {
+		if strings.ContainsAny(text, "@<") {
 			t.Skip("it could name any file")
 		}
-		targets, err := parse("requests", "http://h", []byte(text))
+		file, err := Parse("requests", []byte(text), Options{Target: "http://h"})
 		if err != nil {
 			return
 		}
-		if err := (attack.Request{Targets: targets}).Validate(); err != nil {
+		if err := (attack.Request{Targets: file.Targets}).Validate(); err != nil {
 			t.Fatal(err)
 		}
-		lines, kept := split(text), len(targets)
-		for _, target := range targets {
-			for _, values := range target.Header {
-				kept += len(values)
+		plain, unread := utf8.ValidString(text) && !strings.ContainsAny(text, "{?&>\r\x00\ufeff\ufffd"), -len(file.Targets)
+		for l := range lines(text) {
+			if l.text != "" && !l.isComment() {
+				unread++
 			}
 		}
-		isHTTP := utf8.ValidString(text) && !strings.ContainsAny(text, "{\x00\ufeff\ufffd")
-		if isHTTP && kept != len(lines) {
-			t.Fatalf("%d lines gave %v", len(lines), targets)
+		for _, target := range file.Targets {
+			plain = plain && target.Body == nil
+			for _, values := range target.Header {
+				unread -= len(values)
+			}
+		}
+		if plain && !strings.Contains(text, "###") && unread != 0 {
+			t.Fatalf("%d lines are not in %v", unread, file.Targets)
 		}
 	})
 }
