@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net"
 	"net/http"
 	"time"
 )
@@ -26,6 +27,8 @@ type Config struct {
 	TLS    *tls.Config
 	Metric Selector
 	Field  string // a gjson path
+
+	Network, Address string // where to connect in place of the URL's host, if they are set
 }
 
 // Gauge is a number behind a URL.
@@ -36,8 +39,14 @@ type Gauge struct {
 
 // New returns a gauge that keeps its connection until Close.
 func New(config Config) *Gauge {
+	transport := &http.Transport{TLSClientConfig: config.TLS}
+	if config.Address != "" {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, config.Network, config.Address)
+		}
+	}
 	return &Gauge{config, &http.Client{
-		Transport:     &http.Transport{TLSClientConfig: config.TLS},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       patience,
 	}}

@@ -11,7 +11,8 @@ import (
 const page = "# HELP jobs Jobs.\r\n# TYPE jobs gauge\r\n" + `jobs{pool="main",host="a"} 3
 jobs{pool="main",host="b"} 4 1700000000000
 jobs{pool="spare"} 1e2
-jobs_total 1000
+jobs_total 1000 # {trace_id="a"} 1 1700000000.5
+done_total{at="} # x"} 8 1700000000.5 # {trace_id="a"} 1
 other{of="jobs"} 5
 broken{ 1
 undefined NaN
@@ -44,6 +45,7 @@ func TestRead(t *testing.T) {
 		{body: page, metric: ` jobs{ host="b", pool="main" } `, want: 4},
 		{body: page, metric: `wait_bucket{le="+Inf"}`, want: 9},
 		{body: page, metric: `{"dotted.name"}`, want: 6},
+		{body: page, metric: "done_total", want: 8},
 		{body: page, metric: "last", want: 2},
 		{body: "\ufeffjobs 1\n", metric: "jobs", want: 1},
 		{body: page, metric: `jobs{pool="gone"}`, problem: "no such metric"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/prometheus/common/expfmt"
@@ -41,14 +42,22 @@ func (s Selector) sum(page []byte) (float64, error) {
 	return total, nil
 }
 
-// linesOf keeps the lines that can matter. A page is read ten times a second
+// sampleLine is a name, its labels and its value. OpenMetrics may go on with a
+// time in seconds and an exemplar, which the parser of Prometheus text refuses.
+var sampleLine = regexp.MustCompile(`^([^\s{]*)\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?\s*\S*`)
+
+// linesOf keeps the samples that can matter. A page is read ten times a second
 // beside the load, and a flaw in another metric is no concern of ours.
 func (s Selector) linesOf(page []byte) []byte {
 	name := []byte(s[model.MetricNameLabel])
 	var kept []byte
 	for line := range bytes.Lines(page) {
-		if line = bytes.TrimSpace(line); bytes.Contains(line, name) && line[0] != '#' {
-			kept = append(append(kept, line...), '\n')
+		if line = bytes.TrimSpace(line); !bytes.Contains(line, name) || line[0] == '#' {
+			continue
+		}
+		// Where no plain name leads the line, the parser decides: one in quotes stands among the labels.
+		if match := sampleLine.FindSubmatch(line); bytes.Equal(match[1], name) || !model.LegacyValidation.IsValidMetricName(string(match[1])) {
+			kept = append(append(kept, match[0]...), '\n')
 		}
 	}
 	return kept

@@ -1,8 +1,13 @@
 package plan
 
 import (
+	"slices"
+	"strings"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/overload/overload/attack"
 	"github.com/overload/overload/internal/gauge"
 )
 
@@ -25,8 +30,30 @@ func (r *reader) readGauges(n *yaml.Node) {
 			v = r.resolve(v)
 			r.check(f["url"], r.checkURL(v))
 			config.URL = v.text
+			r.followRequests(&config)
 		}
 		config.Header = r.header(f["headers"], false)
 		r.plan.Gauges = append(r.plan.Gauges, config)
 	}
+}
+
+// followRequests makes a gauge on a server of the requests travel as they do.
+func (r *reader) followRequests(g *gauge.Config) {
+	config := r.plan.Config
+	onServer := func(target vegeta.Target) bool { return sameServer(target.URL, g.URL) }
+	if !sameServer(r.target.text, g.URL) && !slices.ContainsFunc(config.Requests, func(request attack.Request) bool {
+		return slices.ContainsFunc(request.Targets, onServer)
+	}) {
+		return
+	}
+	g.TLS, g.Network, g.Address = config.TLS, "tcp", config.ConnectTo
+	if config.UnixSocket != "" {
+		g.Network, g.Address = "unix", config.UnixSocket
+	}
+}
+
+func sameServer(a, b string) bool {
+	first, errA := parseURL(a)
+	second, errB := parseURL(b)
+	return errA == nil && errB == nil && first.Scheme == second.Scheme && strings.EqualFold(hostPort(first), hostPort(second))
 }
