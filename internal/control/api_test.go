@@ -145,3 +145,19 @@ func TestGuards(t *testing.T) {
 		t.Errorf("with the token in the client's URL: %v", err)
 	}
 }
+
+func TestPopulatingAgainKeepsConnections(t *testing.T) {
+	api, free := startOurs(t, ""), must(net.Listen("tcp", "127.0.0.1:0"))
+	port := free.Addr().(*net.TCPAddr).Port
+	free.Close()
+	proxy := fmt.Sprintf(`{"name": "a", "listen": "localhost:%d", "upstream": %q}`, port, startEcho(t))
+	call(api, "POST /populate", "["+proxy+"]")
+	conn := must(net.Dial("tcp", free.Addr().String()))
+	defer conn.Close()
+	for route, body := range map[string]string{"POST /populate": "[" + proxy + "]", "PATCH /proxies/a": proxy} {
+		status, _ := call(api, route, body)
+		if got := exchange(conn, "ping", 4, patience); status > 201 || got != "4 bytes, open" {
+			t.Errorf("%s: %d, then %s", route, status, got)
+		}
+	}
+}

@@ -2,10 +2,11 @@ package control
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -13,23 +14,19 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/internal/suggest"
+	"github.com/overload/overload/internal/textfile"
 )
 
 const fileExample = `[{"name": "db", "listen": "127.0.0.1:15432", "upstream": "127.0.0.1:5432"}]`
 
-// ReadFile reads a list of proxies: toxiproxy's JSON config file, or the same in YAML.
+// ReadFile reads proxies: toxiproxy's JSON config file, its reply to GET /proxies, or the same in YAML.
 func ReadFile(path string) ([]Spec, error) {
-	file, err := os.Open(path)
+	text, err := textfile.Read(path, maxBody)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxBody+1))
-	if err != nil {
+	if text, err = textfile.Decode(path, text); err != nil {
 		return nil, err
-	}
-	if len(text) > maxBody {
-		return nil, fmt.Errorf("%s is over the limit of 1MiB", path)
 	}
 	specs, err := parseFile(text)
 	if err != nil {
@@ -38,16 +35,50 @@ func ReadFile(path string) ([]Spec, error) {
 	return specs, nil
 }
 
+var jsonEscape = regexp.MustCompile(`\\(?:u[Dd][89ABab]..\\u[Dd][C-Fc-f]..|.)`)
+
+// asYAML rewrites the one thing in JSON that YAML lacks: a character as a pair of surrogates.
+func asYAML(text []byte) []byte {
+	if !json.Valid(text) {
+		return text
+	}
+	return jsonEscape.ReplaceAllFunc(text, func(escape []byte) []byte {
+		var character string
+		if len(escape) > 2 && json.Unmarshal(fmt.Appendf(nil, `"%s"`, escape), &character) == nil {
+			return []byte(character)
+		}
+		return escape
+	})
+}
+
+// proxyItems gives the proxies of a list, or of a map from their names.
+func proxyItems(root *yaml.Node) (items []*yaml.Node, ok bool) {
+	if root.Kind != yaml.MappingNode {
+		return root.Content, root.Kind == yaml.SequenceNode
+	}
+	for pair := range slices.Chunk(root.Content, 2) {
+		if pair[1].Kind != yaml.MappingNode {
+			return nil, false
+		}
+		items = append(items, pair[1])
+	}
+	return items, true
+}
+
 func parseFile(text []byte) ([]Spec, error) {
 	var document yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
 	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.SequenceNode || !errors.Is(decoder.Decode(new(yaml.Node)), io.EOF) {
+	var items []*yaml.Node
+	ok := len(document.Content) > 0 && errors.Is(decoder.Decode(new(yaml.Node)), io.EOF)
+	if ok {
+		items, ok = proxyItems(document.Content[0])
+	}
+	if !ok {
 		return nil, errors.New("it must hold one list of proxies, such as " + fileExample)
 	}
-	items := document.Content[0].Content
 	if len(items) > maxProxies {
 		return nil, fmt.Errorf("%d proxies are too many: the limit is %d", len(items), maxProxies)
 	}
@@ -104,10 +135,9 @@ func (spec *Spec) read(key string, node *yaml.Node) (err error) {
 		}
 		spec.Faults, err = faults.Parse(text)
 		return err
-	case "toxics": // an empty list is what a client writes when it saves a proxy
-		if len(node.Content) > 0 {
-			return errors.New(`toxics cannot be set in a file: use faults, as in "faults": "latency: 200ms"`)
-		}
+	case "toxics":
+		return spec.readToxics(node)
+	case "logger": // toxiproxy writes one into each proxy that it shows
 		return nil
 	case "name":
 		spec.Name = text
@@ -116,16 +146,44 @@ func (spec *Spec) read(key string, node *yaml.Node) (err error) {
 	case "upstream":
 		spec.Upstream = text
 	case "protocol":
-		spec.HTTP, err = ParseProtocol(text)
+		var http bool
+		http, err = ParseProtocol(text)
+		spec.HTTP = spec.HTTP || http // a toxic may have brought it
 	case "enabled":
 		if spec.Disabled = strings.EqualFold(text, "false"); !spec.Disabled && text != "" && !strings.EqualFold(text, "true") {
 			err = fmt.Errorf("enabled is %.100q: use true or false", text)
 		}
 	default:
-		return suggest.Unknown("key", key, []string{"name", "listen", "upstream", "enabled", "protocol", "faults"})
+		return suggest.Unknown("key", key, []string{"name", "listen", "upstream", "enabled", "protocol", "faults", "toxics"})
 	}
 	if node.Kind != yaml.ScalarNode {
 		return fmt.Errorf("%s takes one value, not a list or a map", key)
 	}
 	return err
+}
+
+// readToxics reads each toxic as the API would.
+func (spec *Spec) readToxics(list *yaml.Node) error {
+	if list.Kind != yaml.SequenceNode && (list.Value != "" || len(list.Content) > 0) {
+		return errors.New(`toxics is a list, such as [{"type": "latency", "attributes": {"latency": 200}}]`)
+	}
+	for i, item := range list.Content {
+		var fields map[string]any
+		if item.Decode(&fields) != nil {
+			return fmt.Errorf("toxic %d is not a map with a type and attributes, each given once", i+1)
+		}
+		for key := range fields {
+			if known := []string{"name", "type", "stream", "toxicity", "attributes"}; !slices.Contains(known, strings.ToLower(key)) {
+				return fmt.Errorf("toxic %d: %w", i+1, suggest.Unknown("key", key, known))
+			}
+		}
+		body, err := json.Marshal(fields)
+		if err == nil {
+			err = spec.addToxic(body)
+		}
+		if err != nil {
+			return fmt.Errorf("toxic %d: %w", i+1, err)
+		}
+	}
+	return nil
 }

@@ -2,6 +2,7 @@ package control
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 )
@@ -23,7 +24,8 @@ var badFiles = map[string]string{
 	"- name: a\n  name: b":                                       "line 2: name is given twice",
 	"- {name: [a], upstream: 'b:1'}":                             "one value",
 	"- {name: a, enabled: maybe}":                                "true or false",
-	"- {name: a, toxics: [{type: latency}]}":                     "use faults",
+	"- {name: a, toxics: [{type: slow}]}":                        "toxic 1: invalid toxic type",
+	"- {name: a, toxics: [{type: latency, atributes: {}}]}":      `did you mean "attributes"`,
 	"- name: a\n  faults: {latency: 5}":                          "line 2: latency: \"5\" has no unit",
 	"- {name: a, upstream: 'b:1', faults: {status: 503}}":        "protocol to http",
 	"- {name: a, upstream: 'b:1'}\n- {name: a, upstream: 'b:1'}": "line 2: a second proxy",
@@ -31,7 +33,8 @@ var badFiles = map[string]string{
 
 func TestFile(t *testing.T) {
 	for _, text := range sameFile {
-		if specs, err := parseFile([]byte(text)); fmt.Sprint(specs) != "[{a [::1]:1 b:2 true true status: 503}]" {
+		if specs, err := parseFile([]byte(text)); len(specs) != 1 ||
+			fmt.Sprintln(specs[0].Name, specs[0].Listen, specs[0].Upstream, specs[0].Disabled, specs[0].HTTP, specs[0].Faults) != "a [::1]:1 b:2 true true status: 503\n" {
 			t.Errorf("%q: %v, %v", text, specs, err)
 		}
 	}
@@ -57,4 +60,21 @@ func FuzzFile(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestAFileSavedFromTheAPI(t *testing.T) {
+	specs, err := parseFile([]byte(`{"db": {"name": "\uD83D\uDE00\\uD83D", "listen": "127.0.0.1:0", "upstream": "127.0.0.1:1", "enabled": false, "Logger": {},
+		"toxics": [{"attributes": {"latency": 200, "jiter": 5}, "name": "slow", "type": "latency", "stream": "upstream", "toxicity": 0.5}]}}`))
+	if err != nil || len(specs) != 1 || specs[0].Name != `😀\uD83D` {
+		t.Fatal(specs, err)
+	}
+	var log strings.Builder
+	if err := New(slog.New(slog.NewTextHandler(&log, nil)), 1).Add(specs[0]); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`WARN msg="ignoring an unknown attribute \"jiter\": did you mean \"jitter\"?"`, "latency: 200ms", "share: 50%"} {
+		if !strings.Contains(log.String(), want) {
+			t.Errorf("no %s in %s", want, &log)
+		}
+	}
 }

@@ -96,7 +96,9 @@ func (s *Server) updateProxy(r request, p proxy) (int, any, error) {
 		return 0, nil, err
 	}
 	given.Name = p.Name
+	toxics := p.toxics
 	if p.Spec, err = given.spec(""); err == nil {
+		p.toxics = toxics
 		err = s.put(p)
 	}
 	return http.StatusOK, s.proxies[p.Name].view(), err
@@ -126,7 +128,7 @@ func (s *Server) populate(r request) (int, any, error) {
 	specs, err := readSpecs(r.body)
 	for _, spec := range specs {
 		// A suite populates before every test, and expects a proxy that is already there to be left alone.
-		if old := s.proxies[spec.Name]; old.Listen != spec.Listen || old.Upstream != spec.Upstream || spec.HTTP && !old.HTTP {
+		if old := s.proxies[spec.Name]; !old.listensOn(spec.Listen) || old.Upstream != spec.Upstream || spec.HTTP && !old.HTTP {
 			if err = s.put(proxy{Spec: spec}); err != nil {
 				break
 			}

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -24,6 +25,8 @@ type Spec struct {
 	Disabled               bool
 	HTTP                   bool
 	Faults                 faults.Set // in force beside any toxics
+
+	toxics []toxic
 }
 
 // Server holds the proxies. A change that fails leaves them as they were.
@@ -38,7 +41,6 @@ type Server struct {
 // proxy is a value: a change is made to a copy, which put then puts in force.
 type proxy struct {
 	Spec
-	toxics  []toxic
 	running *faults.Proxy // nil while disabled
 }
 
@@ -68,6 +70,9 @@ func (s *Server) names() []string { return slices.Sorted(maps.Keys(s.proxies)) }
 func (s *Server) add(spec Spec) error {
 	if _, exists := s.proxies[spec.Name]; exists {
 		return &apiError{"proxy already exists", http.StatusConflict}
+	}
+	for _, t := range spec.toxics {
+		s.warnOfIgnored(spec.Name, t)
 	}
 	return s.put(proxy{Spec: spec})
 }
@@ -106,7 +111,8 @@ func (s *Server) put(next proxy) error {
 	switch {
 	case next.Disabled:
 		next.running, event = nil, "proxy disabled"
-	case next.running != nil && next.Listen == old.Listen && next.Upstream == old.Upstream && next.HTTP == old.HTTP:
+	case next.running != nil && old.listensOn(next.Listen) && next.Upstream == old.Upstream && next.HTTP == old.HTTP:
+		next.Listen = old.Listen
 		err = next.running.Apply(set)
 	default:
 		event = "proxy listening"
@@ -125,6 +131,25 @@ func (s *Server) put(next proxy) error {
 	s.log.Info(event, "proxy", next.Name, "listen", next.Listen, "upstream", next.Upstream,
 		"protocol", protocolName(next.HTTP), "faults", set.String())
 	return nil
+}
+
+// listensOn tells whether an address is the proxy's, which it has as the system writes it: 127.0.0.1 for localhost.
+func (p proxy) listensOn(address string) bool {
+	if address == p.Listen {
+		return true
+	}
+	ours, err := netip.ParseAddrPort(p.Listen)
+	if err != nil || portOf(address) != portOf(p.Listen) {
+		return false
+	}
+	asked, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return false
+	}
+	if asked.IP == nil || asked.IP.IsUnspecified() {
+		return ours.Addr().IsUnspecified()
+	}
+	return asked.IP.Equal(ours.Addr().AsSlice())
 }
 
 // restart starts next while old still runs, so that bad input costs old nothing, unless they need the same port.

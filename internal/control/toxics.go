@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/internal/suggest"
 )
 
 const maxToxics = 100
@@ -24,13 +25,14 @@ type toxic struct {
 	Stream     string     `json:"stream"`
 	Toxicity   float32    `json:"toxicity"`
 
-	set faults.Set
+	set     faults.Set
+	ignored []string // the attributes last given that its type does not have
 }
 
 func (t toxic) stream() string { return strings.ToLower(t.Stream) }
 
-func (p proxy) toxicNamed(name string) int {
-	return slices.IndexFunc(p.toxics, func(t toxic) bool { return t.Name == name })
+func (spec *Spec) toxicNamed(name string) int {
+	return slices.IndexFunc(spec.toxics, func(t toxic) bool { return t.Name == name })
 }
 
 // withToxic hands serve a proxy whose toxics it may change, and the index of the one in the path.
@@ -50,26 +52,33 @@ func listToxics(_ request, p proxy) (int, any, error) { return http.StatusOK, p.
 func showToxic(_ request, p proxy, i int) (int, any, error) { return http.StatusOK, p.toxics[i], nil }
 
 func (s *Server) createToxic(r request, p proxy) (int, any, error) {
-	t := toxic{Stream: "downstream", Toxicity: 1}
-	if err := decode(r.body, &t); err != nil {
+	if err := p.addToxic(r.body); err != nil {
 		return 0, nil, err
+	}
+	return s.putToxic(p, p.toxics[len(p.toxics)-1])
+}
+
+func (spec *Spec) addToxic(body []byte) error {
+	t := toxic{Stream: "downstream", Toxicity: 1}
+	if err := decode(body, &t); err != nil {
+		return err
 	}
 	t.Name = cmp.Or(t.Name, t.Type+"_"+t.Stream)
 	_, theirs := translations[t.Type]
 	switch {
 	case t.stream() != "upstream" && t.stream() != "downstream":
-		return 0, nil, errors.New("stream was invalid, can be either upstream or downstream")
+		return errors.New("stream was invalid, can be either upstream or downstream")
 	case !theirs && !slices.Contains(faults.Names(), t.Type):
-		return 0, nil, errors.New("invalid toxic type")
-	case p.toxicNamed(t.Name) >= 0:
-		return 0, nil, &apiError{"toxic already exists", http.StatusConflict}
-	case len(p.toxics) == maxToxics:
-		return 0, nil, fmt.Errorf("the proxy has %d toxics already, which is the limit: remove some", maxToxics)
+		return errors.New("invalid toxic type")
+	case spec.toxicNamed(t.Name) >= 0:
+		return &apiError{"toxic already exists", http.StatusConflict}
+	case len(spec.toxics) == maxToxics:
+		return fmt.Errorf("the proxy has %d toxics already, which is the limit: remove some", maxToxics)
 	}
 	given := t.Attributes
 	t.Attributes = nil
-	p.toxics = append(slices.Clone(p.toxics), t)
-	return s.putToxic(p, len(p.toxics)-1, given)
+	spec.toxics = append(slices.Clone(spec.toxics), t)
+	return spec.setToxic(len(spec.toxics)-1, given)
 }
 
 func (s *Server) updateToxic(r request, p proxy, i int) (int, any, error) {
@@ -78,17 +87,30 @@ func (s *Server) updateToxic(r request, p proxy, i int) (int, any, error) {
 		return 0, nil, err
 	}
 	p.toxics[i].Toxicity = given.Toxicity
-	return s.putToxic(p, i, given.Attributes)
-}
-
-func (s *Server) putToxic(p proxy, i int, given attributes) (int, any, error) {
-	t := &p.toxics[i]
-	if err := t.translate(given); err != nil {
+	if err := p.setToxic(i, given.Attributes); err != nil {
 		return 0, nil, err
 	}
+	return s.putToxic(p, p.toxics[i])
+}
+
+func (spec *Spec) setToxic(i int, given attributes) error {
+	t := &spec.toxics[i]
+	err := t.translate(given)
 	// Toxiproxy's clients cannot ask for a protocol, so a toxic that needs http brings it.
-	p.HTTP = p.HTTP || t.set.Validate(false) != nil
-	return http.StatusOK, *t, s.put(p)
+	spec.HTTP = spec.HTTP || t.set.Validate(false) != nil
+	return err
+}
+
+func (s *Server) putToxic(p proxy, t toxic) (int, any, error) {
+	s.warnOfIgnored(p.Name, t)
+	return http.StatusOK, t, s.put(p)
+}
+
+// warnOfIgnored cannot refuse, since toxiproxy does not. But a misspelt latency is none, and a test would pass on it.
+func (s *Server) warnOfIgnored(proxy string, t toxic) {
+	for _, key := range t.ignored {
+		s.log.Warn("ignoring an "+suggest.Unknown("attribute", key, translations[t.Type].attributes).Error(), "proxy", proxy, "toxic", t.Name)
+	}
 }
 
 func (s *Server) deleteToxic(_ request, p proxy, i int) (int, any, error) {

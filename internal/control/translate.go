@@ -71,6 +71,7 @@ func (t *toxic) asTheirs(tr translation) (string, error) {
 		}
 		numbers = append(numbers, min(max(n, least), most))
 	}
+	t.ignored = slices.DeleteFunc(slices.Sorted(maps.Keys(t.Attributes)), func(key string) bool { return known[key] != nil })
 	t.Attributes = known
 	settings := fmt.Sprintf(tr.fault, numbers...)
 	switch settings {
