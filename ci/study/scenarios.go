@@ -3,6 +3,9 @@
 package main
 
 import (
+	"fmt"
+	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -11,12 +14,15 @@ import (
 
 // scenario is a service whose truth is known from how it is built.
 type scenario struct {
-	name   string
-	lab    string                                   // the flags of a lab, which the plan starts; or else:
-	server func() testserver.Program                // a real server,
-	front  func(upstream string) testserver.Program // and perhaps another in front of it
-	plain  bool                                     // plainly bounded or unbounded: a quiet machine should decide it
-	claims []claim
+	name  string
+	run   string                                           // the command of a service that the plan starts; or else:
+	back  testserver.Program                               // a real server,
+	front func(back *testserver.Server) testserver.Program // and perhaps another in front of it
+
+	capacity   float64 // requests a second
+	rejections string  // the plan's, where the default does not fit
+	cpuBound   bool    // it has that capacity only with the cores to itself
+	claims     []claim
 }
 
 // claim is a check with its right verdict. Inconclusive is never wrong, and the other two are unless they are the right one.
@@ -25,51 +31,110 @@ type claim struct {
 	right assert.Verdict
 }
 
-// Every service but the one that is never saturated has four workers, and so this capacity.
-const (
-	serviceTime = 40 * time.Millisecond
-	capacity    = 100.0
-)
+func scenarios() []scenario { return append(sleeping(), computing()...) }
 
-func scenarios() []scenario {
-	// The bounded ones have twelve slots.
+// sleeping are the services whose work is a wait. But for one, each has four workers.
+func sleeping() []scenario {
 	const (
-		lab      = "--workers 4 --service-time 40ms "
-		near     = "p99_near: {queue: 12, workers: 4, service_time: 42ms}"
-		tooShort = "p99_near: {queue: 2, workers: 4, service_time: 42ms}"
+		workers, slots = 4, 12
+		serviceTime    = 40 * time.Millisecond
+		seen           = 42 * time.Millisecond // by a caller, with the timer's lateness and the way there and back
+		capacity       = workers * float64(time.Second/serviceTime)
+		anyLab         = "${overload} lab --listen 127.0.0.1:${port.service} --seed ${var.seed} --service-time 40ms "
+		lab            = anyLab + "--workers 4 "
 	)
-	node := func(slots int) func() testserver.Program {
-		return func() testserver.Program { return testserver.NodeQueue(4, slots, serviceTime) }
+	node := func(slots int) testserver.Program { return testserver.NodeQueue(workers, slots, serviceTime) }
+	nginx := func(limit int) func(*testserver.Server) testserver.Program {
+		return func(back *testserver.Server) testserver.Program { return testserver.NginxLimitConn(back.Addr, limit) }
 	}
-	nginx := func(limit int) func(string) testserver.Program {
-		return func(upstream string) testserver.Program { return testserver.NginxLimitConn(upstream, limit) }
+	haproxy := func(wait time.Duration) func(*testserver.Server) testserver.Program {
+		return func(back *testserver.Server) testserver.Program {
+			return testserver.HAProxyQueue(back.Addr, workers, wait)
+		}
 	}
-	haproxy := func(wait time.Duration) func(string) testserver.Program {
-		return func(upstream string) testserver.Program { return testserver.HAProxyQueue(upstream, 4, wait) }
+	fastCGI := func(back *testserver.Server) testserver.Program { return testserver.NginxFastCGI(back.Addr) }
+	pool := func(slots int) func(*testserver.Server) testserver.Program {
+		return func(back *testserver.Server) testserver.Program {
+			return testserver.NodeAt(script("pool.js"), "--database="+back.URL,
+				fmt.Sprint("--workers=", workers), fmt.Sprint("--queue=", slots), fmt.Sprint("--service-time=", serviceTime.Milliseconds()))
+		}
 	}
-	three := func(bounded, fast, inTime assert.Verdict) []claim {
-		return []claim{{"queue_bounded", bounded}, {"rejections_fast", fast}, {near, inTime}}
+	stated := near(workers, slots, seen)
+	holds := func(slots int) []claim {
+		return append(three(near(workers, slots, seen), assert.Pass, assert.Pass, assert.Pass),
+			claim{maxHeld(workers + slots + 1), assert.Pass}, claim{maxHeld(slots - 1), assert.Fail}, claim{near(workers, slots/6, seen), assert.Fail})
 	}
-	bounded := append(three(assert.Pass, assert.Pass, assert.Pass),
-		claim{"queue_bounded: {max_held: 17}", assert.Pass}, claim{"queue_bounded: {max_held: 11}", assert.Fail}, claim{tooShort, assert.Fail})
-	unbounded := three(assert.Fail, assert.Fail, assert.Fail)
+	bounded := holds(slots)
+	unbounded := three(stated, assert.Fail, assert.Fail, assert.Fail)
 	deadline := []claim{{"queue_bounded", assert.Pass}, {"rejections_fast", assert.Fail}}
-	return []scenario{
-		{name: "lab, bounded", lab: lab + "--queue 12", plain: true, claims: bounded},
-		{name: "lab, bounded, exponential", lab: lab + "--queue 12 --distribution exponential", plain: true, claims: []claim{
-			{"queue_bounded", assert.Pass}, {"rejections_fast", assert.Pass}, {"p99_near: {queue: 12, workers: 4, baseline: calm}", assert.Pass},
-		}},
-		{name: "lab, unbounded", lab: lab, plain: true, claims: unbounded},
-		{name: "lab, unbounded, newest first", lab: lab + "--newest-first", claims: unbounded},
-		{name: "lab, unbounded, sheds 30%", lab: lab + "--shed 30%", claims: three(assert.Fail, assert.Pass, assert.Fail)},
-		{name: "lab, 200ms deadline", lab: lab + "--queue 0 --when-full 200ms", claims: deadline},
-		{name: "lab, never saturated", lab: "--workers 50 --service-time 40ms --queue 0",
-			claims: three(assert.Inconclusive, assert.Inconclusive, assert.Inconclusive)},
-		{name: "Node, bounded", server: node(12), plain: true, claims: bounded},
-		{name: "Node, unbounded", server: node(-1), plain: true, claims: unbounded},
-		{name: "nginx, `limit_conn` 16", server: node(-1), front: nginx(16), plain: true, claims: bounded},
-		{name: "nginx, `limit_conn` 5000", server: node(-1), front: nginx(5000), plain: true, claims: unbounded},
-		{name: "HAProxy, `timeout queue` 30s", server: node(-1), front: haproxy(30 * time.Second), plain: true, claims: unbounded},
-		{name: "HAProxy, `timeout queue` 200ms", server: node(-1), front: haproxy(200 * time.Millisecond), claims: deadline},
+	all := []scenario{
+		{name: "lab, bounded", run: lab + "--queue 12", claims: bounded},
+		{name: "lab, bounded, exponential", run: lab + "--queue 12 --distribution exponential",
+			claims: three("p99_near: {queue: 12, workers: 4, baseline: calm}", assert.Pass, assert.Pass, assert.Pass)},
+		{name: "lab, unbounded", run: lab, claims: unbounded},
+		{name: "lab, unbounded, newest first", run: lab + "--newest-first", claims: unbounded},
+		{name: "lab, unbounded, sheds 30%", run: lab + "--shed 30%", claims: three(stated, assert.Fail, assert.Pass, assert.Fail)},
+		{name: "lab, 200ms deadline", run: lab + "--queue 0 --when-full 200ms", claims: deadline},
+		{name: "lab, never saturated", run: anyLab + "--workers 50 --queue 0",
+			claims: three(stated, assert.Inconclusive, assert.Inconclusive, assert.Inconclusive)},
+		{name: "Node, bounded", back: node(slots), claims: bounded},
+		{name: "Node, unbounded", back: node(-1), claims: unbounded},
+		{name: "nginx, `limit_conn` 16", back: node(-1), front: nginx(workers + slots), claims: bounded},
+		{name: "nginx, `limit_conn` 5000", back: node(-1), front: nginx(5000), claims: unbounded},
+		{name: "HAProxy, `timeout queue` 30s", back: node(-1), front: haproxy(30 * time.Second), claims: unbounded},
+		{name: "HAProxy, `timeout queue` 200ms", back: node(-1), front: haproxy(200 * time.Millisecond), claims: deadline},
+		{name: "Tomcat, `maxQueueSize` 12", back: testserver.TomcatExecutor(workers, slots, serviceTime), rejections: "reset", claims: bounded},
+		{name: "Tomcat, `acceptCount` 12", back: testserver.TomcatThreads(workers, slots, serviceTime), rejections: "reset", claims: unbounded},
+		{name: "php-fpm, `listen.backlog` 8", back: testserver.PHP(workers, 8, serviceTime), front: fastCGI, rejections: "502", claims: holds(8 + 1)},
+		{name: "php-fpm, `listen.backlog` 4096", back: testserver.PHP(workers, 4096, serviceTime), front: fastCGI, rejections: "502", claims: unbounded},
+		{name: "PostgreSQL pool, bounded", back: testserver.Postgres(), front: pool(slots), claims: bounded},
+		{name: "PostgreSQL pool, unbounded", back: testserver.Postgres(), front: pool(-1), claims: unbounded},
 	}
+	for i := range all {
+		all[i].capacity = capacity
+	}
+	return all
+}
+
+// computing are the services whose work is 10ms of a core. Requests also wait for a core
+// before they reach the limiter, so how many are held does not follow exactly from W and C.
+func computing() []scenario {
+	const (
+		slots       = 10
+		serviceTime = 10 * time.Millisecond
+		perCore     = float64(time.Second / serviceTime)
+		goService   = "${var.cpubound} -listen 127.0.0.1:${port.service} -service-time 10ms "
+	)
+	nodeService := fmt.Sprintf("node %q --listen=127.0.0.1:${port.service} --service-time=10 ", script("cpubound.js"))
+	bounded := func(workers int) []claim {
+		return append(three(near(workers, slots, serviceTime), assert.Pass, assert.Pass, assert.Pass),
+			claim{maxHeld(slots / 2), assert.Fail}, claim{near(workers, workers, serviceTime), assert.Fail})
+	}
+	unbounded := func(workers int) []claim {
+		return three(near(workers, slots, serviceTime), assert.Fail, assert.Fail, assert.Fail)
+	}
+	cores := runtime.GOMAXPROCS(0)
+	return []scenario{
+		{name: "CPU-bound Go, bounded", run: goService + "-workers 2 -queue 10", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
+		{name: "CPU-bound Go, unbounded", run: goService, capacity: float64(cores) * perCore, cpuBound: true, claims: unbounded(2)},
+		{name: "CPU-bound Node, bounded", run: nodeService + "--queue=10", capacity: perCore, cpuBound: true, claims: bounded(1)},
+		{name: "CPU-bound Node, unbounded", run: nodeService, capacity: perCore, cpuBound: true, claims: unbounded(1)},
+	}
+}
+
+// three are the claims that nearly every scenario makes.
+func three(near string, bounded, fast, inTime assert.Verdict) []claim {
+	return []claim{{"queue_bounded", bounded}, {"rejections_fast", fast}, {near, inTime}}
+}
+
+func near(workers, slots int, serviceTime time.Duration) string {
+	return fmt.Sprintf("p99_near: {queue: %d, workers: %d, service_time: %s}", slots, workers, serviceTime)
+}
+
+func maxHeld(n int) string { return fmt.Sprintf("queue_bounded: {max_held: %d}", n) }
+
+// script is the path of one of the study's Node services.
+func script(name string) string {
+	root, _ := filepath.Abs(".") // without it, the script is reported as missing
+	return filepath.Join(root, "ci/study/node", name)
 }

@@ -4,13 +4,39 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"io"
+	"strings"
 
 	"github.com/overload/overload/assert"
 )
 
-// score counts checks. One whose right verdict is inconclusive is right when it is.
-type score struct{ runs, right, inconclusive, wrongPasses, wrongFails, undecidedRuns int }
+// mostInconclusive is the target: the percentage of quiet runs that may have an inconclusive check.
+const mostInconclusive = 5
+
+// share is how often something happened, of the times that it could have.
+type share struct{ n, of int }
+
+func (s *share) count(could, did bool) {
+	if could {
+		s.of++
+		if did {
+			s.n++
+		}
+	}
+}
+
+func (s share) String() string {
+	if s.of == 0 {
+		return "–"
+	}
+	return fmt.Sprintf("%d of %d", s.n, s.of)
+}
+
+// score counts each kind of miss over the checks whose right verdict is another.
+type score struct {
+	wrongPasses, wrongFails, inconclusive share
+	inconclusiveRuns                      share
+}
 
 func scoreOf(trials []*trial, keep func(*trial) bool) score {
 	var s score
@@ -18,61 +44,47 @@ func scoreOf(trials []*trial, keep func(*trial) bool) score {
 		if !keep(t) {
 			continue
 		}
-		s.runs++
-		before := s.inconclusive
+		before := s.inconclusive.n
 		for i, r := range t.results {
-			switch r.Verdict {
-			case t.claims[i].right:
-				s.right++
-			case assert.Inconclusive:
-				s.inconclusive++
-			case assert.Pass:
-				s.wrongPasses++
-			default:
-				s.wrongFails++
-			}
+			right := t.claims[i].right
+			s.wrongPasses.count(right != assert.Pass, r.Verdict == assert.Pass)
+			s.wrongFails.count(right != assert.Fail, r.Verdict == assert.Fail)
+			s.inconclusive.count(right != assert.Inconclusive, r.Verdict == assert.Inconclusive)
 		}
-		if s.inconclusive > before {
-			s.undecidedRuns++
-		}
+		s.inconclusiveRuns.count(true, s.inconclusive.n > before)
 	}
 	return s
 }
 
-// summarise prints the table and every miss, and reports whether the study met its targets.
-func summarise(trials []*trial, conditions []condition) bool {
+// summarise prints every miss and the table, and reports whether the study met its targets.
+func summarise(w io.Writer, trials []*trial, conditions []condition) bool {
 	for _, t := range trials {
 		for i, r := range t.results {
 			if r.Verdict != t.claims[i].right && (r.Verdict != assert.Inconclusive || t.condition == quiet) {
-				fmt.Printf("seed %d, %s, %s, %.1f×: %s is %s: %s\n", t.seed, t.name, t.condition, t.load, t.claims[i].check, r.Verdict, r.Message)
+				fmt.Fprintf(w, "%s, %.1f×: %s is %s: %s\n", t.stem(), t.load(), t.claims[i].check, r.Verdict, r.Message)
 			}
 		}
 	}
-	fmt.Print("\n| Service | Runs | Wrong passes | Wrong fails |")
+	fmt.Fprint(w, "\n| Service | Runs | Wrong passes | Wrong fails |")
 	for _, c := range conditions {
-		fmt.Printf(" Inconclusive, %s |", c)
+		fmt.Fprintf(w, " Inconclusive, %s |", c)
 	}
-	fmt.Print("\n|---|")
-	for range 3 + len(conditions) {
-		fmt.Print("--:|")
-	}
-	var names []string
-	for _, t := range trials {
-		if !slices.Contains(names, t.name) {
-			names = append(names, t.name)
+	fmt.Fprint(w, "\n|---|", strings.Repeat("--:|", 3+len(conditions)))
+	row := func(name string, inRow func(*trial) bool) score {
+		s := scoreOf(trials, inRow)
+		if runs := s.inconclusiveRuns.of; runs > 0 {
+			fmt.Fprintf(w, "\n| %s | %d | %s | %s |", name, runs, s.wrongPasses, s.wrongFails)
+			for _, c := range conditions {
+				fmt.Fprintf(w, " %s |", scoreOf(trials, func(t *trial) bool { return inRow(t) && t.condition == c }).inconclusive)
+			}
 		}
+		return s
 	}
-	for _, name := range append(names, "all") {
-		ofRow := func(t *trial) bool { return name == "all" || t.name == name }
-		s := scoreOf(trials, ofRow)
-		fmt.Printf("\n| %s | %d | %d | %d |", name, s.runs, s.wrongPasses, s.wrongFails)
-		for _, c := range conditions {
-			s := scoreOf(trials, func(t *trial) bool { return ofRow(t) && t.condition == c })
-			fmt.Printf(" %d of %d |", s.inconclusive, s.right+s.inconclusive+s.wrongPasses+s.wrongFails)
-		}
+	for _, s := range scenarios() {
+		row(s.name, func(t *trial) bool { return t.name == s.name })
 	}
-	all := scoreOf(trials, func(*trial) bool { return true })
-	plain := scoreOf(trials, func(t *trial) bool { return t.plain && t.condition == quiet })
-	fmt.Printf("\n\nPlainly bounded or unbounded, on the quiet machine: %d of %d runs had an inconclusive check.\n", plain.undecidedRuns, plain.runs)
-	return all.wrongPasses+all.wrongFails == 0 && plain.undecidedRuns*50 <= plain.runs
+	all := row("all", func(*trial) bool { return true })
+	quietRuns := scoreOf(trials, func(t *trial) bool { return t.condition == quiet }).inconclusiveRuns
+	fmt.Fprintf(w, "\n\nQuiet runs with an inconclusive check: %s\n", quietRuns)
+	return all.wrongPasses.n+all.wrongFails.n == 0 && 100*quietRuns.n <= mostInconclusive*quietRuns.of
 }

@@ -34,6 +34,7 @@ type Program struct {
 	missing error
 
 	setup        []string       // a command that must succeed first
+	unixSocket   bool           // ${addr} is a path
 	unprivileged bool           // root runs it as nobody
 	ready        string         // what it prints once it serves, if it accepts connections before that
 	quit         syscall.Signal // for one with children: makes it end them, and then itself
@@ -42,13 +43,14 @@ type Program struct {
 
 // Server is a running program.
 type Server struct {
-	Addr string // host:port
+	Addr string // host:port, or the path of a Unix socket
 	URL  string // http://host:port, or a database's connection string
 
-	dir    string
-	quit   syscall.Signal
-	cmd    *exec.Cmd
-	exited chan struct{}
+	network string
+	dir     string
+	quit    syscall.Signal
+	cmd     *exec.Cmd
+	exited  chan struct{}
 }
 
 // Start runs a program until the test ends. See [Require] for one that is missing.
@@ -66,13 +68,19 @@ func Start(t testing.TB, p Program) *Server {
 // Require skips the test if the program is missing, or fails it when OVERLOAD_REQUIRE_SERVERS=1.
 func Require(t testing.TB, p Program) {
 	t.Helper()
-	switch _, err := p.path(); {
+	switch err := p.Missing(); {
 	case err == nil:
 	case os.Getenv("OVERLOAD_REQUIRE_SERVERS") == "1":
 		t.Fatal(err)
 	default:
 		t.Skip(err)
 	}
+}
+
+// Missing says what the program needs that is not installed, or is nil.
+func (p Program) Missing() error {
+	_, err := p.path()
+	return err
 }
 
 // Start returns once the server is ready. The caller stops it.
@@ -104,7 +112,7 @@ func (p Program) start(path string) (_ *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Addr: free.Addr().String(), quit: cmp.Or(p.quit, syscall.SIGKILL), exited: make(chan struct{})}
+	s := &Server{Addr: free.Addr().String(), network: "tcp", quit: cmp.Or(p.quit, syscall.SIGKILL), exited: make(chan struct{})}
 	free.Close()
 	if s.dir, err = os.MkdirTemp("", "overload-"+filepath.Base(p.name)); err != nil {
 		return nil, err
@@ -116,6 +124,9 @@ func (p Program) start(path string) (_ *Server, err error) {
 	}()
 
 	_, port, _ := net.SplitHostPort(s.Addr)
+	if p.unixSocket {
+		s.network, s.Addr = "unix", filepath.Join(s.dir, "socket")
+	}
 	fill := strings.NewReplacer("${addr}", s.Addr, "${port}", port, "${dir}", s.dir)
 	s.URL = fill.Replace(cmp.Or(p.url, "http://${addr}"))
 	for name, text := range p.files {
@@ -173,7 +184,7 @@ func (s *Server) await(ready string) error {
 		if !strings.Contains(s.Output(), ready) {
 			continue
 		}
-		if conn, err := net.Dial("tcp", s.Addr); err == nil {
+		if conn, err := net.Dial(s.network, s.Addr); err == nil {
 			return conn.Close()
 		}
 	}
