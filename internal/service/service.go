@@ -1,5 +1,5 @@
-// Package service starts the programs that a plan tests, waits until they are
-// ready, and stops them together with their children.
+// Package service starts the programs that a plan tests, below our own priority,
+// waits until they are ready, and stops them together with their children.
 package service
 
 import (
@@ -74,26 +74,29 @@ func launch(config Config) (*Service, error) {
 	cmd.Env = append(cmd.Environ(), config.Env...)
 
 	s := &Service{Name: config.Name, output: follow(reader), done: make(chan struct{})}
-	started := make(chan error)
+	started, known := make(chan error), make(chan struct{})
+	defer close(known)
 	go func() {
 		// Linux sends the parent-death signal when the starting thread ends, so that thread is kept.
+		// It shares the service's priority, so it does nothing else, and ends with this goroutine.
 		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := cmd.Start()
-		if err == nil {
-			s.tree, s.group = newTree(cmd.Process.Pid), newGroup(cmd.Process)
-		}
+		err := startLower(cmd)
 		if started <- err; err != nil {
 			return
 		}
+		<-known        // until it is waited for, its id cannot pass to a stranger
 		_ = cmd.Wait() // the state says the same
 		s.status = cmd.ProcessState.String()
 		close(s.done)
 	}()
 	if err = <-started; errors.Is(err, exec.ErrNotFound) {
-		err = fmt.Errorf("%w: install it, or write ./%s for a file beside the plan", err, config.Args[0])
+		return nil, fmt.Errorf("%w: install it, or write ./%s for a file beside the plan", err, config.Args[0])
+	} else if err != nil {
+		return nil, err
 	}
-	return s, err
+	s.tree, s.group = newTree(cmd.Process.Pid), newGroup(cmd.Process)
+	go lowerSessions(s.tree, s.done)
+	return s, nil
 }
 
 // Done is closed once the service's own process has ended.

@@ -53,15 +53,23 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func wantAllEnded(t *testing.T, dir string) {
+func pidsIn(t *testing.T, dir string) (pids []int) {
 	t.Helper()
-	pids, err := os.ReadFile(filepath.Join(dir, "pids"))
+	text, err := os.ReadFile(filepath.Join(dir, "pids"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	for word := range strings.FieldsSeq(string(pids)) {
+	for word := range strings.FieldsSeq(string(text)) {
 		pid, _ := strconv.Atoi(word)
-		eventually(t, "the end of process "+word, func() bool {
+		pids = append(pids, pid)
+	}
+	return pids
+}
+
+func wantAllEnded(t *testing.T, dir string) {
+	t.Helper()
+	for _, pid := range pidsIn(t, dir) {
+		eventually(t, fmt.Sprint("the end of process ", pid), func() bool {
 			// In a container, nobody may collect an orphan.
 			status, err := (&process.Process{Pid: int32(pid)}).Status()
 			return err != nil || slices.Contains(status, process.Zombie)

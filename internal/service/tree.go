@@ -60,14 +60,19 @@ func (t *tree) scan() {
 	}
 }
 
-func (t *tree) resident() (uint64, error) {
+// current gives the members as they were at most treeInterval ago.
+func (t *tree) current() []*process.Process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if time.Since(t.fresh) >= treeInterval {
 		t.scan()
 	}
+	return slices.Collect(maps.Values(t.members))
+}
+
+func (t *tree) resident() (uint64, error) {
 	var total uint64
-	for _, p := range t.members {
+	for _, p := range t.current() {
 		if memory, err := p.MemoryInfo(); err == nil {
 			total += memory.RSS
 		}

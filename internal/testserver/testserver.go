@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -160,14 +161,21 @@ func (p Program) start(path string) (_ *Server, err error) {
 		}
 	}
 	cmd := command(path, p.args)
-	if err := cmd.Start(); err != nil {
+	started := make(chan error)
+	go func() {
+		// Linux sends the parent-death signal when the starting thread ends, so that thread is kept.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait()
+			close(s.exited)
+		}
+	}()
+	if err := <-started; err != nil {
 		return nil, err
 	}
 	s.cmd = cmd
-	go func() {
-		_ = cmd.Wait()
-		close(s.exited)
-	}()
 	return s, s.await(p.ready)
 }
 
