@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -96,7 +95,7 @@ func sleeping() []scenario {
 	return all
 }
 
-// computing are the services whose work is 10ms of a core. Requests also wait for a core
+// computing are the services whose work is 10ms of a core, on two cores or more. Requests also wait for a core
 // before they reach the limiter, so how many are held does not follow exactly from W and C.
 func computing() []scenario {
 	const (
@@ -104,19 +103,25 @@ func computing() []scenario {
 		serviceTime = 10 * time.Millisecond
 		perCore     = float64(time.Second / serviceTime)
 		goService   = "${var.cpubound} -listen 127.0.0.1:${port.service} -service-time 10ms "
+		goBounded   = goService + "-workers 2 -queue 10 "
 	)
 	nodeService := fmt.Sprintf("node %q --listen=127.0.0.1:${port.service} --service-time=10 ", script("cpubound.js"))
+	tooShort := func(workers int) []claim {
+		return []claim{{maxHeld(slots / 2), assert.Fail}, {near(workers, workers, serviceTime), assert.Fail}}
+	}
 	bounded := func(workers int) []claim {
-		return append(three(near(workers, slots, serviceTime), assert.Pass, assert.Pass, assert.Pass),
-			claim{maxHeld(slots / 2), assert.Fail}, claim{near(workers, workers, serviceTime), assert.Fail})
+		return append(three(near(workers, slots, serviceTime), assert.Pass, assert.Pass, assert.Pass), tooShort(workers)...)
 	}
 	unbounded := func(workers int) []claim {
 		return three(near(workers, slots, serviceTime), assert.Fail, assert.Fail, assert.Fail)
 	}
-	cores := runtime.GOMAXPROCS(0)
 	return []scenario{
-		{name: "CPU-bound Go, bounded", run: goService + "-workers 2 -queue 10", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
-		{name: "CPU-bound Go, unbounded", run: goService, capacity: float64(cores) * perCore, cpuBound: true, claims: unbounded(2)},
+		{name: "CPU-bound Go, bounded", run: goBounded + "-threads 4", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
+		// As Go runs on two cores by default. The workers hold both threads, so newcomers wait in Go's
+		// scheduler, for longer than the queue takes. No verdict on latency follows from W and C.
+		{name: "CPU-bound Go, bounded, no spare thread", run: goBounded + "-threads 2", capacity: 2 * perCore, cpuBound: true,
+			claims: append([]claim{{"queue_bounded", assert.Pass}}, tooShort(2)...)},
+		{name: "CPU-bound Go, unbounded", run: goService + "-threads 2", capacity: 2 * perCore, cpuBound: true, claims: unbounded(2)},
 		{name: "CPU-bound Node, bounded", run: nodeService + "--queue=10", capacity: perCore, cpuBound: true, claims: bounded(1)},
 		{name: "CPU-bound Node, unbounded", run: nodeService, capacity: perCore, cpuBound: true, claims: unbounded(1)},
 	}

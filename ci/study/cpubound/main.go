@@ -7,6 +7,7 @@ import (
 	"log"
 	"math"
 	"net/http"
+	"runtime"
 	"time"
 )
 
@@ -15,7 +16,9 @@ func main() {
 	workers := flag.Int("workers", 0, "requests that compute at once; 0 has no limit, and so no queue but the scheduler's")
 	slots := flag.Int("queue", 0, "requests that may wait for a worker; the rest get a 503")
 	serviceTime := flag.Duration("service-time", 10*time.Millisecond, "what a request's work takes with a core to itself")
+	threads := flag.Int("threads", 0, "GOMAXPROCS; with more than there are workers, a newcomer reaches the semaphore at once")
 	flag.Parse()
+	runtime.GOMAXPROCS(*threads) // 0 changes nothing
 
 	steps := stepsIn(*serviceTime)
 	work := func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, burn(steps)) }

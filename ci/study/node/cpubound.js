@@ -20,6 +20,19 @@ const tries = Array.from({ length: 200 }, () => {
 });
 const steps = Math.round((trySteps * options['service-time']) / Math.min(...tries));
 
+// Node accepts one connection in each turn of its event loop. With a whole job in a
+// turn, newcomers would queue in the kernel, before the limit; so a job takes many turns.
+const turns = 10;
+
+async function job() {
+  let body;
+  for (let turn = 0; turn < turns; turn++) {
+    await nextTurn();
+    body = burn(Math.round(steps / turns));
+  }
+  return body;
+}
+
 let held = 0;
 let last = Promise.resolve();
 
@@ -27,8 +40,7 @@ serve(options.listen, async () => {
   if (options.queue < 0) return [200, burn(steps)];
   if (held > options.queue) return [503, 'full'];
   held++;
-  // One job in each turn of the event loop, so that newcomers are read, and rejected, between jobs.
-  last = last.then(() => nextTurn()).then(() => burn(steps));
+  last = last.then(job);
   const body = await last;
   held--;
   return [200, body];
