@@ -60,7 +60,7 @@ func stepsIn(d time.Duration) int {
 	best := time.Duration(math.MaxInt64)
 	for range tries {
 		begun := time.Now()
-		burn(steps)
+		runtime.KeepAlive(burn(steps))
 		best = min(best, time.Since(begun))
 	}
 	return int(steps * d / best)
