@@ -7,6 +7,7 @@
 package attack
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"sync"
@@ -40,7 +41,7 @@ type Attacker struct {
 	// Samples are recorded under it, which keeps them in order with stalls.
 	mu          sync.Mutex
 	clock       clock
-	flights     flight // the head of a ring, oldest first
+	deadlines   []*deadline // every flight is in one
 	retries     map[*time.Timer]struct{}
 	quiet       chan struct{} // closed once nothing is in flight or waits to retry; nil unless Drain waits
 	numbered    uint64
@@ -79,7 +80,9 @@ func newAttacker(ctx context.Context, config Config, recorder *history.Recorder,
 		retries:  map[*time.Timer]struct{}{},
 	}
 	a.life, a.end = context.WithCancel(context.WithoutCancel(ctx))
-	a.flights.prev, a.flights.next = &a.flights, &a.flights
+	for _, r := range all.requests {
+		r.timeout = a.deadline(cmp.Or(r.Timeout, config.Timeout), history.Timeout)
+	}
 	return a, nil
 }
 
@@ -113,8 +116,10 @@ func (a *Attacker) signalQuiet() {
 func (a *Attacker) Close() {
 	a.mu.Lock()
 	a.interrupt()
-	for a.InFlight() > 0 {
-		a.abort(a.flights.next, result{outcome: history.Unsent, cause: causeInterrupt})
+	for _, d := range a.deadlines {
+		for f := d.oldest(); f != nil; f = d.oldest() {
+			a.abort(f, result{outcome: history.Unsent, cause: causeInterrupt})
+		}
 	}
 	a.closed = true
 	for _, o := range a.origins {

@@ -10,17 +10,39 @@ const largeBuffer = 64 << 10
 
 var largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
 
-// body counts and searches a reply's body as it passes, and keeps none of it.
+// body counts and searches a reply's body as it passes, and keeps it only if it is needed whole.
 type body struct {
 	size    int64
-	needles [2][]byte
-	found   [2]bool
+	needles [matches][]byte
+	found   [matches]bool
+	codings []string // that must be undone before a search
+	keeps   bool
+	kept    []byte
 	tail    []byte // the last bytes, in which a match may have begun
 	small   [2 << 10]byte
 }
 
-func (b *body) reset(r *request) {
-	b.size, b.needles, b.found, b.tail = 0, r.needles, [2]bool{}, b.tail[:0]
+// begin is called once the header is in.
+func (b *body) begin(r *request, h header) {
+	b.size, b.needles, b.found, b.tail, b.codings, b.kept = 0, r.needles, [matches]bool{}, b.tail[:0], nil, nil
+	if r.keepsReply || r.searchesBody() {
+		b.codings = codings(h.values("Content-Encoding"))
+	}
+	b.keeps = r.keepsReply || len(b.codings) > 0
+}
+
+// end searches a body that was kept, and returns it, or else the cause why it cannot be read.
+func (b *body) end() (plain []byte, cause string) {
+	switch {
+	case !b.keeps:
+		return nil, ""
+	case b.size > maxKeptBody:
+		return nil, causeTooLarge
+	}
+	plain, cause = decode(b.kept, b.codings)
+	b.kept = nil
+	b.look(plain)
+	return plain, cause
 }
 
 // read takes length bytes, or returns the error that came first.
@@ -37,7 +59,14 @@ func (b *body) read(in io.Reader, length int64) error {
 		var n int
 		n, err = in.Read(buffer[:min(int64(len(buffer)), length-b.size)])
 		b.size += int64(n)
-		b.search(buffer[:n])
+		switch {
+		case !b.keeps:
+			b.search(buffer[:n])
+		case b.size <= maxKeptBody:
+			b.kept = append(b.kept, buffer[:n]...)
+		default:
+			b.kept = nil
+		}
 	}
 	if large != nil {
 		largeBuffers.Put(large)
@@ -59,8 +88,12 @@ func (b *body) search(chunk []byte) {
 		return
 	}
 	b.tail = append(b.tail, chunk...)
-	for i, needle := range b.needles {
-		b.found[i] = b.found[i] || needle != nil && bytes.Contains(b.tail, needle)
-	}
+	b.look(b.tail)
 	b.tail = b.tail[:copy(b.tail, b.tail[max(len(b.tail)-keep, 0):])]
+}
+
+func (b *body) look(in []byte) {
+	for i, needle := range b.needles {
+		b.found[i] = b.found[i] || needle != nil && bytes.Contains(in, needle)
+	}
 }

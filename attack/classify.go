@@ -1,22 +1,27 @@
 package attack
 
 import (
+	"net/http"
 	"slices"
 	"strconv"
 
 	"github.com/overload/overload/history"
 )
 
-// reply is what classifying needs of a whole reply.
-type reply struct {
-	status int
-	header header
-	found  [2]bool // whether the body held each of the request's needles
-}
+// The matches of a request, as indexes.
+const (
+	expectMatch = iota
+	degradedMatch
+	rejectedMatch
+	matches
+)
 
+// header is that of a reply, in any protocol.
 type header interface {
 	// has reports whether the header has that value, or any if value is "".
 	has(name, value string) bool
+	values(name string) []string
+	copy() http.Header
 }
 
 // statusText saves making a string for each reply.
@@ -27,25 +32,37 @@ var statusText = func() (text [1000]string) {
 	return text
 }()
 
-func (r *request) classify(got reply, rejections *Rejections) result {
-	status := causeMalformed
-	if got.status >= 100 && got.status < len(statusText) {
-		status = statusText[got.status]
+// classify gives the outcome of a whole reply.
+func (r *request) classify(status int, h header, b *body, rejections *Rejections) result {
+	got := result{outcome: history.Failed, cause: causeMalformed}
+	if status >= 100 && status < len(statusText) {
+		got.cause = statusText[status]
 	}
-	expected := r.Expect.allows(got.status, got.status >= 200 && got.status < 400)
-	switch d, e := r.Degraded, r.Expect; {
-	case slices.Contains(rejections.Statuses, got.status):
-		return result{outcome: history.Rejected, cause: status}
-	case d != nil && d.allows(got.status, expected) && d.inHeader(got.header) && (d.BodyContains == "" || got.found[1]):
-		return result{outcome: history.Degraded, cause: status}
+	plain, unreadable := b.end()
+	if r.keepsReply {
+		got.reply = &Reply{Header: h.copy(), Body: plain}
+	}
+	expected := r.Expect.allows(status, status >= 200 && status < 400)
+	switch e := r.Expect; {
+	case slices.Contains(rejections.Statuses, status), r.Rejected.holds(status, true, h, b.found[rejectedMatch]):
+		got.outcome = history.Rejected
+	case r.Degraded.holds(status, expected, h, b.found[degradedMatch]):
+		got.outcome = history.Degraded
 	case !expected:
-		return result{outcome: history.Failed, cause: status}
-	case e != nil && !e.inHeader(got.header):
-		return result{outcome: history.Failed, cause: causeHeader}
-	case e != nil && e.BodyContains != "" && !got.found[0]:
-		return result{outcome: history.Failed, cause: causeBody}
+	case unreadable != "":
+		got.cause = unreadable
+	case e != nil && !e.inHeader(h):
+		got.cause = causeHeader
+	case e != nil && e.BodyContains != "" && !b.found[expectMatch]:
+		got.cause = causeBody
+	default:
+		got.outcome = history.OK
 	}
-	return result{outcome: history.OK, cause: status}
+	return got
+}
+
+func (m *Match) holds(status int, anyStatus bool, h header, inBody bool) bool {
+	return m != nil && m.allows(status, anyStatus) && m.inHeader(h) && (m.BodyContains == "" || inBody)
 }
 
 // allows answers otherwise for a match that names no status.

@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ const (
 // Config says what to send, and where. Only Requests is required.
 type Config struct {
 	Requests   []Request
+	Data       *Data       // that the requests read; with none, ${data.…} and ${setup.…} are plain text
 	Rejections *Rejections // nil means the statuses 503 and 429
 
 	// Timeout covers a whole attempt, from before any connect to the last byte of
@@ -84,11 +86,13 @@ type Attempt struct {
 	Order    uint64    // among this attacker's attempts, as they began: from 0, without gaps
 	At       time.Time // Due, or the At of the attempt before it in Order if that is later
 	Method   string
-	URL      string // without user and password
+	URL      string // without user and password, and with the names of secret columns for their values
 	Status   int    // 0 if no reply began
 	BytesOut int64  // of the request's body
 	BytesIn  int64  // of the reply's body
 }
+
+var errSharedConnections = errors.New("HTTP/2 shares its connections, so keep-alive cannot be off: drop one of the two")
 
 // Validate reports the first thing wrong with the configuration. It uses no network.
 func (c Config) Validate() error {
@@ -112,7 +116,7 @@ func (c Config) validateSettings() error {
 	case c.Protocol != "" && c.Protocol != HTTP1 && c.Protocol != HTTP2:
 		return fmt.Errorf("unknown protocol %q: use %s or %s", c.Protocol, HTTP1, HTTP2)
 	case c.Protocol == HTTP2 && c.NoKeepAlive:
-		return errors.New("HTTP/2 shares its connections, so keep-alive cannot be off: drop one of the two")
+		return errSharedConnections
 	case c.ConnectTo != "" && c.UnixSocket != "":
 		return errors.New("connections cannot go both to an address and to a Unix socket: drop one of the two")
 	case c.Shard != Shard{} && (c.Shard.Index < 1 || c.Shard.Index > c.Shard.Of):
@@ -132,6 +136,20 @@ func (c Config) validateSettings() error {
 		return validateStatuses("rejections", c.Rejections.Statuses)
 	}
 	return nil
+}
+
+// Describe puts the requests and their timeouts in a run.
+func (c Config) Describe(run *history.Run) {
+	run.Timeout, run.Requests, run.Timeouts = cmp.Or(c.Timeout, DefaultTimeout), nil, nil
+	for _, r := range c.Requests {
+		run.Requests = append(run.Requests, r.Name)
+		if r.Timeout > 0 {
+			if run.Timeouts == nil {
+				run.Timeouts = map[string]time.Duration{}
+			}
+			run.Timeouts[r.Name] = r.Timeout
+		}
+	}
 }
 
 func validPort(port string) bool {

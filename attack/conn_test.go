@@ -39,7 +39,7 @@ func TestEveryKindOfFailureInOneRun(t *testing.T) {
 	for _, url := range []string{reset, early, hung, refusing(t)} {
 		config.Requests = append(config.Requests, Request{Name: url, Targets: []vegeta.Target{{URL: url}}})
 	}
-	newRig(t, config).send(Load{Burst: 12}).want(counts{"refused connect": 3, "reset response": 6, "timeout response": 3})
+	newRig(t, config).send(Load{Burst: 12}).want(counts{"refused connect": 3, "reset response": 3, "reset closed": 3, "timeout response": 3})
 	config.Rejections = &Rejections{Refused: true, Reset: true}
 	newRig(t, config).send(Load{Burst: 12}).want(counts{"rejected refused": 3, "rejected reset": 6, "timeout response": 3})
 }
@@ -66,7 +66,7 @@ func TestNothingIsSentTwice(t *testing.T) {
 			}
 		}
 	})
-	newRig(t, get(url)).oneByOne(6, 0).want(counts{"ok 200": 3, "reset response": 3})
+	newRig(t, get(url)).oneByOne(6, 0).want(counts{"ok 200": 3, "reset closed": 3})
 	if seen.Load() != 6 {
 		t.Errorf("the server saw %d requests", seen.Load())
 	}

@@ -31,6 +31,9 @@ const (
 	causeMalformed   = "malformed reply"
 	causeHeader      = "expected header"
 	causeBody        = "expected body"
+	causeEncoding    = "content encoding"
+	causeTooLarge    = "body over 16MiB"
+	causeClosed      = "closed"
 	causeHTTP2       = "HTTP/2"
 )
 
@@ -56,6 +59,8 @@ func failure(stage string, err error) result {
 		return result{outcome: history.Refused, cause: stageConnect}
 	case is(errTimedOut):
 		return result{outcome: history.Timeout, cause: stage}
+	case stage == stageResponse && is(io.EOF, io.ErrUnexpectedEOF):
+		return result{outcome: history.Reset, cause: causeClosed}
 	case is(io.EOF, io.ErrUnexpectedEOF, io.ErrClosedPipe, errReset, errAborted, syscall.EPIPE):
 		return result{outcome: history.Reset, cause: stage}
 	case stage == stageTLS, op != nil && (op.Op == "remote error" || op.Op == "local error"):

@@ -9,10 +9,13 @@ import (
 // job is an attempt that is due.
 type job struct {
 	*message
-	seq     uint64
-	phase   int
-	due     time.Time
-	retries int // the attempts that came before it
+	seq      uint64
+	rows     rows
+	deadline *deadline
+	done     chan<- result // for a [Caller], which waits for the last attempt
+	phase    int
+	due      time.Time
+	retries  int // the attempts that came before it
 
 	order uint64 // see [Attempt]
 	at    time.Time
@@ -43,13 +46,14 @@ type result struct {
 	cause   string
 	status  int
 	bytes   int64
+	reply   *Reply // if the request keeps it
 }
 
 // Everything below runs under the attacker's lock.
 
 func (f *flight) active() bool { return f.next != nil }
 
-func (a *Attacker) values(j job) values { return values{a.config.Seed, j.seq} }
+func (a *Attacker) values(j job) values { return values{a.config.Seed, j.seq, j.rows} }
 
 // number gives an attempt its place in the order, as it begins or is given up.
 func (a *Attacker) number(j job) job {
@@ -62,7 +66,7 @@ func (a *Attacker) number(j job) job {
 func (a *Attacker) begin(f *flight, j job, now time.Time, stage string) {
 	f.job, f.sent, f.stalled, f.stage = j, now, a.clock.stalled, stage
 	f.met = int(a.inFlight.Add(1)) - 1
-	f.prev, f.next = a.flights.prev, &a.flights
+	f.prev, f.next = j.deadline.flights.prev, &j.deadline.flights
 	f.prev.next, f.next.prev = f, f
 }
 
@@ -84,9 +88,18 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)
 	}
 	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Met: f.met}, r)
-	a.retry(f.job, r.outcome, now)
+	if !a.retry(f.job, r.outcome, now) {
+		f.tell(r)
+	}
 	a.signalQuiet()
 	return now
+}
+
+// tell hands the last attempt's result to whoever waits for it.
+func (j *job) tell(r result) {
+	if j.done != nil {
+		j.done <- r
+	}
 }
 
 func (a *Attacker) abort(f *flight, r result) {
@@ -99,7 +112,7 @@ func (a *Attacker) record(j job, s history.Sample, r result) {
 	s.Phase, s.Request, s.Due, s.Retry = j.phase, j.request.Name, j.due, j.retries > 0
 	s.Outcome, s.Cause = r.outcome, r.cause
 	if len(a.config.Correlate) > 0 {
-		s.ID = string(a.values(j).appendTo(nil, idBlank))
+		s.ID = string(idBlank.appendTo(nil, a.values(j)))
 	}
 	a.recorder.Request(s)
 	if a.config.Observe == nil {
@@ -108,7 +121,9 @@ func (a *Attacker) record(j job, s history.Sample, r result) {
 	v := a.values(j)
 	attempt := Attempt{Sample: s, Seq: j.seq, Order: j.order, At: j.at, Method: j.method, URL: j.url.fill(v), Status: r.status, BytesIn: r.bytes}
 	if r.outcome != history.Unsent {
+		j.lockData()
 		attempt.BytesOut = int64(j.body.size(v))
+		j.unlockData()
 	}
 	a.config.Observe(attempt)
 }

@@ -1,9 +1,11 @@
 package attack
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"os"
+	"time"
 
 	"github.com/overload/overload/internal/descriptors"
 	"github.com/overload/overload/internal/units"
@@ -27,6 +29,9 @@ func Warnings(config Config, loads ...Load) []string {
 }
 
 func (c Config) warnings(loads []Load, descriptors, ports int) []string {
+	if len(c.Requests) == 0 {
+		c.Requests = []Request{{}} // the loads alone say enough
+	}
 	attempts := 1
 	for _, r := range c.Requests {
 		attempts = max(attempts, r.Retry.Attempts)
@@ -34,19 +39,32 @@ func (c Config) warnings(loads []Load, descriptors, ports int) []string {
 	var need, opened float64
 	var why string
 	for _, l := range loads {
-		rate, total := l.peak()/float64(c.Shard.Of), l.total()/float64(c.Shard.Of)
-		held := min(rate*c.Timeout.Seconds()*float64(attempts), total)
-		what := fmt.Sprintf("%s with a timeout of %s", units.Rate(rate), units.Duration(c.Timeout))
+		var rate, held, closed float64
+		var longest time.Duration
+		for i, p := range l.parts(c.Requests) {
+			peak, total := p.peak/float64(c.Shard.Of), p.total/float64(c.Shard.Of)
+			timeout := cmp.Or(c.Requests[i].Timeout, c.Timeout)
+			if l.Burst > 0 {
+				held += total
+			} else if total > 0 {
+				rate, longest = rate+peak, max(longest, timeout)
+				held += min(peak*timeout.Seconds()*float64(attempts), total)
+			}
+			if c.Requests[i].reconnects(c) {
+				closed += min(peak*timeWaitSeconds, total)
+			}
+		}
+		what := fmt.Sprintf("%s with a timeout of %s", units.Rate(rate), units.Duration(longest))
 		if attempts > 1 {
 			what += fmt.Sprintf(" and %d attempts", attempts)
 		}
 		if l.Burst > 0 {
-			held, what = total, "a burst"
+			what = "a burst"
 		}
 		if held > need {
-			need, why = held, what
+			need, why = math.Round(held), what
 		}
-		opened = max(opened, min(rate*timeWaitSeconds, total))
+		opened = max(opened, math.Round(closed))
 	}
 
 	var warnings []string
@@ -66,7 +84,7 @@ func (c Config) warnings(loads []Load, descriptors, ports int) []string {
 	case c.UnixSocket != "" || c.Protocol == HTTP2:
 	case held > ports:
 		warn("there are %s local ports: the rest would be unsent. Widen their range, shorten the timeout, or use shards.", count(ports))
-	case c.NoKeepAlive && int(opened) > ports:
+	case int(opened) > ports:
 		warnings = append(warnings, fmt.Sprintf("with keep-alive off, %s connections can close within a minute, and each may hold one of %s local ports that long. "+
 			"If requests are unsent for lack of ports, widen their range or lower the rate.", count(int(opened)), count(ports)))
 	}

@@ -23,16 +23,55 @@ type Load struct {
 	Poisson  bool // requests are spaced at random, at that rate on average
 	Burst    int  // this many requests are all due at the start
 	Duration time.Duration
+
+	// Rates, in place of Rate, gives requests a schedule each. One that is left out
+	// is not sent. It is a pointer so that loads can be compared.
+	Rates   *Rates
+	Abandon Abandon
+}
+
+// Rates has a rate for each request, by its name.
+type Rates map[string]Ramp
+
+// Ramp is a rate that moves evenly, in requests per second. A steady one ends where it begins.
+type Ramp struct{ From, To float64 }
+
+// Abandon makes callers hang up if their reply is not whole in time. The zero value never does.
+type Abandon struct {
+	After time.Duration // from when the attempt began; no use unless it is under the timeout
+	Share float64       // of the requests, up to 1; 0 means all
+}
+
+func (l Load) rates() Rates {
+	if l.Rates == nil {
+		return nil
+	}
+	return *l.Rates
+}
+
+// of is the schedule of a request with a rate of its own.
+func (l Load) of(request string) Load {
+	own := l.rates()[request]
+	return Load{Rate: own.From, Ramp: true, EndRate: own.To, Poisson: l.Poisson, Duration: l.Duration}
 }
 
 // Validate reports what is wrong with the load.
 func (l Load) Validate() error {
+	for name := range l.rates() {
+		if err := l.of(name).Validate(); err != nil {
+			return fmt.Errorf("request %q: %w", name, err)
+		}
+	}
 	for _, rate := range []float64{l.Rate, l.EndRate} {
 		if math.IsNaN(rate) || rate < 0 || rate > maxRate {
 			return fmt.Errorf("rate %.0f/s is not from 0/s to 10,000,000/s", rate)
 		}
 	}
 	switch {
+	case l.Rates != nil && (l.Burst > 0 || l.peak() > 0):
+		return errors.New("a rate for each request takes the place of one rate or a burst: drop one of the two")
+	case l.Abandon.After < 0 || !(l.Abandon.Share >= 0 && l.Abandon.Share <= 1):
+		return errors.New("abandon needs a time that is not negative, and a share from 0 to 1")
 	case l.Burst < 0 || l.Burst > maxBurst:
 		return fmt.Errorf("burst %d is not from 1 to 10,000,000", l.Burst)
 	case l.Duration < 0 || l.Duration > maxDuration:
@@ -56,22 +95,34 @@ func (l Load) endRate() float64 {
 
 func (l Load) peak() float64 { return max(l.Rate, l.endRate()) }
 
-// total is the number of requests, which for Poisson arrivals is only the mean.
+// total is the number of requests that are dealt by weight, which for Poisson arrivals is only the mean.
 func (l Load) total() float64 {
 	return float64(l.Burst) + (l.Rate+l.endRate())/2*l.Duration.Seconds()
 }
 
 // Planned is how many of each of the requests are expected to fall due, in all shards together.
 func (l Load) Planned(requests []Request) []int64 {
+	planned := make([]int64, len(requests))
+	for i, p := range l.parts(requests) {
+		planned[i] = int64(math.Round(p.total))
+	}
+	return planned
+}
+
+// part is what a load asks of one request.
+type part struct{ peak, total float64 }
+
+func (l Load) parts(requests []Request) []part {
 	weights := 0
 	for _, r := range requests {
 		weights += max(r.Weight, 1)
 	}
-	planned := make([]int64, len(requests))
+	parts := make([]part, len(requests))
 	for i, r := range requests {
-		planned[i] = int64(math.Round(l.total() * float64(max(r.Weight, 1)) / float64(weights)))
+		share, own := float64(max(r.Weight, 1))/float64(weights), l.of(r.Name)
+		parts[i] = part{l.peak()*share + own.peak(), l.total()*share + own.total()}
 	}
-	return planned
+	return parts
 }
 
 // arrivals steps through the due times of a load. Each is worked out afresh from

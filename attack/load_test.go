@@ -137,9 +137,9 @@ func TestMixIsExactAndHasNoFixedOrder(t *testing.T) {
 	var turns string
 	places := map[uint64]bool{}
 	for range 400 {
-		if next, seq := m.next(); next.request.Name == "b" {
+		if next := m.next(mixed); next.request.Name == "b" {
 			turns += next.path.fill(values{})
-			places[seq%4] = true
+			places[next.seq%4] = true
 		}
 	}
 	if turns != strings.Repeat("/1/2", 50) || len(places) != 4 {

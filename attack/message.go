@@ -28,7 +28,9 @@ type message struct {
 	host    template
 	fields  []field // all but Host and Content-Length
 	body    template
-	closes  bool // it asks the server to close the connection
+	closes  bool     // it asks the server to close the connection
+	reads   bool     // from [Data]
+	tables  []*table // that it takes a row of
 
 	head  template // in HTTP/1.1, up to where Content-Length goes
 	whole []byte   // all of it in HTTP/1.1, if it is small and has no blanks
@@ -51,15 +53,19 @@ func newMessage(r *request, target vegeta.Target, c Config, origins map[originKe
 		request: r,
 		origin:  origins[where.originKey],
 		method:  cmp.Or(target.Method, http.MethodGet),
-		path:    parseTemplate([]byte(where.path)),
 		host:    plain(where.authority),
-		body:    parseTemplate(target.Body),
 	}
 	if !httpguts.ValidHeaderFieldName(m.method) {
 		return nil, fmt.Errorf("%q is not a method, such as GET or POST", m.method)
 	}
-	m.url = join(plain(where.scheme+"://"), m.host, m.path)
+	if m.path, err = m.parse([]byte(where.path), inURL); err != nil {
+		return nil, err
+	}
+	m.url = join(plain(where.scheme+"://"), m.host, m.path.withoutSecrets())
 	if err := m.addHeader(target.Header, c); err != nil {
+		return nil, err
+	}
+	if err := m.addBody(target.Body); err != nil {
 		return nil, err
 	}
 	m.addDefault("User-Agent", plain("overload"))
@@ -70,7 +76,7 @@ func newMessage(r *request, target vegeta.Target, c Config, origins map[originKe
 	for _, name := range c.Correlate {
 		m.addDefault(name, template{{then: idBlank}, {}})
 	}
-	if c.NoKeepAlive {
+	if r.ownConn {
 		m.closes = true
 		m.addDefault("Connection", plain("close"))
 	}
@@ -93,18 +99,18 @@ func (m *message) addHeader(header http.Header, c Config) error {
 		is := func(other string) bool { return strings.EqualFold(name, other) }
 		for _, text := range header[name] {
 			text = strings.Trim(text, " \t")
-			value := parseTemplate([]byte(text))
+			value, err := m.parse([]byte(text), inHeader)
 			switch {
+			case err != nil:
+				return err
 			case !httpguts.ValidHeaderFieldValue(text):
 				return fmt.Errorf("header %s contains a line break or another control character", name)
 			case is("Transfer-Encoding"):
 				return errors.New("a body goes out with its length: remove the header Transfer-Encoding")
-			case is("Accept-Encoding") && !strings.EqualFold(text, "identity") && m.request.searchesBody():
-				return errors.New("body_contains cannot look into a compressed reply: remove the header Accept-Encoding")
 			case c.Protocol == HTTP2 && (is("Connection") || is("Upgrade")):
 				return fmt.Errorf("HTTP/2 has no header %s: remove it", name)
 			case is("Host"):
-				if hosts++; hosts > 1 || !httpguts.ValidHostHeader(value.fill(values{})) {
+				if hosts++; hosts > 1 || !httpguts.ValidHostHeader(anyMark.ReplaceAllString(text, "0")) {
 					return errors.New("header Host must be given once, as a host with or without a port")
 				}
 				m.host = value
@@ -118,8 +124,24 @@ func (m *message) addHeader(header http.Header, c Config) error {
 	return nil
 }
 
+// addBody comes after addHeader: the Content-Type says how values are escaped.
+func (m *message) addBody(text []byte) (err error) {
+	how := inText
+	if at := m.fieldIndex("Content-Type"); at >= 0 {
+		how = bodyEscape(string(m.fields[at].value[0].text))
+	}
+	if m.body, err = m.parse(text, how); how == inJSON && len(m.body) > 1 {
+		m.body.findJSONStrings()
+	}
+	return err
+}
+
+func (m *message) fieldIndex(name string) int {
+	return slices.IndexFunc(m.fields, func(f field) bool { return strings.EqualFold(f.name, name) })
+}
+
 func (m *message) addDefault(name string, value template) {
-	if !slices.ContainsFunc(m.fields, func(f field) bool { return strings.EqualFold(f.name, name) }) {
+	if m.fieldIndex(name) < 0 {
 		m.fields = append(m.fields, field{name, value})
 	}
 }
@@ -139,14 +161,32 @@ func (m *message) prepare() {
 
 // appendTo writes the message in HTTP/1.1. A large body comes back apart, so that it is never copied.
 func (m *message) appendTo(out []byte, v values) (start, rest []byte) {
+	m.lockData()
+	defer m.unlockData()
 	out = m.head.appendTo(out, v)
-	size := m.body.size(v)
-	if size > 0 || m.method == http.MethodPost || m.method == http.MethodPut || m.method == http.MethodPatch {
-		out = append(strconv.AppendInt(append(out, "Content-Length: "...), int64(size), 10), "\r\n"...)
+	head := len(out)
+	if body, fixed := m.body.fixed(); fixed && len(body) > smallBody {
+		rest = body
+	} else {
+		out = m.body.appendTo(out, v)
 	}
-	out = append(out, "\r\n"...)
-	if body, fixed := m.body.fixed(); fixed && size > smallBody {
-		return out, body
+	// The length goes in last, so that the body is filled in only once.
+	end := make([]byte, 0, 48)
+	if size := len(out) - head + len(rest); size > 0 || m.method == http.MethodPost || m.method == http.MethodPut || m.method == http.MethodPatch {
+		end = append(strconv.AppendInt(append(end, "Content-Length: "...), int64(size), 10), "\r\n"...)
 	}
-	return m.body.appendTo(out, v), nil
+	return slices.Insert(out, head, append(end, "\r\n"...)...), rest
+}
+
+// lockData keeps the values that the message reads as they are, until unlockData.
+func (m *message) lockData() {
+	if m.reads {
+		m.request.data.mu.RLock()
+	}
+}
+
+func (m *message) unlockData() {
+	if m.reads {
+		m.request.data.mu.RUnlock()
+	}
 }

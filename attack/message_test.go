@@ -48,11 +48,11 @@ func TestWire(t *testing.T) {
 }
 
 func TestRandomValues(t *testing.T) {
-	random := parseTemplate([]byte(randomMark))
+	random := mustParse(t, []byte("${random}"))
 	seen := map[string]bool{}
 	for seed := range uint64(10) {
 		for seq := range uint64(100) {
-			seen[random.fill(values{seed, seq})] = true
+			seen[random.fill(values{seed: seed, seq: seq})] = true
 		}
 	}
 	if one := random.fill(values{}); len(seen) != 1000 || !regexp.MustCompile(`^[0-9a-f]{16}$`).MatchString(one) {
@@ -78,7 +78,6 @@ func TestBadConfigs(t *testing.T) {
 		"not a header name":        header("X A", "1"),
 		"given once":               header("host", "a", "b"),
 		"goes out with its length": header("Transfer-Encoding", "chunked"),
-		"compressed reply":         header("Accept-Encoding", "gzip"),
 		"not a method":             func(c *Config) { c.Requests[0].Targets[0].Method = "GET /" },
 		"no request":               func(c *Config) { c.Requests = nil },
 		"two requests":             func(c *Config) { c.Requests = append(c.Requests, c.Requests[0]) },
@@ -125,13 +124,21 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func mustParse(t *testing.T, text []byte) template {
+	parsed, err := (&message{request: &request{}}).parse(text, inText)
+	if err != nil {
+		t.Skip(err) // such as a range that runs backward
+	}
+	return parsed
+}
+
 func FuzzLiteral(f *testing.F) {
-	f.Add("a${seq}$${random}$$${seq}${se${seq}$")
+	f.Add("a${seq}$${random}$$${seq}${se${seq}${random:1..5}$${data.a.b}${setup.a.b}$")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := parseTemplate([]byte(Literal(text))).fill(values{}); got != text {
+		if got := mustParse(t, []byte(Literal(text))).fill(values{}); got != text {
 			t.Fatalf("got %q", got)
 		}
-		if parsed := parseTemplate([]byte(text)); len(join(parsed).fill(values{})) != parsed.size(values{}) {
+		if parsed := mustParse(t, []byte(text)); len(join(parsed).fill(values{})) != parsed.size(values{}) {
 			t.Fatal("its size is not its length")
 		}
 	})
@@ -151,7 +158,7 @@ func FuzzWire(f *testing.F) {
 			return // net/http refuses some URLs that we send as typed
 		}
 		got, _ := io.ReadAll(request.Body)
-		if rest, _ := io.ReadAll(in); len(rest) > 0 || !bytes.Equal(got, parseTemplate(body).appendTo(nil, values{seq: 42})) {
+		if rest, _ := io.ReadAll(in); len(rest) > 0 || !bytes.Equal(got, mustParse(t, body).appendTo(nil, values{seq: 42})) {
 			t.Fatalf("%q has the body %q, and then %q", text, got, rest)
 		}
 	})

@@ -27,13 +27,15 @@ func newMix(requests []*request, seed uint64, sequence *Sequence) *mix {
 	}
 }
 
-func (m *mix) next() (*message, uint64) {
-	i := m.deal()
+// next gives the next target of request i, or of any if that is mixed.
+func (m *mix) next(i int) job {
+	if i == mixed {
+		i = m.deal()
+	}
 	messages := m.requests[i].messages
 	chosen := messages[m.turn[i]]
 	m.turn[i] = (m.turn[i] + 1) % len(messages)
-	m.sequence.next++
-	return chosen, m.sequence.next - 1
+	return m.sequence.take(chosen)
 }
 
 func (m *mix) deal() int {

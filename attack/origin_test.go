@@ -95,7 +95,7 @@ func TestClientCertificate(t *testing.T) {
 	config := serveTLS(t, false, pool)
 	r := newRig(t, config).oneByOne(1, 0)
 	// The server's alert races with the reset that our unread request causes.
-	if r.done(); r.counts()["failed TLS"]+r.counts()["reset response"] != 1 {
+	if r.done(); r.counts()["failed TLS"]+r.counts()["reset response"]+r.counts()["reset closed"] != 1 {
 		t.Errorf("without a certificate: %v", r.counts())
 	}
 	config.TLS.Certificates = []tls.Certificate{cert}

@@ -78,7 +78,7 @@ var parsers = sync.Pool{New: func() any {
 func newParser() *parser { return parsers.Get().(*parser) }
 
 func (p *parser) release() {
-	p.feed = feed{}
+	p.feed, p.body.kept = feed{}, nil
 	parsers.Put(p)
 }
 
@@ -101,16 +101,17 @@ func (p *parser) starved() bool { return p.feed.err != nil && errors.Is(p.feed.e
 func (p *parser) parse(m *message, rest io.Reader, rejections *Rejections) (r result, reusable bool) {
 	p.feed = feed{start: p.begun, rest: rest}
 	p.reader.Reset(&p.feed)
-	p.body.reset(m.request)
+	p.body.size = 0
 	in, err := p.readHeader()
 	status := 0
 	if err == nil {
 		status = p.header.StatusCode()
+		p.body.begin(m.request, p)
 		err = p.readBody(in, m.method, status)
 	}
 	switch {
 	case err == nil:
-		r = m.request.classify(reply{status, p, p.body.found}, rejections)
+		r = m.request.classify(status, p, &p.body, rejections)
 		reusable = !m.closes && !p.header.ConnectionClose() && status != http.StatusSwitchingProtocols &&
 			p.feed.err == nil && in.Buffered()+p.reader.Buffered()+len(p.feed.start) == 0
 	case p.starved():
@@ -174,6 +175,23 @@ func (p *parser) has(name, value string) bool {
 		}
 	}
 	return false
+}
+
+func (p *parser) values(name string) (all []string) {
+	for _, got := range p.header.PeekAll(name) {
+		if len(got) > 0 {
+			all = append(all, string(got))
+		}
+	}
+	return all
+}
+
+func (p *parser) copy() http.Header {
+	h := http.Header{}
+	for name, value := range p.header.All() {
+		h.Add(string(name), string(value))
+	}
+	return h
 }
 
 func (b *body) readAll(in io.Reader) error {

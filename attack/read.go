@@ -104,7 +104,7 @@ func (c *conn) replied(r result, reusable bool) bool {
 	}
 	// The request is still going out, and the server may never read the rest.
 	c.idleSince = time.Time{}
-	_ = c.socket.SetWriteDeadline(now.Add(min(a.config.Timeout, lingeringWrite)))
+	_ = c.socket.SetWriteDeadline(now.Add(min(c.deadline.after, lingeringWrite)))
 	return true
 }
 

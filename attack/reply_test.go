@@ -11,6 +11,8 @@ import (
 	"testing/iotest"
 
 	"github.com/overload/overload/history"
+
+	"github.com/valyala/fasthttp"
 )
 
 var replies = []struct {
@@ -38,10 +40,10 @@ var replies = []struct {
 	{name: "large body", text: "HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n" + strings.Repeat("a", 100_000), want: "ok 200"},
 	{name: "not HTTP", text: "SSH-2.0-OpenSSH_9.2 Debian\r\n", want: "failed malformed reply", spent: true},
 	{name: "bad chunk", text: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", want: "failed malformed reply", spent: true},
-	{name: "nothing", want: "reset response", closes: true, spent: true},
-	{name: "cut header", text: "HTTP/1.1 200 OK\r\nContent-Le", want: "reset response", closes: true, spent: true},
-	{name: "cut body", text: replyOK[:len(replyOK)-1], want: "reset response", closes: true, spent: true},
-	{name: "cut chunks", text: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n", want: "reset response", closes: true, spent: true},
+	{name: "nothing", want: "reset closed", closes: true, spent: true},
+	{name: "cut header", text: "HTTP/1.1 200 OK\r\nContent-Le", want: "reset closed", closes: true, spent: true},
+	{name: "cut body", text: replyOK[:len(replyOK)-1], want: "reset closed", closes: true, spent: true},
+	{name: "cut chunks", text: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n", want: "reset closed", closes: true, spent: true},
 }
 
 func TestRepliesOverSockets(t *testing.T) {
@@ -84,7 +86,10 @@ func parseText(t testing.TB, r Request, text string, inPieces bool) (result, boo
 }
 
 func TestClassify(t *testing.T) {
-	fallback := &Match{BodyContains: `"items":[]`}
+	fallback, busy := &Match{BodyContains: `"items":[]`}, &Match{BodyContains: "too busy"}
+	coded := func(coding string) string { return "Content-Encoding: " + coding + "\r\n" }
+	padded := []byte(strings.Repeat(`"item",`, 10_000) + fallback.BodyContains)
+	bomb := string(fasthttp.AppendGzipBytes(nil, make([]byte, maxKeptBody+1)))
 	for _, c := range []struct {
 		request            Request
 		status, head, body string
@@ -99,6 +104,23 @@ func TestClassify(t *testing.T) {
 		{Request{Degraded: &Match{Header: map[string]string{"X-Fallback": ""}}}, "200", "x-fallback: 1\r\n", "", "degraded 200"},
 		{Request{Degraded: &Match{Header: map[string]string{"x-cache": "stale"}}}, "200", "X-Cache: hit\r\nX-Cache: stale\r\n", "", "degraded 200"},
 		{Request{Degraded: &Match{Header: map[string]string{"X-Cache": "stale"}}}, "200", "X-Cache: hit\r\n", "", "ok 200"},
+		{Request{Rejected: busy}, "200", "", "too busy", "rejected 200"},
+		{Request{Rejected: busy}, "500", "", "too busy", "rejected 500"},
+		{Request{Rejected: busy}, "500", "", "broken", "failed 500"},
+		{Request{Rejected: busy}, "429", "", "", "rejected 429"},
+		{Request{Rejected: &Match{Status: []int{500}, BodyContains: "busy"}}, "200", "", "busy", "ok 200"},
+		{Request{Degraded: fallback}, "200", coded("gzip"), string(fasthttp.AppendGzipBytes(nil, padded)), "degraded 200"},
+		{Request{Degraded: fallback}, "200", coded("deflate"), string(fasthttp.AppendDeflateBytes(nil, padded)), "degraded 200"},
+		{Request{Degraded: fallback}, "200", coded("BR"), string(fasthttp.AppendBrotliBytes(nil, padded)), "degraded 200"},
+		{Request{Degraded: fallback}, "200", coded("gzip, zstd"), string(fasthttp.AppendZstdBytes(nil, fasthttp.AppendGzipBytes(nil, padded))), "degraded 200"},
+		{Request{Degraded: fallback}, "200", coded("identity"), string(padded), "degraded 200"},
+		{Request{Degraded: fallback}, "200", coded("gzip"), string(fasthttp.AppendGzipBytes(nil, []byte("other"))), "ok 200"},
+		{Request{Degraded: fallback}, "200", coded("gzip"), "", "ok 200"},
+		{Request{Degraded: fallback}, "200", coded("gzip"), "not gzip", "failed content encoding"},
+		{Request{Degraded: fallback}, "200", coded("compress"), "unknown", "failed content encoding"},
+		{Request{Degraded: fallback}, "200", coded("gzip"), bomb, "failed body over 16MiB"},
+		{Request{Degraded: fallback}, "503", coded("gzip"), "not gzip", "rejected 503"},
+		{Request{}, "200", coded("gzip"), bomb, "ok 200"},
 		{Request{Expect: &Match{Status: []int{404}}}, "404", "", "", "ok 404"},
 		{Request{Expect: &Match{Status: []int{404}}}, "200", "", "", "failed 200"},
 		{Request{Expect: &Match{Header: map[string]string{"Content-Type": ""}}}, "200", "", "", "failed expected header"},
@@ -184,7 +206,7 @@ func FuzzBodySearch(f *testing.F) {
 		if len(needle) == 0 {
 			return
 		}
-		b := body{needles: [2][]byte{nil, needle}}
+		b := body{needles: [matches][]byte{nil, needle}}
 		for rest := text; len(rest) > 0; {
 			n := min(int(step)+1, len(rest))
 			b.search(rest[:n])

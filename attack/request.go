@@ -3,6 +3,7 @@ package attack
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
@@ -19,23 +20,29 @@ type Request struct {
 	Name string
 	// Targets are sent in turn; most requests have one. A URL is absolute and goes
 	// out as typed. In its path and query, in a header's value and in the body,
-	// ${seq} becomes the request's number and ${random} 16 hex digits; see [Literal].
+	// ${seq} becomes the request's number and ${random} 16 hex digits, ${random:1..5000}
+	// a whole number in that range, and ${data.users.id} a value of [Config.Data],
+	// escaped for where it lands; see [Literal].
 	Targets []vegeta.Target
 	Weight  int // its part of the load, against the others'; 0 means 1
 
 	Expect   *Match // what is ok; nil means any 2xx or 3xx
 	Degraded *Match // what is a fallback answer
+	Rejected *Match // what is push-back, beside [Config.Rejections]; with no status, any will do
 	Retry    Retry
+
+	Timeout   time.Duration // if set, in place of [Config.Timeout]
+	KeepAlive *bool         // if set, in place of [Config.NoKeepAlive]
 }
 
 // Match describes a reply. Every part that is set must hold.
 type Match struct {
 	Status       []int             // one of these; if none, a status that the request expects
 	Header       map[string]string // each has that value, or any value where it is ""
-	BodyContains string
+	BodyContains string            // once any Content-Encoding is undone
 }
 
-// Retry makes a request try again after any outcome but ok, degraded and unsent.
+// Retry makes a request try again after any outcome but ok, degraded, abandoned and unsent.
 // The zero value never does.
 type Retry struct {
 	Attempts int           // in all, the first included
@@ -44,8 +51,11 @@ type Retry struct {
 }
 
 // Validate reports the first thing wrong with the request, without naming it.
-func (r Request) Validate() error {
-	_, err := compileRequest(r, Config{}, map[originKey]*origin{})
+func (r Request) Validate() error { return r.ValidateWith(nil) }
+
+// ValidateWith is [Request.Validate] for a request that reads data.
+func (r Request) ValidateWith(data *Data) error {
+	_, err := compileRequest(r, Config{Data: data}, map[originKey]*origin{})
 	return err
 }
 
@@ -59,10 +69,26 @@ func (r Request) validateSettings() error {
 		return fmt.Errorf("retry: %d attempts is not from 1 to %d", r.Retry.Attempts, maxAttempts)
 	case r.Retry.Backoff < 0:
 		return fmt.Errorf("retry: backoff %v is negative", r.Retry.Backoff)
-	case r.Degraded != nil && len(r.Degraded.Status) == 0 && len(r.Degraded.Header) == 0 && r.Degraded.BodyContains == "":
+	case r.Timeout < 0:
+		return fmt.Errorf("timeout %v is negative", r.Timeout)
+	case r.Rejected.empty():
+		return errors.New("rejected describes nothing: give it status, header or body_contains")
+	case r.Degraded.empty():
 		return errors.New("degraded describes nothing: give it status, header or body_contains")
 	}
-	return errors.Join(r.Expect.validate("expect"), r.Degraded.validate("degraded"))
+	return errors.Join(r.Expect.validate("expect"), r.Degraded.validate("degraded"), r.Rejected.validate("rejected"))
+}
+
+// reconnects reports whether each attempt has a connection of its own.
+func (r Request) reconnects(c Config) bool {
+	if r.KeepAlive != nil {
+		return !*r.KeepAlive
+	}
+	return c.NoKeepAlive
+}
+
+func (m *Match) empty() bool {
+	return m != nil && len(m.Status) == 0 && len(m.Header) == 0 && m.BodyContains == ""
 }
 
 func (m *Match) validate(what string) error {
@@ -89,8 +115,12 @@ func validateStatuses(what string, statuses []int) error {
 // request is a [Request] made ready to send.
 type request struct {
 	Request
-	messages []*message
-	needles  [2][]byte // what Expect and Degraded look for in the body
+	messages   []*message
+	needles    [matches][]byte // what each match looks for in the body
+	data       *Data
+	timeout    *deadline
+	ownConn    bool // it never takes an idle connection, and leaves none
+	keepsReply bool
 }
 
 // compiled is every request of a configuration, and the servers that they name.
@@ -123,9 +153,12 @@ func compileRequest(r Request, c Config, origins map[originKey]*origin) (*reques
 	if err := r.validateSettings(); err != nil {
 		return nil, err
 	}
-	ready := &request{Request: r}
+	ready := &request{Request: r, data: c.Data, ownConn: r.reconnects(c)}
+	if ready.ownConn && c.Protocol == HTTP2 {
+		return nil, errSharedConnections
+	}
 	ready.Weight = max(r.Weight, 1)
-	for i, m := range []*Match{r.Expect, r.Degraded} {
+	for i, m := range [matches]*Match{expectMatch: r.Expect, degradedMatch: r.Degraded, rejectedMatch: r.Rejected} {
 		if m != nil && m.BodyContains != "" {
 			ready.needles[i] = []byte(m.BodyContains)
 		}
@@ -143,4 +176,6 @@ func compileRequest(r Request, c Config, origins map[originKey]*origin) (*reques
 	return ready, nil
 }
 
-func (r *request) searchesBody() bool { return r.needles[0] != nil || r.needles[1] != nil }
+func (r *request) searchesBody() bool {
+	return slices.ContainsFunc(r.needles[:], func(needle []byte) bool { return needle != nil })
+}

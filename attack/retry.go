@@ -11,16 +11,17 @@ import (
 const longestBackoff = 30 * time.Second
 
 // retry schedules the next attempt, if the request is to have one. It runs under the attacker's lock.
-func (a *Attacker) retry(j job, outcome history.Outcome, now time.Time) {
+func (a *Attacker) retry(j job, outcome history.Outcome, now time.Time) bool {
 	policy := j.request.Retry
 	if j.retries+1 >= policy.Attempts || a.interrupted ||
-		outcome == history.OK || outcome == history.Degraded || outcome == history.Unsent {
-		return
+		outcome == history.OK || outcome == history.Degraded || outcome == history.Abandoned || outcome == history.Unsent {
+		return false
 	}
 	wait := policy.wait(j.retries, a.values(j))
 	j.retries++
 	j.due = now.Add(wait)
 	a.launchAfter(wait, j)
+	return true
 }
 
 func (a *Attacker) launchAfter(wait time.Duration, j job) {
@@ -49,7 +50,7 @@ func (a *Attacker) launchAfter(wait time.Duration, j job) {
 func (r Retry) wait(retries int, v values) time.Duration {
 	wait := min(math.Ldexp(float64(r.Backoff), retries), float64(max(r.Backoff, longestBackoff)))
 	if r.Jitter {
-		wait *= float64(v.draw(uint64(idBlank)+1+uint64(retries))) / math.MaxUint64
+		wait *= float64(v.draw(forJitter+uint64(retries))) / math.MaxUint64
 	}
 	return time.Duration(wait)
 }

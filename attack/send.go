@@ -38,6 +38,10 @@ func (a *Attacker) Send(ctx context.Context, phase int, start time.Time, load Lo
 	if err := load.Validate(); err != nil {
 		return err
 	}
+	schedule, err := newSchedule(load, a.mix, a.config.Seed, phase)
+	if err != nil {
+		return err
+	}
 	if err := a.open(); err != nil {
 		return err
 	}
@@ -47,7 +51,12 @@ func (a *Attacker) Send(ctx context.Context, phase int, start time.Time, load Lo
 	sleep := a.newTimer()
 	defer sleep.Close()
 
-	d := dispatcher{a: a, phase: phase, start: start, arrivals: newArrivals(load, a.config.Seed, phase), dials: dialsPerTurn}
+	d := dispatcher{a: a, phase: phase, start: start, schedule: schedule, abandon: load.Abandon, dials: dialsPerTurn}
+	if load.Abandon.After > 0 {
+		a.mu.Lock()
+		d.hangUp = a.deadline(load.Abandon.After, history.Abandoned)
+		a.mu.Unlock()
+	}
 	if load.Burst > 0 {
 		d.dials = burstDialsPerTurn
 	}
@@ -60,7 +69,7 @@ func (a *Attacker) Send(ctx context.Context, phase int, start time.Time, load Lo
 	if !d.more && sleep.Until(ctx, start.Add(load.Duration)) == nil {
 		return nil
 	}
-	d.abandon()
+	d.cutShort()
 	if a.life.Err() != nil {
 		return errClosed
 	}
@@ -90,8 +99,10 @@ type dispatcher struct {
 	a        *Attacker
 	phase    int
 	start    time.Time
-	arrivals *arrivals
-	dials    int // the most in one turn
+	schedule *schedule
+	abandon  Abandon
+	hangUp   *deadline // nil if no caller abandons
+	dials    int       // the most in one turn
 
 	more    bool
 	next    job
@@ -102,12 +113,11 @@ type dispatcher struct {
 func (d *dispatcher) advance() {
 	shard := d.a.config.Shard
 	for {
-		var offset time.Duration
-		if offset, d.more = d.arrivals.next(); !d.more {
+		j, offset, more := d.schedule.next()
+		if d.more = more; !more {
 			return
 		}
-		m, seq := d.a.mix.next()
-		if seq%uint64(shard.Of) != uint64(shard.Index-1) {
+		if j.seq%uint64(shard.Of) != uint64(shard.Index-1) {
 			continue
 		}
 		due := d.start.Add(offset)
@@ -116,7 +126,11 @@ func (d *dispatcher) advance() {
 		} else {
 			d.release = latest(due, d.release.Add(due.Sub(d.next.due)/2))
 		}
-		d.next = job{message: m, seq: seq, phase: d.phase, due: due}
+		j.phase, j.due, j.deadline = d.phase, due, j.request.timeout
+		if d.hangUp != nil && d.hangUp.after < j.deadline.after && d.abandon.picks(d.a.config.Seed, j.seq) {
+			j.deadline = d.hangUp
+		}
+		d.next = j
 		return
 	}
 }
@@ -147,8 +161,8 @@ func (d *dispatcher) turn() time.Time {
 	return latest(latest(d.release, began.Add(turnGap)), time.Now().Add(leastSleep))
 }
 
-// abandon accounts for the requests that were due, but not yet sent, when the phase was cut short.
-func (d *dispatcher) abandon() {
+// cutShort accounts for the requests that were due, but not yet sent, when the phase was cut short.
+func (d *dispatcher) cutShort() {
 	a := d.a
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -187,7 +201,10 @@ func (a *Attacker) launch(j job, mayDial bool) (time.Time, launched) {
 	case a.config.Protocol == HTTP2:
 		how = a.launchStream(j, now)
 	default:
-		if c = j.origin.takeIdle(now); c != nil {
+		if !j.request.ownConn {
+			c = j.origin.takeIdle(now)
+		}
+		if c != nil {
 			how = reused
 			a.begin(&c.flight, a.number(j), now, stageResponse)
 			c.expect(j.message)
@@ -204,7 +221,9 @@ func (a *Attacker) launch(j job, mayDial bool) (time.Time, launched) {
 }
 
 func (a *Attacker) unsent(j job, cause string) {
-	a.record(a.number(j), history.Sample{}, result{outcome: history.Unsent, cause: cause})
+	r := result{outcome: history.Unsent, cause: cause}
+	a.record(a.number(j), history.Sample{}, r)
+	j.tell(r)
 }
 
 func latest(a, b time.Time) time.Time {

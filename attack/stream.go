@@ -67,12 +67,13 @@ func (a *Attacker) roundTrip(ctx context.Context, client *http.ClientConn, j job
 	defer response.Body.Close()
 	p := newParser()
 	defer p.release()
-	p.body.reset(j.request)
+	h := httpHeader(response.Header)
+	p.body.begin(j.request, h)
 	var r result
 	if err := p.body.readAll(response.Body); err != nil {
 		r = streamFailure(err)
 	} else {
-		r = j.request.classify(reply{response.StatusCode, httpHeader(response.Header), p.body.found}, a.config.Rejections)
+		r = j.request.classify(response.StatusCode, h, &p.body, a.config.Rejections)
 	}
 	r.status, r.bytes = response.StatusCode, p.body.size
 	return r
@@ -92,6 +93,8 @@ func streamFailure(err error) result {
 }
 
 func (m *message) httpRequest(v values) *http.Request {
+	m.lockData()
+	defer m.unlockData()
 	host := m.host.fill(v)
 	path, query, asked := strings.Cut(m.path.fill(v), "?")
 	// An opaque path is sent as it is. With the host in front, one that starts with // is too.
@@ -115,3 +118,7 @@ type httpHeader http.Header
 func (h httpHeader) has(name, value string) bool {
 	return slices.ContainsFunc(http.Header(h).Values(name), func(got string) bool { return got != "" && (value == "" || got == value) })
 }
+
+func (h httpHeader) values(name string) []string { return http.Header(h).Values(name) }
+
+func (h httpHeader) copy() http.Header { return http.Header(h) }

@@ -2,63 +2,56 @@ package attack
 
 import (
 	"bytes"
-	"encoding/binary"
-	"encoding/hex"
-	"strconv"
-	"strings"
+	"regexp"
 )
 
-const (
-	seqMark    = "${seq}"
-	randomMark = "${random}"
+const marks = `\$\{(?:seq|random|random:-?\d+\.\.-?\d+|(?:data|setup)\.[\pL\pM\pN_-]+\.[\pL\pM\pN_.-]+)\}`
+
+var (
+	anyMark     = regexp.MustCompile(marks)
+	leadingMark = regexp.MustCompile("^" + marks)
 )
 
-var escaper = strings.NewReplacer(seqMark, "$"+seqMark, randomMark, "$"+randomMark)
-
-// Literal returns text that goes out unchanged in a URL, header or body. It
-// writes ${seq} as $${seq} and ${random} as $${random}; no other $ is special.
-func Literal(text string) string { return escaper.Replace(text) }
-
-// blank is a value that differs from one request to the next.
-type blank uint8
-
-const (
-	noBlank blank = iota
-	seqBlank
-	randomBlank
-	idBlank
-)
+// Literal returns text that goes out unchanged in a URL, header or body. It writes
+// ${seq} as $${seq}, and so for the other values of a [Request]; no other $ is special.
+func Literal(text string) string { return anyMark.ReplaceAllString(text, "$$$0") }
 
 // template is text with blanks. It shares the bytes that it was parsed from.
 type template []piece
 
 type piece struct {
 	text []byte
-	then blank
+	then *blank // nil for none
 }
 
-func parseTemplate(text []byte) template {
+// parseTemplate gets the blank for each ${name} from find. A name that has none stays as it is.
+func parseTemplate(text []byte, find func(name string) (*blank, error)) (template, error) {
 	var t template
 	for at := 0; ; {
 		i := bytes.Index(text[at:], []byte("${"))
 		if i < 0 {
-			return append(t, piece{text: text})
+			return append(t, piece{text: text}), nil
 		}
 		at += i
-		mark, then := seqMark, seqBlank
-		if !bytes.HasPrefix(text[at:], []byte(mark)) {
-			mark, then = randomMark, randomBlank
-		}
-		switch {
-		case !bytes.HasPrefix(text[at:], []byte(mark)):
-			at += 2
-		case at > 0 && text[at-1] == '$':
+		mark := leadingMark.Find(text[at:])
+		if mark != nil && at > 0 && text[at-1] == '$' {
 			t = append(t, piece{text: text[:at-1]})
 			text, at = text[at:], len(mark)
-		default:
-			t = append(t, piece{text[:at], then})
-			text, at = text[at+len(mark):], 0
+			continue
 		}
+		var then *blank
+		if mark != nil {
+			var err error
+			if then, err = find(string(mark[2 : len(mark)-1])); err != nil {
+				return nil, err
+			}
+		}
+		if then == nil {
+			at += 2
+			continue
+		}
+		t = append(t, piece{text[:at], then})
+		text, at = text[at+len(mark):], 0
 	}
 }
 
@@ -71,7 +64,7 @@ func join(templates ...template) template {
 		for _, p := range t {
 			last := &joined[len(joined)-1]
 			last.text, last.then = append(last.text, p.text...), p.then
-			if p.then != noBlank {
+			if p.then != nil {
 				joined = append(joined, piece{})
 			}
 		}
@@ -79,51 +72,39 @@ func join(templates ...template) template {
 	return joined
 }
 
+// withoutSecrets has the name of each secret in place of its value.
+func (t template) withoutSecrets() template {
+	var parts []template
+	for _, p := range t {
+		if b := p.then; b != nil && b.column != nil && b.column.secret {
+			parts = append(parts, template{{text: p.text}}, plain(b.column.mark()))
+		} else {
+			parts = append(parts, template{p})
+		}
+	}
+	return join(parts...)
+}
+
 // fixed returns the text of a template that needs no filling in.
 func (t template) fixed() (text []byte, ok bool) { return t[0].text, len(t) == 1 }
 
-// values fills the blanks of one request. They follow from the seed and the
-// request's number alone, so shards and retries agree without sharing anything.
-type values struct{ seed, seq uint64 }
-
 func (t template) appendTo(out []byte, v values) []byte {
 	for _, p := range t {
-		out = v.appendTo(append(out, p.text...), p.then)
+		if out = append(out, p.text...); p.then != nil {
+			out = p.then.appendTo(out, v)
+		}
 	}
 	return out
 }
 
 func (t template) size(v values) int {
-	var scratch [20]byte
 	n := 0
 	for _, p := range t {
-		n += len(p.text) + len(v.appendTo(scratch[:0], p.then))
+		if n += len(p.text); p.then != nil {
+			n += len(p.then.appendTo(nil, v))
+		}
 	}
 	return n
 }
 
 func (t template) fill(v values) string { return string(t.appendTo(nil, v)) }
-
-func (v values) appendTo(out []byte, b blank) []byte {
-	switch b {
-	case noBlank:
-		return out
-	case seqBlank:
-		return strconv.AppendUint(out, v.seq, 10)
-	}
-	var raw [8]byte
-	binary.BigEndian.PutUint64(raw[:], v.draw(uint64(b)))
-	return hex.AppendEncode(out, raw[:])
-}
-
-// draw gives the request's random number for one purpose. No two requests get the same.
-func (v values) draw(purpose uint64) uint64 {
-	return scramble(scramble(scramble(v.seed)+purpose) + v.seq)
-}
-
-// scramble is SplitMix64's output function, which is one-to-one.
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}

@@ -3,7 +3,6 @@ package attack
 import (
 	"time"
 
-	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/timer"
 )
 
@@ -34,8 +33,7 @@ func (a *Attacker) now() time.Time {
 	return now
 }
 
-// watch notices stalls and timeouts until Close. All attempts have the same
-// timeout, so they run out in the order sent and need no timers of their own.
+// watch notices stalls and deadlines until Close.
 func (a *Attacker) watch(sleep *timer.Timer) {
 	defer sleep.Close()
 	var held time.Time // since when grace has held timeouts back
@@ -51,14 +49,5 @@ func (a *Attacker) watch(sleep *timer.Timer) {
 		if sleep.Until(a.life, now.Add(tick)) != nil {
 			return
 		}
-	}
-}
-
-func (a *Attacker) expire(now time.Time) {
-	for f := a.flights.next; f != &a.flights; f = a.flights.next {
-		if now.Sub(f.sent)-(a.clock.stalled-f.stalled) < a.config.Timeout {
-			return
-		}
-		a.abort(f, result{outcome: history.Timeout, cause: f.stage})
 	}
 }

@@ -18,15 +18,22 @@ import (
 
 // planFileFlags are the flags of the commands that read plans.
 func planFileFlags() []cli.Flag {
+	return append(planValueFlags(),
+		&cli.StringFlag{Name: "max-rate", Usage: "the highest `RATE` for measuring capacity and sending multiples of it, in place of the plan's max_rate"})
+}
+
+func planValueFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "target", Usage: "send to `URL`, in place of the plan's target"},
 		&cli.StringSliceFlag{Name: "set", KeepSpace: true, Usage: "give ${var.NAME} a value, as `NAME=VALUE`"},
-		&cli.StringFlag{Name: "max-rate", Usage: "the highest `RATE` for measuring capacity and sending multiples of it, in place of the plan's max_rate"},
 	}
 }
 
 // readPlans reads every plan that the arguments name, and reports the problems of all at once.
-func readPlans(c *cli.Context) ([]*plan.Plan, error) {
+func readPlans(c *cli.Context) ([]*plan.Plan, error) { return readPlansFor(c, false) }
+
+// readPlansFor needs neither phases nor checks for a probe.
+func readPlansFor(c *cli.Context, probe bool) ([]*plan.Plan, error) {
 	if !c.Args().Present() {
 		return nil, usagef("%s needs a plan: a file, or one of %s", c.Command.Name, strings.Join(readyMadeNames(), ", "))
 	}
@@ -46,12 +53,13 @@ func readPlans(c *cli.Context) ([]*plan.Plan, error) {
 			continue
 		}
 		source.Set, source.Target, source.MaxRate = set, c.String("target"), c.String("max-rate")
+		source.ForProbe = probe
 		p, err := plan.Read(source)
 		if own, ok := errors.AsType[plan.Problems](err); ok {
 			problems = append(problems, own...)
 			continue
 		}
-		if !slices.ContainsFunc(p.Variants, plan.Variant.HasChecks) {
+		if !probe && !slices.ContainsFunc(p.Variants, plan.Variant.HasChecks) {
 			problems = append(problems, plan.Problem{Place: path, Message: noChecks})
 		}
 		p.Files = append(p.Files, path)

@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/report"
@@ -25,15 +25,16 @@ func probeCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "probe",
 		Usage:     "measure a service's capacity and queue, and name what it does in overload",
-		UsageText: "overload probe URL [FLAGS]",
-		Description: "It overloads the service for a few seconds: point it at one that is yours to break.\n\n" +
+		UsageText: "overload probe URL [FLAGS]\noverload probe PLAN [FLAGS]",
+		Description: "It overloads the service for a few seconds: point it at one that is yours to break.\n" +
+			"A PLAN gives it services, setup and requests; its phases are not sent.\n\n" +
 			"Exit codes: 0 it named the behaviour, whichever that is, 2 bad usage, 3 it could not tell or had no plan to save,\n" +
 			"4 the service gave no good answer when idle, 130/143 interrupted.",
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "max-rate", Usage: fmt.Sprintf("never send more than this `RATE` (default: %d/s)", probe.DefaultMaxRate)},
 			&cli.StringFlag{Name: "max-wait", Usage: "say how many slots keep the wait in the queue within `DURATION`"},
 			outputFlag("save", "write a plan that guards the service's behaviour to `PLAN`, a new file"),
-		}, requestFlags(), outputFlags()),
+		}, planValueFlags(), requestFlags(), outputFlags()),
 		Action: probeAction,
 	}
 }
@@ -43,16 +44,19 @@ func probeAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	request, err := readRequest(c)
+	subject, err := readSubject(c)
 	if err != nil {
 		return err
+	}
+	if !c.IsSet("max-rate") {
+		options.MaxRate = cmp.Or(subject.maxRate, options.MaxRate)
 	}
 	out, err := openOutputs(c, "save")
 	if err != nil {
 		return err
 	}
 	defer out.close()
-	if err := out.spare(c.String("body-file"), c.String("requests-file"), c.String("ca-file"), c.String("cert-file"), c.String("key-file")); err != nil {
+	if err := out.spare(subject.files...); err != nil {
 		return err
 	}
 	if err := spareContent(out.to("save")); err != nil {
@@ -60,18 +64,19 @@ func probeAction(c *cli.Context) error {
 	}
 
 	display := progress.New(os.Stderr)
-	display.Printf("probing %s, at up to %s (--max-rate)", cmp.Or(request.Target, "the requests' servers"), units.Rate(options.MaxRate))
+	display.Printf("probing %s, at up to %s (--max-rate)", cmp.Or(subject.target, "the requests' servers"), units.Rate(options.MaxRate))
 	options.Progress = func(step, load string) { display.Printf("  %-8s  %s", step, load) }
-	run := request.Run(c.Command.Name)
-	if err := probe.Run(c.Context, request.Config, run, options); err != nil && !run.Interrupted {
+	run, err := subject.probe(display, options)
+	if err != nil && !run.Interrupted {
 		// The files are written all the same, so that none is left from an earlier probe.
-		err = errors.New(request.Redact(err.Error()))
+		// What a service wrote stays on standard error.
+		cause, _, _ := strings.Cut(err.Error(), "\n")
 		result := report.New(nil)
-		result.CouldNotRun(run.Plan, err)
+		result.CouldNotRun(run.Plan, errors.New(cause))
 		return errors.Join(cmp.Or(c.Err(), err), out.writeFiles(result, nil))
 	}
 
-	unsaved := saveProbePlan(out.to("save"), run, request)
+	unsaved := saveProbePlan(out.to("save"), run, subject.yaml)
 	if _, err := out.write([]*history.Run{run}); err != nil || run.Interrupted {
 		return cmp.Or(err, c.Err())
 	}
@@ -120,11 +125,11 @@ func spareContent(to *destination) error {
 }
 
 // saveProbePlan leaves the destination as it was if there is no plan to write.
-func saveProbePlan(to *destination, run *history.Run, request *plan.Request) error {
+func saveProbePlan(to *destination, run *history.Run, request func() string) error {
 	if to == nil || run.Interrupted {
 		return nil
 	}
-	text, err := probe.Plan(run, request.YAML())
+	text, err := probe.Plan(run, request())
 	if err != nil {
 		return &exitError{exitInconclusive, fmt.Errorf("--save: no plan was written: %w", err)}
 	}

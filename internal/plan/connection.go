@@ -23,16 +23,21 @@ func (r *reader) readConnection(f fields) {
 	config.MaxInFlight = r.count(f["max_in_flight"], attack.DefaultMaxInFlight, maxInFlight)
 	config.Rejections = r.rejections(f["rejections"])
 	config.Protocol = attack.Protocol(r.choice(f["protocol"], string(attack.HTTP1), string(attack.HTTP2)))
-	config.NoKeepAlive = !r.boolean(f["keep_alive"], true)
+	config.NoKeepAlive = !r.keepAlive(f["keep_alive"])
 	config.ConnectTo = r.address(f["connect_to"])
 	config.UnixSocket, _ = r.path(f["unix_socket"])
 	config.TLS = r.readTLS(f["tls"])
-	if config.NoKeepAlive && config.Protocol == attack.HTTP2 {
-		r.check(f["keep_alive"], errors.New("http2 shares its connections, so it needs keep-alive"))
-	}
 	if config.ConnectTo != "" && config.UnixSocket != "" {
 		r.check(f["unix_socket"], errors.New("connections go to a Unix socket or to another address, not to both"))
 	}
+}
+
+func (r *reader) keepAlive(n *yaml.Node) bool {
+	on := r.boolean(n, true)
+	if !on && r.plan.Config.Protocol == attack.HTTP2 {
+		r.check(n, errors.New("http2 shares its connections, so it needs keep-alive"))
+	}
+	return on
 }
 
 // eachWord reads a list, or one string with commas in it.

@@ -20,7 +20,7 @@ var (
 // wantValid holds a plan to the reader and the schema. It supplies what a user would: a target and the environment.
 func wantValid(t *testing.T, place, text string) {
 	t.Helper()
-	source := Source{File: place, Data: []byte(text)}
+	source := Source{File: place, Dir: "../e2e/testdata", Data: []byte(text)}
 	if !hasOwnTarget.MatchString(text) {
 		source.Target = "http://127.0.0.1:1/"
 	}

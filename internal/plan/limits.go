@@ -14,7 +14,8 @@ const (
 	maxChecks   = 10_000 // in all variants together
 	maxRequests = 1000
 	maxVariants = 20
-	maxNamed    = 100 // each of services, proxies and gauges
+	maxNamed    = 100     // each of services, proxies, gauges, data files, setup requests and their captures
+	maxEach     = 100_000 // rows that get a setup request
 	maxPorts    = 1000
 	maxName     = 100
 

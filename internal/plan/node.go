@@ -82,7 +82,7 @@ func unknownKey(kind, key string) error {
 	if name, _, colon := strings.Cut(key, ":"); colon {
 		return fmt.Errorf("put a space after %q", name+":")
 	}
-	for _, home := range []string{"phase", "request", "plan"} {
+	for _, home := range []string{"phase", "request", "plan", "setup"} {
 		if _, near := suggest.Nearest(key, keys[kind]); !near && slices.Contains(keys[home], key) {
 			return fmt.Errorf("%q is a key of a %s, not of a %s: move it, or check its indentation", key, home, kind)
 		}

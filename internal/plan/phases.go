@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/overload/overload/attack"
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/internal/units"
 )
@@ -22,7 +23,9 @@ type Variant struct {
 // Phase is a stretch of load, with the faults that are on meanwhile and the checks on what came of it.
 type Phase struct {
 	Name     string
-	From, To Rate // the same, unless it is a ramp
+	From, To Rate          // the same, unless it is a ramp
+	Rates    []RequestRate // in their place
+	Abandon  attack.Abandon
 	Duration time.Duration
 	Burst    int
 	Poisson  bool
@@ -33,7 +36,7 @@ type Phase struct {
 }
 
 // Measured reports whether the phase's rate depends on the target's capacity.
-func (p Phase) Measured() bool { return p.From.Multiple > 0 || p.To.Multiple > 0 }
+func (p Phase) Measured() bool { return len(p.Capacities()) > 0 }
 
 func (r *reader) readPhases(n *yaml.Node, poisson bool) {
 	if n.Kind != yaml.SequenceNode || len(n.Content) == 0 {
@@ -82,11 +85,9 @@ func (r *reader) readPhases(n *yaml.Node, poisson bool) {
 }
 
 func (r *reader) readPhase(index int, f fields, poisson bool) Phase {
-	ends := parsed(r, f["rate"], [2]Rate{}, parseRamp)
 	phase := Phase{
 		Name:     fmt.Sprintf("phase-%d", index+1),
-		From:     ends[0],
-		To:       ends[1],
+		Abandon:  r.abandon(f["abandon"]),
 		Duration: r.duration(f["duration"], 0, maxDuration),
 		Burst:    r.count(f["burst"], 0, maxBurst),
 		Poisson:  poisson,
@@ -100,11 +101,27 @@ func (r *reader) readPhase(index int, f fields, poisson bool) Phase {
 	if f["arrivals"] != nil {
 		phase.Poisson = r.poisson(f["arrivals"])
 	}
-	mean := (phase.From.PerSecond + phase.To.PerSecond) / 2
-	if !phase.Measured() && mean > 0 && phase.Duration > 0 && mean*phase.Duration.Seconds() < 0.5 {
-		r.check(f["rate"], fmt.Errorf("%s for %s is not one request: raise the rate or the duration, or write 0/s for a pause", units.Rate(mean), units.Duration(phase.Duration)))
+	if n := f["rate"]; n != nil && n.Kind == yaml.MappingNode {
+		phase.Rates = r.requestRates(n, phase.Duration)
+	} else {
+		phase.From, phase.To = r.ramp(n, phase.Duration)
 	}
 	return phase
+}
+
+func (r *reader) abandon(n *yaml.Node) attack.Abandon {
+	f, sound := r.fields(n, "abandon")
+	if n != nil && sound && f["after"] == nil {
+		r.check(n, errors.New("it needs after: how long callers wait before they hang up, as in {after: 50ms}"))
+	}
+	abandon := attack.Abandon{After: r.duration(f["after"], 0, maxTimeout), Share: parsed(r, f["share"], 0, units.ParseShare)}
+	if longest := r.plan.Run("").TimeoutOf(""); abandon.After >= longest {
+		r.check(f["after"], fmt.Errorf("every request times out by %s, so none would be abandoned: use a shorter time", units.Duration(longest)))
+	}
+	if f["share"] != nil && abandon.Share == 0 {
+		return attack.Abandon{} // 0%, which a var may be set to
+	}
+	return abandon
 }
 
 func (r *reader) poisson(n *yaml.Node) bool { return r.choice(n, "even", "poisson") == "poisson" }

@@ -3,14 +3,12 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/gauge"
 	"github.com/overload/overload/internal/service"
-	"github.com/overload/overload/internal/units"
 )
 
 // Plan is a valid plan, ready to run.
@@ -18,6 +16,7 @@ type Plan struct {
 	Request
 	Name     string
 	Services []service.Config
+	Setup    []Setup
 	Proxies  []Proxy
 	Gauges   []gauge.Config
 	Variants []Variant // at least one
@@ -26,7 +25,10 @@ type Plan struct {
 	Vars  []string // the names that --set may give
 	Files []string // that it reads
 
-	renew func() (*Plan, error) // nil if it has no free ports
+	Warnings Problems // of what will run, and is unlikely to give a verdict
+
+	source Source
+	renew  func() (*Plan, error) // nil if it has no free ports
 }
 
 // Request is the part of a plan that says what to send, and where.
@@ -40,10 +42,8 @@ type Request struct {
 
 // Run is the start of a history for this request, with no phases yet.
 func (r *Request) Run(name string) *history.Run {
-	run := &history.Run{Plan: name, Target: r.Target, Seed: r.Config.Seed, Timeout: r.Config.Timeout, MaxInFlight: r.Config.MaxInFlight}
-	for _, request := range r.Config.Requests {
-		run.Requests = append(run.Requests, request.Name)
-	}
+	run := &history.Run{Plan: name, Target: r.Target, Seed: r.Config.Seed, MaxInFlight: r.Config.MaxInFlight}
+	r.Config.Describe(run)
 	return run
 }
 
@@ -66,7 +66,7 @@ func (p *Plan) Measured() bool { return slices.ContainsFunc(p.Variants[0].Phases
 // Sends reports whether any phase has load.
 func (p *Plan) Sends() bool {
 	return slices.ContainsFunc(p.Variants[0].Phases, func(phase Phase) bool {
-		return phase.Burst > 0 || phase.From != Rate{} || phase.To != Rate{}
+		return phase.Burst > 0 || phase.Measured() || phase.Peak(0) > 0
 	})
 }
 
@@ -90,9 +90,9 @@ func (p *Plan) Skeleton(variant Variant) *history.Run {
 	return run
 }
 
-// Planned is how many of each request are expected to fall due in a phase, or nil if that needs a capacity and it is 0.
+// Planned is how many of each request are expected to fall due in a phase, or nil if that needs a capacity that is not known.
 func (p *Plan) Planned(phase Phase, capacity float64) []int64 {
-	if phase.Measured() && capacity == 0 {
+	if !phase.known(capacity) {
 		return nil
 	}
 	return phase.Load(capacity).Planned(p.Config.Requests)
@@ -107,33 +107,4 @@ func (p Phase) skeleton() *history.Phase {
 		phase.Checks = append(phase.Checks, c.text)
 	}
 	return phase
-}
-
-// Load is the phase's schedule, for a target of that capacity.
-func (p Phase) Load(capacity float64) attack.Load {
-	if p.Burst > 0 {
-		return attack.Load{Burst: p.Burst, Duration: p.Duration}
-	}
-	return attack.Load{Rate: p.From.At(capacity), Ramp: p.From != p.To, EndRate: p.To.At(capacity), Poisson: p.Poisson, Duration: p.Duration}
-}
-
-// Describe gives the load in words, such as "300/s for 10s". A capacity of 0 is not known yet.
-func (p Phase) Describe(capacity float64) string {
-	if p.Burst > 0 {
-		return "a burst of " + units.Count(int64(p.Burst))
-	}
-	span := func(from, to Rate) string {
-		if p.From == p.To {
-			return from.String()
-		}
-		return from.String() + ".." + to.String()
-	}
-	text := span(p.From, p.To)
-	if p.Measured() && capacity > 0 {
-		text = fmt.Sprintf("%s (%s)", span(Rate{PerSecond: p.From.At(capacity)}, Rate{PerSecond: p.To.At(capacity)}), text)
-	}
-	if text += " for " + units.Duration(p.Duration); p.Poisson {
-		text += ", poisson"
-	}
-	return text
 }

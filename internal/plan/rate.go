@@ -4,8 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+	"time"
 
+	"go.yaml.in/yaml/v3"
+
+	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -26,6 +31,48 @@ func (r Rate) String() string {
 	}
 	return units.Rate(r.PerSecond)
 }
+
+// RequestRate is the rate of one request in a phase.
+type RequestRate struct {
+	Request  string
+	From, To Rate
+
+	capacity float64 // of this request alone, once it is measured
+}
+
+// requestRates keeps the written order.
+func (r *reader) requestRates(n *yaml.Node, duration time.Duration) []RequestRate {
+	names := r.plan.Run("").Requests
+	var rates []RequestRate
+	var total float64
+	for _, e := range r.entries(n) {
+		if !slices.Contains(names, e.name) {
+			r.problem(e.key, "rate: %v", suggest.Unknown("request", e.name, names))
+		}
+		own := RequestRate{Request: e.name}
+		own.From, own.To = r.ramp(e.value, duration)
+		rates, total = append(rates, own), total+max(own.From.PerSecond, own.To.PerSecond)
+	}
+	switch {
+	case len(n.Content) == 0:
+		r.check(n, errors.New("it names no request: write 0/s for a pause"))
+	case total > maxRate:
+		r.check(n, fmt.Errorf("together these are over the limit of %s", units.Rate(maxRate)))
+	}
+	return rates
+}
+
+func (r *reader) ramp(n *yaml.Node, duration time.Duration) (from, to Rate) {
+	ends := parsed(r, n, [2]Rate{}, parseRamp)
+	from, to = ends[0], ends[1]
+	mean := (from.PerSecond + to.PerSecond) / 2
+	if !measured(from, to) && mean > 0 && duration > 0 && mean*duration.Seconds() < 0.5 {
+		r.check(n, fmt.Errorf("%s for %s is not one request: raise the rate or the duration, or write 0/s for a pause", units.Rate(mean), units.Duration(duration)))
+	}
+	return from, to
+}
+
+func measured(from, to Rate) bool { return from.Multiple > 0 || to.Multiple > 0 }
 
 var multiple = regexp.MustCompile(`(?i)^([\d.]+)\s*[x×*]\s*(.*)$`)
 

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/overload/overload/internal/datafile"
 )
 
 // DefaultMaxRate is the ceiling on measured rates, per second, of a plan that sets none.
@@ -23,7 +25,11 @@ type Source struct {
 	Target  string            // --target
 	MaxRate string            // --max-rate
 
-	files map[string][]byte
+	// ForProbe is for a probe, which has steps of its own and so needs no phases.
+	ForProbe bool
+
+	files  map[string][]byte
+	tables map[string]*datafile.Table
 }
 
 // ReadFile gives the source of the plan in a file.
@@ -43,11 +49,12 @@ func Read(source Source) (*Plan, error) {
 		return nil, err
 	}
 	if source.files == nil {
-		source.files = map[string][]byte{}
+		source.files, source.tables = map[string][]byte{}, map[string]*datafile.Table{}
 	}
 	r := newReader(source)
 	r.readPlan(root)
-	if r.raised == 0 && !r.plan.Sends() {
+	r.plan.source = source
+	if r.raised == 0 && !source.ForProbe && !r.plan.Sends() {
 		r.problem(root, "no phase sends a request, so nothing would be tested: a rate of 0/s is a pause, and there is no unlimited rate")
 	}
 	if len(r.ports.byName) > 0 {
@@ -70,6 +77,8 @@ type reader struct {
 
 	vars      map[string]*definition
 	listens   map[string]*definition // by proxy
+	tables    map[string]dataFile
+	broken    map[string]bool // tables with a problem of their own, so what reads them keeps quiet
 	ports     ports
 	target    value
 	badTarget bool // it has a problem of its own, so what needs it keeps quiet
@@ -83,6 +92,7 @@ func newReader(source Source) *reader {
 		source: source, plan: p, secrets: &p.Secrets,
 		noted: map[Problem]bool{}, keyOf: map[*yaml.Node]string{}, flags: map[*yaml.Node]string{},
 		vars: map[string]*definition{}, listens: map[string]*definition{},
+		tables: map[string]dataFile{}, broken: map[string]bool{},
 		ports: ports{map[string]int{}, map[int]bool{}},
 	}
 }
@@ -118,7 +128,7 @@ func (r *reader) readPlan(root *yaml.Node) {
 	r.readGauges(f["gauges"])
 	if f["phases"] != nil {
 		r.readPhases(f["phases"], r.poisson(f["arrivals"]))
-	} else if sound {
+	} else if sound && !r.source.ForProbe {
 		r.problem(root, "a plan needs phases, as in `phases: [{rate: 100/s, duration: 10s}]`")
 	}
 	r.defaultReadiness()

@@ -11,7 +11,7 @@ import (
 
 const maxAttempts = 100
 
-// match reads expect or degraded. A status alone stands for {status: …}.
+// match reads expect, degraded or rejected. A status alone stands for {status: …}.
 func (r *reader) match(n *yaml.Node) *attack.Match {
 	if n == nil {
 		return nil

@@ -23,6 +23,7 @@ const (
 // readRequest reads the keys of a plan that say what to send, and where.
 func (r *reader) readRequest(root *yaml.Node, f fields, sound bool) {
 	r.readConnection(f)
+	r.readData(f["data"])
 	if v, ok := r.value(f["target"]); ok && r.check(f["target"], r.checkURL(v.trimmed())) {
 		r.target = v.trimmed()
 		r.plan.Target = showURL(r.target.shown)
@@ -32,16 +33,33 @@ func (r *reader) readRequest(root *yaml.Node, f fields, sound bool) {
 	if f["requests"] != nil && f["requests_file"] != nil {
 		r.check(f["requests_file"], errors.New("a plan takes it in place of requests: to mix the two, give it to one of the requests"))
 	}
+	r.readSetup(f["setup"])
+	filed := f["requests_file"] != nil
 	for _, e := range r.named(f["requests"], "request", maxRequests) {
 		request, sound := r.fields(e.value, "request")
+		if request["requests_file"] != nil {
+			filed, request["rehost"] = true, cmp.Or(request["rehost"], f["rehost"])
+		} else if sound {
+			r.checkNoRehost(request["rehost"])
+		}
 		r.addRequest(e.name, e.key, request, sound)
 	}
 	if len(r.plan.Config.Requests) == 0 {
-		r.addRequest(defaultRequest, root, fields{"requests_file": f["requests_file"]}, sound)
+		r.addRequest(defaultRequest, root, fields{"requests_file": f["requests_file"], "rehost": f["rehost"]}, sound)
+	}
+	r.connectSetup()
+	if !filed && r.raised == 0 {
+		r.checkNoRehost(f["rehost"])
 	}
 	if r.raised == 0 {
 		r.check(root, r.plan.Config.Validate())
 		r.checkTargetIsUsed(f["target"])
+	}
+}
+
+func (r *reader) checkNoRehost(n *yaml.Node) {
+	if r.boolean(n, false) {
+		r.check(n, errors.New("it moves the URLs of a requests file to the target, and there is no such file: write a url as a path to send it there"))
 	}
 }
 
@@ -61,13 +79,22 @@ func (r *reader) checkTargetIsUsed(n *yaml.Node) {
 }
 
 func (r *reader) addRequest(name string, at *yaml.Node, f fields, sound bool) {
+	r.plan.Config.Requests = append(r.plan.Config.Requests, r.request(name, at, f, sound))
+}
+
+func (r *reader) request(name string, at *yaml.Node, f fields, sound bool) attack.Request {
 	before := r.raised
 	request := attack.Request{
 		Name:     name,
 		Weight:   r.count(f["weight"], 1, maxWeight),
 		Expect:   r.match(f["expect"]),
 		Degraded: r.match(f["degraded"]),
+		Rejected: r.match(f["rejected"]),
 		Retry:    r.retry(f["retry"]),
+		Timeout:  r.duration(f["timeout"], 0, maxTimeout),
+	}
+	if n := f["keep_alive"]; n != nil {
+		request.KeepAlive = new(r.keepAlive(n))
 	}
 	if f["requests_file"] != nil {
 		request.Targets = r.fileTargets(f)
@@ -75,9 +102,9 @@ func (r *reader) addRequest(name string, at *yaml.Node, f fields, sound bool) {
 		request.Targets = []vegeta.Target{target}
 	}
 	if r.raised == before && request.Targets != nil {
-		r.check(at, request.Validate())
+		r.check(at, r.placeRow(request.ValidateWith(r.plan.Config.Data)))
 	}
-	r.plan.Config.Requests = append(r.plan.Config.Requests, request)
+	return request
 }
 
 func (r *reader) oneTarget(at *yaml.Node, f fields, sound bool) (vegeta.Target, bool) {
@@ -108,6 +135,8 @@ func (r *reader) requestURL(n *yaml.Node) (value, bool) {
 	switch first, _, _ := strings.Cut(showURL(v.text), "/"); {
 	case !ok || r.badTarget && first == "":
 		return v, false
+	case v.perRequest != "" && strings.HasPrefix(v.text, v.perRequest):
+		return v, r.check(n, fmt.Errorf("%s is escaped, so it cannot give the host or a slash: put it in a path, as in /orders/%[1]s", v.perRequest))
 	case r.target.text != "" && first != "" && !strings.ContainsAny(first, ".:"):
 		return v, r.check(n, fmt.Errorf("a path on the target begins with a slash: write /%.200s", showURL(v.shown)))
 	}

@@ -34,14 +34,7 @@ func (r *Request) YAML() string {
 			}
 		}
 	}
-	var text strings.Builder
-	if len(s.names) > 0 {
-		text.WriteString("# Credentials are not saved. Set these before a run: " + strings.Join(s.names, ", ") + "\n")
-	}
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	_ = encoder.Encode(tagged(flags.requestKeys(flags.reader()))) // strings, written to memory
-	return text.String()
+	return s.encode(tagged(flags.requestKeys(flags.reader())))
 }
 
 // tagged keeps a string such as "null" a string.
@@ -85,4 +78,50 @@ func (s *saver) url(text string) string {
 		parts.query[i] = parameter[:at] + s.hide("query "+parameter[:at], parameter[at:])
 	}
 	return parts.String()
+}
+
+// YAML gives all of the plan but its name and phases, with what the command line changed. Its paths still start at [Plan.Dir].
+func (p *Plan) YAML() string {
+	root, _ := parse(p.source.File, p.source.Data) // as it did before
+	r := newReader(p.source)
+	f, _ := r.fields(root, "plan")
+	var s saver
+	if p.source.Target != "" {
+		f["target"] = scalar(s.url(p.source.Target))
+	}
+	vars := &yaml.Node{Kind: yaml.MappingNode}
+	for _, e := range r.entries(f["vars"]) {
+		if _, set := p.source.Set[e.name]; !set {
+			vars.Content = append(vars.Content, e.key, e.value)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.source.Set)) {
+		value := tagged(scalar(p.source.Set[name]))
+		if credentialName.MatchString(name) {
+			value = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"} // to be set again
+		}
+		vars.Content = append(vars.Content, scalar(name), value)
+	}
+	f["vars"] = vars
+	kept := &yaml.Node{Kind: yaml.MappingNode}
+	for _, key := range keys["plan"] {
+		if f[key] != nil && key != "name" && key != "phases" && key != "arrivals" {
+			put(kept, key, f[key])
+		}
+	}
+	return s.encode(kept)
+}
+
+// Dir is where the plan's paths start.
+func (p *Plan) Dir() string { return p.source.Dir }
+
+func (s *saver) encode(n *yaml.Node) string {
+	var text strings.Builder
+	if len(s.names) > 0 {
+		text.WriteString("# Credentials are not saved. Set these before a run: " + strings.Join(s.names, ", ") + "\n")
+	}
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	_ = encoder.Encode(n) // strings, written to memory
+	return text.String()
 }

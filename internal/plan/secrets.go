@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"encoding/base64"
+	"iter"
 	"maps"
 	"net"
 	"net/url"
@@ -11,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/overload/overload/attack"
 )
 
 const (
@@ -19,10 +22,11 @@ const (
 	distinctive = 6
 )
 
-// Secrets are the values that no output may show: those from the environment, and credentials.
+// Secrets are the values that no output may show: those from the environment, captured ones, and credentials.
 type Secrets struct {
 	shown   map[string]string // what to show in place of each
 	fromEnv *Secrets          // those from the environment alone
+	data    *attack.Data      // with the captured values, which change during a run
 }
 
 // add hides a secret in the spellings that errors and logs give it.
@@ -34,14 +38,17 @@ func (s *Secrets) add(secret, shown string) {
 		return
 	}
 	for line := range strings.Lines(secret) { // logs are shown line by line
-		line = strings.TrimSpace(line)
-		quoted := strconv.Quote(line)
-		for _, form := range []string{line, quoted[1 : len(quoted)-1], url.QueryEscape(line), url.PathEscape(line)} {
+		for _, form := range spellings(strings.TrimSpace(line)) {
 			if form != "" && s.shown[form] == "" {
 				s.shown[form] = shown
 			}
 		}
 	}
+}
+
+func spellings(secret string) [5]string {
+	quoted, query := strconv.Quote(secret), url.QueryEscape(secret)
+	return [...]string{secret, quoted[1 : len(quoted)-1], query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret)}
 }
 
 func (s *Secrets) addEnv(name, value string) {
@@ -71,14 +78,45 @@ func (s *Secrets) addWithParts(value, shown string) {
 // addCredential hides a header's or a query's value, and the token in one such as "Bearer TOKEN".
 // A value as short as the 1 of ?page=1 is no credential, and cannot be told from our own figures.
 func (s *Secrets) addCredential(value string) {
-	if len(value) > 3 {
-		s.add(value, hidden)
+	for part := range credentialParts(value) {
+		s.add(part, hidden)
 	}
-	for _, part := range strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;,=", r) }) {
-		if len(part) >= distinctive {
-			s.add(part, hidden)
+}
+
+func credentialParts(value string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		named := func(text string) bool { return strings.HasPrefix(text, "${") && text == reference.FindString(text) }
+		if len(value) > 3 && !named(value) && !yield(value) {
+			return
+		}
+		for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ' ' || r == ';' || r == ',' || r == '=' || r == '\n' }) {
+			if len(part) >= distinctive && part != value && !named(part) && !yield(part) {
+				return
+			}
 		}
 	}
+}
+
+// in gives the secrets that a text holds, each with what to show in its place.
+func (s *Secrets) in(text string) map[string]string {
+	present := map[string]string{}
+	if s.data != nil {
+		for value := range s.data.Secrets() {
+			for part := range credentialParts(value) {
+				for _, form := range spellings(part) {
+					if strings.Contains(text, form) {
+						present[form] = hidden
+					}
+				}
+			}
+		}
+	}
+	for secret, shown := range s.shown {
+		if strings.Contains(text, secret) {
+			present[secret] = shown
+		}
+	}
+	return present
 }
 
 // addHeader hides a header's value, unless the header is one that never holds a credential.
@@ -130,19 +168,19 @@ func unescape(text string) string {
 	return text
 }
 
-var reference = regexp.MustCompile(`^\$\{[\w.-]+\}`)
+var reference = regexp.MustCompile(`^\$\{[\pL\pM\pN_.:-]+\}`)
 
 // Redact hides the secrets in a message. What it has hidden once, it leaves as it is.
 func (s *Secrets) Redact(text string) string {
-	present := slices.DeleteFunc(slices.Collect(maps.Keys(s.shown)), func(secret string) bool { return !strings.Contains(text, secret) })
-	slices.SortFunc(present, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	shown := s.in(text)
+	present := slices.SortedFunc(maps.Keys(shown), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var out strings.Builder
 	for at := 0; at < len(text); {
 		i := slices.IndexFunc(present, func(secret string) bool {
 			return strings.HasPrefix(text[at:], secret) && (len(secret) >= distinctive || !inWord(text, at-1) && !inWord(text, at+len(secret)))
 		})
 		if i >= 0 {
-			out.WriteString(s.shown[present[i]])
+			out.WriteString(shown[present[i]])
 			at += len(present[i])
 			continue
 		}

@@ -18,11 +18,11 @@ import (
 // value is a string of a plan with its ${…} filled in.
 type value struct {
 	text     string
-	template string // for attack, which fills in ${seq} and ${random}
+	template string // for attack, which fills in what differs from one request to the next
 	shown    string // with ${env.NAME} as it was written
 
 	env        string // the first environment variable in it
-	perRequest string // the first ${seq} or ${random} in it
+	perRequest string // the first such value in it, as in ${seq}
 }
 
 func literal(text string) value {
@@ -32,7 +32,16 @@ func literal(text string) value {
 // errReported stands for a problem that was noted where it arose, such as in the var that a value uses.
 var errReported = errors.New("reported already")
 
-var referenceName = regexp.MustCompile(`^[\pL\pM\pN_.-]{1,200}$`)
+var (
+	referenceName = regexp.MustCompile(`^(?:[\pL\pM\pN_.-]{1,200}|data\.[\pL\pM\pN_. -]{1,200}|random ?[:(].{0,100})$`)
+	randomRange   = regexp.MustCompile(`^random:-?\d+\.\.-?\d+$`)
+)
+
+// perRequest is a value that attack fills in.
+func perRequest(reference string) value {
+	mark := "${" + reference + "}"
+	return value{text: mark, template: mark, shown: mark, perRequest: mark}
+}
 
 // substitute fills in a string. What it fills in is never searched again.
 func (r *reader) substitute(text string) (value, error) {
@@ -89,7 +98,14 @@ func (r *reader) lookUp(reference string) (value, error) {
 	written := "${" + reference + "}"
 	switch {
 	case reference == "seq" || reference == "random":
-		return value{text: written, template: written, shown: written, perRequest: written}, nil
+		return perRequest(reference), nil
+	case strings.HasPrefix(reference, "random") && strings.ContainsAny(reference, ":("):
+		if reference = strings.ReplaceAll(reference, " ", ""); !randomRange.MatchString(reference) {
+			return value{}, fmt.Errorf("%s is not a range of whole numbers: write one such as ${random:1..5000}", written)
+		}
+		return perRequest(reference), nil
+	case kind == "data" || kind == "setup":
+		return r.column(kind, name)
 	case reference == "overload":
 		path, err := os.Executable()
 		return literal(path), err
@@ -104,7 +120,7 @@ func (r *reader) lookUp(reference string) (value, error) {
 	case kind == "proxy":
 		return r.proxyAddress(name)
 	}
-	if near, ok := suggest.Nearest(kind, []string{"var", "env", "port", "proxy"}); ok && name != "" {
+	if near, ok := suggest.Nearest(kind, []string{"var", "env", "port", "proxy", "data", "setup"}); ok && name != "" {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${%s.%s}?", written, near, name)
 	}
 	if near, ok := suggest.Nearest(reference, []string{"seq", "random", "overload"}); ok {
@@ -113,7 +129,7 @@ func (r *reader) lookUp(reference string) (value, error) {
 	if _, isVar := r.vars[reference]; isVar {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${var.%s}?", written, reference)
 	}
-	return value{}, fmt.Errorf("unknown name %s: use ${var.NAME}, ${env.NAME}, ${port.NAME}, ${proxy.NAME}, ${overload}, ${seq} or ${random}, or write $${ for the characters themselves", written)
+	return value{}, fmt.Errorf("unknown name %s: use ${var.NAME}, ${env.NAME}, ${port.NAME}, ${proxy.NAME}, ${data.NAME.COLUMN}, ${setup.NAME.CAPTURE}, ${overload}, ${seq} or ${random}, or write $${ for the characters themselves", written)
 }
 
 func (r *reader) env(name string) (value, error) {

@@ -67,7 +67,7 @@ func runAttack(ctx context.Context, config attack.Config, run *history.Run, p *p
 		config.Requests[i].Retry = attack.Retry{}
 	}
 	config.Shard = attack.Shard{}
-	run.Timeout = cmp.Or(config.Timeout, attack.DefaultTimeout)
+	config.Describe(run)
 
 	recorder := history.NewRecorder(run)
 	attacker, err := attack.New(ctx, config, recorder)
@@ -88,7 +88,7 @@ func (p *prober) record(ctx context.Context, load sender, run *history.Run, reco
 	if p.MaxWait > 0 {
 		run.Plan = planMaxWait + p.MaxWait.String()
 	}
-	p.sender, p.recorder, p.timeout = load, recorder, run.Timeout
+	p.sender, p.recorder, p.timeout = load, recorder, run.TimeoutOf("")
 	p.MaxRate = cmp.Or(p.MaxRate, DefaultMaxRate)
 	err := p.run(ctx)
 	run.Interrupted = err != nil && ctx.Err() != nil

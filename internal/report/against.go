@@ -92,7 +92,7 @@ func (a *against) note(r *run, phase string) noter {
 func (a *against) runs(before, now *run) {
 	note := a.note(now, "")
 	note("verdict", string(before.Verdict), string(now.Verdict), "")
-	note("timeout", before.Timeout.String(), now.Timeout.String(), "")
+	note("timeout", before.timeouts(), now.timeouts(), "")
 	note.checks(before.Checks, now.Checks)
 	if before.Probe != nil && now.Probe != nil {
 		note.probes(before.Probe, now.Probe) // their steps were chosen as they went, so they do not pair
@@ -157,7 +157,7 @@ func (note noter) outcomes(prefix string, before, now outcomes) {
 		if d := n.Share - b.Share; math.Abs(d) >= changedShare || (b.Count == 0) != (n.Count == 0) {
 			note(metric+".share", units.Share(b.Share), units.Share(n.Share), fmt.Sprintf("%+.1f points", d*100))
 		}
-		if b.latency != nil && n.latency != nil && name != history.Timeout {
+		if b.latency != nil && n.latency != nil && !gaveUp(name) {
 			note.latency(metric+".p50", b.P50, n.P50)
 			note.latency(metric+".p99", b.P99, n.P99)
 		}

@@ -79,6 +79,7 @@ func TestSchemasAreTrue(t *testing.T) {
 	estimated := surge(16)
 	estimated.Probe = true
 	all["estimated"] = New([]*history.Run{estimated})
+	all["impatient"] = of(impatient())
 	for name, r := range all {
 		schema := "report.schema.json"
 		if name == "probe" || name == "estimated" {

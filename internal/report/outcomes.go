@@ -78,6 +78,9 @@ func (all outcomes) total() int64 {
 	return n
 }
 
+// gaveUp reports whether we ended the attempt, so that its latency is only our own limit.
+func gaveUp(o history.Outcome) bool { return o == history.Timeout || o == history.Abandoned }
+
 // seen lists the outcomes that some request had.
 func (all outcomes) seen() []history.Outcome {
 	return slices.DeleteFunc(history.Outcomes(), func(name history.Outcome) bool { return all[name] == nil || all[name].Count == 0 })

@@ -160,7 +160,21 @@ func flew(b history.Bucket) bool { return b.InFlight > 0 }
 
 // timed lists the outcomes whose latency says something about the service.
 func timed() []history.Outcome {
-	return slices.DeleteFunc(history.Outcomes(), func(o history.Outcome) bool { return o == history.Timeout || o == history.Unsent })
+	return slices.DeleteFunc(history.Outcomes(), func(o history.Outcome) bool { return gaveUp(o) || o == history.Unsent })
+}
+
+// timeoutsMet lists the timeouts that some request ran into, the shortest first.
+func (r *run) timeoutsMet() []time.Duration {
+	var limits []time.Duration
+	for _, p := range r.history.Phases {
+		for _, t := range p.Tallies {
+			if t.Outcome == history.Timeout && t.Count > 0 {
+				limits = append(limits, r.history.TimeoutOf(t.Request))
+			}
+		}
+	}
+	slices.Sort(limits)
+	return slices.Compact(limits)
 }
 
 func (p plotter) latency() plot {
@@ -186,16 +200,24 @@ func (p plotter) latency() plot {
 	}
 	if timedOut := func(t *history.Tally) bool { return t.Outcome == history.Timeout }; p.run.has(timedOut) {
 		// Without this, the chart would be empty where things were worst.
+		limits := p.run.timeoutsMet()
 		c.Series = append(c.Series, chart.Series{Name: "timeout", Colour: palette[history.Timeout], Style: chart.Thick, Points: p.stairs(func(s step) float64 {
-			if duePerSecond(func(t *history.Tally) bool { return timedOut(t) && !t.Retry })(s) == 0 {
-				return missing
+			for _, limit := range slices.Backward(limits) {
+				met := func(t *history.Tally) bool {
+					return timedOut(t) && !t.Retry && p.run.history.TimeoutOf(t.Request) == limit
+				}
+				if duePerSecond(met)(s) > 0 {
+					return limit.Seconds()
+				}
 			}
-			return p.run.history.Timeout.Seconds()
+			return missing
 		})})
-		c.Limits = append(c.Limits, chart.Limit{
-			To: time.Duration(p.run.Duration).Seconds(), Y: p.run.history.Timeout.Seconds(),
-			Label: "our timeout " + p.run.Timeout.String(), Colour: palette[history.Timeout],
-		})
+		for _, limit := range limits {
+			c.Limits = append(c.Limits, chart.Limit{
+				To: time.Duration(p.run.Duration).Seconds(), Y: limit.Seconds(),
+				Label: "our timeout " + units.Duration(limit), Colour: palette[history.Timeout],
+			})
+		}
 	}
 	c.Limits = append(c.Limits, p.limits(bound)...)
 	return c

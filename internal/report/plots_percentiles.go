@@ -33,9 +33,16 @@ func (p *phase) percentiles() plot {
 			c.Limits = append(c.Limits, chart.Limit{To: widest, Y: y, Label: label, Colour: dark})
 		}
 	}
-	hint := ""
+	var left []string
 	if timeouts := p.Outcomes[history.Timeout]; timeouts.Count > 0 {
-		hint = "without the " + units.Share(timeouts.Share) + " that timed out"
+		left = append(left, "the "+units.Share(timeouts.Share)+" that timed out")
+	}
+	if abandoned := p.Outcomes[history.Abandoned]; abandoned.Count > 0 {
+		left = append(left, "the "+units.Share(abandoned.Share)+" that we abandoned")
+	}
+	hint := ""
+	if left != nil {
+		hint = "without " + list(left)
 	}
 	return plot{title: "Percentiles", hint: hint, Chart: c}
 }

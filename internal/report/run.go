@@ -2,8 +2,10 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -14,22 +16,23 @@ import (
 
 // run is the figures of one run. Its fields, and those of the types under it, are the JSON format.
 type run struct {
-	Plan        string          `json:"plan"`
-	Variant     string          `json:"variant,omitempty"`
-	Verdict     assert.Verdict  `json:"verdict"`
-	Target      string          `json:"target,omitempty"`
-	Start       time.Time       `json:"start,omitzero"`
-	Duration    millis          `json:"duration_ms"`
-	Seed        uint64          `json:"seed"`
-	Timeout     millis          `json:"timeout_ms"`
-	Capacity    float64         `json:"capacity_rps,omitempty"`
-	Stalled     millis          `json:"stalled_ms"`
-	Interrupted bool            `json:"interrupted,omitempty"`
-	Shards      *history.Shards `json:"-"`
-	ShardsOf    int             `json:"shards,omitempty"`
-	Checks      []check         `json:"checks"`
-	Phases      []*phase        `json:"phases"`
-	Probe       *probe.Result   `json:"probe,omitempty"`
+	Plan        string            `json:"plan"`
+	Variant     string            `json:"variant,omitempty"`
+	Verdict     assert.Verdict    `json:"verdict"`
+	Target      string            `json:"target,omitempty"`
+	Start       time.Time         `json:"start,omitzero"`
+	Duration    millis            `json:"duration_ms"`
+	Seed        uint64            `json:"seed"`
+	Timeout     millis            `json:"timeout_ms"`
+	Timeouts    map[string]millis `json:"request_timeouts_ms,omitempty"`
+	Capacity    float64           `json:"capacity_rps,omitempty"`
+	Stalled     millis            `json:"stalled_ms"`
+	Interrupted bool              `json:"interrupted,omitempty"`
+	Shards      *history.Shards   `json:"-"`
+	ShardsOf    int               `json:"shards,omitempty"`
+	Checks      []check           `json:"checks"`
+	Phases      []*phase          `json:"phases"`
+	Probe       *probe.Result     `json:"probe,omitempty"`
 
 	history *history.Run
 }
@@ -52,6 +55,10 @@ func newRun(h *history.Run, judgement assert.Judgement) *run {
 		Plan: h.Plan, Variant: h.Variant, Verdict: judgement.Verdict, Target: h.Target, Start: h.Start,
 		Seed: h.Seed, Timeout: millis(h.Timeout), Capacity: h.Capacity, Stalled: millis(h.Stalled),
 		Interrupted: h.Interrupted, Shards: h.Shards, Phases: []*phase{}, history: h,
+	}
+	r.Timeouts = map[string]millis{}
+	for name, own := range h.Timeouts {
+		r.Timeouts[name] = millis(own)
 	}
 	if h.Shards != nil {
 		r.ShardsOf = h.Shards.Of
@@ -108,7 +115,7 @@ func (r *run) setting() []string {
 	if r.Target != "" {
 		facts = append(facts, r.Target)
 	}
-	facts = append(facts, "timeout "+r.Timeout.String())
+	facts = append(facts, "timeout "+r.timeouts())
 	if r.Capacity > 0 {
 		facts = append(facts, "measured capacity "+units.Rate(r.Capacity))
 	}
@@ -116,6 +123,21 @@ func (r *run) setting() []string {
 		facts = append(facts, fmt.Sprintf("%d of %s", len(s.Have), counted(s.Of, "shard")))
 	}
 	return append(facts, fmt.Sprintf("seed %d", r.Seed))
+}
+
+// timeouts reads "5s (health 1s)".
+func (r *run) timeouts() string {
+	var own []string
+	for _, name := range slices.Sorted(maps.Keys(r.Timeouts)) {
+		own = append(own, name+" "+r.Timeouts[name].String())
+	}
+	switch {
+	case len(own) == 0:
+		return r.Timeout.String()
+	case len(own) > maxRequestsShown:
+		return fmt.Sprintf("%s (%d requests have their own)", r.Timeout, len(own))
+	}
+	return fmt.Sprintf("%s (%s)", r.Timeout, strings.Join(own, ", "))
 }
 
 // notes lists what went wrong on our own side.

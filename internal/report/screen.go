@@ -24,6 +24,7 @@ var colours = map[string][]color.Attribute{
 
 	"ok": {color.FgGreen}, "degraded": {color.FgCyan}, "rejected": {color.FgBlue}, "failed": {color.FgRed},
 	"refused": {color.FgMagenta}, "reset": {color.FgMagenta}, "timeout": {color.FgRed}, "unsent": {color.FgYellow},
+	"abandoned": {color.FgHiCyan},
 }
 
 // screen lays text out in columns. Everything that it is given goes through [text.Plain].

@@ -107,10 +107,10 @@ func (all outcomes) rows() [][]cell {
 		o := all[name]
 		var p50, p99, longest string
 		causes := o.causes()
-		if name == history.Timeout && causes != "" {
+		if gaveUp(name) && causes != "" {
 			causes = "waiting for " + causes
 		}
-		if o.latency != nil && name != history.Timeout { // a timeout's latency is only our own limit
+		if o.latency != nil && !gaveUp(name) {
 			p50, p99, longest = o.P50.String(), o.P99.String(), o.Max.String()
 		}
 		rows = append(rows, append([]cell{{string(name), string(name)}},

@@ -3,7 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"github.com/overload/overload/attack"
+	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/units"
 )
@@ -15,19 +18,60 @@ func (s *stage) calibrate(ctx context.Context, targetOutlivesUs bool) (err error
 			return err
 		}
 	}
-	if !s.plan.Measured() {
-		return nil
-	}
-	s.say("measuring capacity, at up to %s (max_rate)", units.Rate(s.plan.MaxRate))
-	if s.capacity, err = probe.Capacity(ctx, s.direct, s.plan.MaxRate); err != nil {
-		return fmt.Errorf("capacity could not be measured, so nothing was tested: %w", err)
-	}
-	s.say("capacity is %s", units.Rate(s.capacity))
 	for _, phase := range s.variant.Phases {
-		if peak := max(phase.From.Multiple, phase.To.Multiple) * s.capacity; peak > s.plan.MaxRate {
+		for _, request := range phase.Capacities() {
+			if s.capacities[request] > 0 {
+				continue
+			}
+			if err := s.measure(ctx, request); err != nil {
+				return fmt.Errorf("capacity could not be measured, so nothing was tested: %w", err)
+			}
+		}
+	}
+	for _, phase := range s.phases() {
+		if peak := phase.Peak(s.capacities[plan.Mix]); phase.Measured() && peak > s.plan.MaxRate {
 			return fmt.Errorf("phase %s would send %s, over the max_rate of %s, so nothing was tested: raise it in the plan or with --max-rate",
 				phase.Name, units.Rate(peak), units.Rate(s.plan.MaxRate))
 		}
 	}
 	return nil
+}
+
+// measure finds the capacity for one request sent alone, or for the mix.
+func (s *stage) measure(ctx context.Context, request string) error {
+	config, what := s.direct, "capacity"
+	alone := len(config.Requests) == 1
+	if request != plan.Mix && !alone {
+		config.Requests = slices.DeleteFunc(slices.Clone(config.Requests), func(r attack.Request) bool { return r.Name != request })
+		what = "the capacity for " + request
+	}
+	s.say("measuring %s, at up to %s (max_rate)", what, units.Rate(s.plan.MaxRate))
+	capacity, err := probe.Capacity(ctx, config, s.plan.MaxRate)
+	if err != nil {
+		return err
+	}
+	s.say("%s is %s", what, units.Rate(capacity))
+	if s.capacities[request] = capacity; alone {
+		s.capacities[plan.Mix], s.capacities[config.Requests[0].Name] = capacity, capacity
+	}
+	return nil
+}
+
+// phases are the variant's, with the capacities of single requests filled in.
+func (s *stage) phases() []plan.Phase {
+	var phases []plan.Phase
+	for _, phase := range s.variant.Phases {
+		phases = append(phases, phase.With(s.capacities))
+	}
+	return phases
+}
+
+// capacity is the one figure for a report: that of the mix, or else of the only request that was measured.
+func (s *stage) capacity() float64 {
+	for _, only := range s.capacities {
+		if len(s.capacities) == 1 {
+			return only
+		}
+	}
+	return s.capacities[plan.Mix]
 }

@@ -67,11 +67,12 @@ func (s *stage) attackConfig() attack.Config {
 	if s.Observer != nil {
 		config.Observe = s.Observer(s.plan, s.run)
 	}
-	s.run.Capacity = s.capacity
+	s.run.Capacity = s.capacity()
 	var loads []attack.Load
-	for i, phase := range s.variant.Phases {
-		loads = append(loads, phase.Load(s.capacity))
-		s.run.Phases[i].Load, s.run.Planned[i] = phase.Describe(s.capacity), s.plan.Planned(phase, s.capacity)
+	mix := s.capacities[plan.Mix]
+	for i, phase := range s.phases() {
+		loads = append(loads, phase.Load(mix))
+		s.run.Phases[i].Load, s.run.Planned[i] = phase.Describe(mix), s.plan.Planned(phase, mix)
 	}
 	if s.variant.Name == s.variants[0].Name {
 		for _, warning := range attack.Warnings(config, loads...) {
@@ -103,7 +104,7 @@ func (s *stage) sendPhases(ctx context.Context, attacker *attack.Attacker, watch
 	// The same moment as StartAt, but on the monotonic clock, which no adjustment moves.
 	now := time.Now()
 	start := now.Add(s.StartAt.Sub(now))
-	for i, phase := range s.variant.Phases {
+	for i, phase := range s.phases() {
 		if err := s.applyFaults(phase); err != nil {
 			return err
 		}
@@ -116,7 +117,7 @@ func (s *stage) sendPhases(ctx context.Context, attacker *attack.Attacker, watch
 		if i == 0 {
 			watch.begin()
 		}
-		if err := attacker.Send(ctx, i, start, phase.Load(s.capacity)); err != nil {
+		if err := attacker.Send(ctx, i, start, phase.Load(s.capacities[plan.Mix])); err != nil {
 			return err
 		}
 		start = start.Add(phase.Duration)

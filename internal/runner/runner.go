@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/overload/overload/attack"
@@ -31,20 +32,21 @@ type Options struct {
 // runner holds what the variants of one plan share.
 type runner struct {
 	Options
-	variants []plan.Variant
-	capacity float64 // measured once, so that every variant gets the same load
-	atRest   *rest   // how a target that outlives our services answered at first
+	variants   []plan.Variant
+	capacities map[string]float64 // by request or [plan.Mix]; measured once, so that every variant gets the same load
+	setupSent  []atomic.Uint64
+	atRest     *rest // how a target that outlives our services answered at first
 }
 
-func newRunner(options Options, variants []plan.Variant) *runner {
+func newRunner(p *plan.Plan, variants []plan.Variant, options Options) *runner {
 	options.Sequence = cmp.Or(options.Sequence, new(attack.Sequence))
-	return &runner{Options: options, variants: variants}
+	return &runner{Options: options, variants: variants, capacities: map[string]float64{}, setupSent: make([]atomic.Uint64, len(p.Setup))}
 }
 
 // Run runs some of a plan's variants in turn, and stops at the first that cannot
 // run or is interrupted. Its error holds no secrets.
 func Run(ctx context.Context, p *plan.Plan, variants []plan.Variant, options Options) error {
-	r := newRunner(options, variants)
+	r := newRunner(p, variants, options)
 	for i := range variants {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -34,7 +34,11 @@ func mustRead(t *testing.T, text string) *plan.Plan {
 
 // against reads a plan whose target is the handler.
 func against(t *testing.T, handler http.HandlerFunc, text string) *plan.Plan {
-	server := httptest.NewServer(handler)
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.Protocols = new(http.Protocols)
+	server.Config.Protocols.SetHTTP1(true)
+	server.Config.Protocols.SetUnencryptedHTTP2(true)
+	server.Start()
 	t.Cleanup(server.Close)
 	return mustRead(t, "target: "+server.URL+"\n"+text)
 }

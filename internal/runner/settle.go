@@ -81,12 +81,15 @@ func (s *stage) sampleRequest(ctx context.Context, request attack.Request) (answ
 	return got, nil
 }
 
+// patience is how long a target may take to get over the variant before.
+func (s *stage) patience() time.Duration { return max(leastSettle, 2*s.run.TimeoutOf("")) }
+
 // settle waits until a target that we cannot restart has got over the variant before.
 func (s *stage) settle(ctx context.Context) error {
 	if s.atRest == nil {
 		return nil
 	}
-	patience := max(leastSettle, 2*s.direct.Timeout)
+	patience := s.patience()
 	deadline := time.Now().Add(patience)
 	for first := true; ; first = false {
 		now, err := s.sampleRest(ctx)
@@ -102,10 +105,8 @@ func (s *stage) settle(ctx context.Context) error {
 		if first {
 			s.say("waiting up to %s for the target to settle", units.Duration(patience))
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx, settlePause) {
 			return ctx.Err()
-		case <-time.After(settlePause):
 		}
 	}
 }

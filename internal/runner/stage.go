@@ -28,6 +28,8 @@ type stage struct {
 	recorder *history.Recorder
 	proxies  map[string]*faults.Proxy
 	services []*service.Service
+
+	stopRenewing func() // nil before the setup
 }
 
 func newStage(r *runner, p *plan.Plan, variant plan.Variant) *stage {
@@ -58,6 +60,9 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 		s.services = append(s.services, started)
 	}
 	err := s.awaitTarget(ctx)
+	if err == nil {
+		err = s.runSetup(ctx)
+	}
 	if err == nil && first {
 		err = s.calibrate(ctx, outlivesUs)
 	} else if err == nil {
@@ -72,11 +77,9 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 func (s *stage) listen() error {
 	for _, proxy := range s.plan.Proxies {
 		// With one seed, two proxies would pick the same calls for their shares.
-		name := fnv.New64a()
-		name.Write([]byte(proxy.Name))
 		listening, err := faults.Listen(faults.Config{
 			Listen: proxy.Listen, Upstream: proxy.Upstream, HTTP: proxy.HTTP, Correlate: proxy.Correlate,
-			Seed: s.Seed ^ name.Sum64(), Recorder: s.recorder.Proxy(proxy.Name),
+			Seed: seedFor(s.Seed, proxy.Name), Recorder: s.recorder.Proxy(proxy.Name),
 		})
 		if err != nil {
 			return fmt.Errorf("proxy %s: %w", proxy.Name, err)
@@ -84,6 +87,13 @@ func (s *stage) listen() error {
 		s.proxies[proxy.Name] = listening
 	}
 	return nil
+}
+
+// seedFor gives a part of the run a seed of its own.
+func seedFor(seed uint64, name string) uint64 {
+	hash := fnv.New64a()
+	hash.Write([]byte(name))
+	return seed ^ hash.Sum64()
 }
 
 func (s *stage) reach(ctx context.Context) error {
@@ -142,6 +152,9 @@ func (s *stage) showExits(run *history.Run) {
 
 // takeDown closes the proxies first, which frees a service that is stuck on a fault to stop.
 func (s *stage) takeDown() {
+	if s.stopRenewing != nil {
+		s.stopRenewing()
+	}
 	var errs []error
 	for _, proxy := range s.proxies {
 		errs = append(errs, proxy.Close())

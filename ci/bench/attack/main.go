@@ -39,8 +39,8 @@ type bench struct {
 }
 
 var (
-	partNames = []string{"rate", "pacing", "hung", "length"}
-	parts     = []func(*bench) error{(*bench).rate, (*bench).pacing, (*bench).hungMemory, (*bench).lengthMemory}
+	partNames = []string{"rate", "pacing", "hung", "length", "filled", "rows"}
+	parts     = []func(*bench) error{(*bench).rate, (*bench).pacing, (*bench).hungMemory, (*bench).lengthMemory, (*bench).filled, (*bench).rows}
 )
 
 func main() {
@@ -85,7 +85,7 @@ func (b *bench) run(only []string) (err error) {
 	if err := pin(b.cores.server); err != nil {
 		return err
 	}
-	nginx, err := testserver.Nginx(`server { listen ${addr} backlog=4096; location / { return 200 "ok"; } }`).Start()
+	nginx, err := testserver.Nginx(`server { listen ${addr} backlog=4096; location / { return 200 "ok"; } location = /login { add_header Token ` + token + `; return 204; } }`).Start()
 	if err != nil {
 		return err
 	}

@@ -32,10 +32,15 @@ func (t trial) cost() string {
 }
 
 func (b *bench) ours(url string, rate int, duration time.Duration, flags ...string) (trial, error) {
+	args := []string{"attack", url, "--rate", fmt.Sprintf("%d/s", rate), "--duration", duration.String()}
+	return b.trial(rate, duration, append(args, flags...)...)
+}
+
+// trial runs overload with arguments that send one phase of that rate and duration.
+func (b *bench) trial(rate int, duration time.Duration, args ...string) (trial, error) {
 	path := filepath.Join(b.dir, "history")
-	_ = os.Remove(path) // that of the trial before
-	args := []string{"attack", url, "--rate", fmt.Sprintf("%d/s", rate), "--duration", duration.String(), "--history", path}
-	u, exit := b.measure(b.overload, append(args, flags...)...) // an overloaded run is inconclusive, and still has a history
+	_ = os.Remove(path)                                                  // that of the trial before
+	u, exit := b.measure(b.overload, append(args, "--history", path)...) // an overloaded run is inconclusive, and still has a history
 	file, err := os.Open(path)
 	if err != nil {
 		return trial{}, errors.Join(exit, err)

@@ -1,0 +1,101 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overload/overload/internal/units"
+)
+
+const (
+	dataRate  = 20_000
+	dataRows  = 1_000_000
+	dataPairs = 5
+)
+
+// token is as long as a JWT with a few claims. nginx hands it out in a header.
+var token = strings.Repeat("eyJhbGciOi", 40)
+
+// writeUsers gives the size of the file.
+func (b *bench) writeUsers(rows int) (int64, error) {
+	text := bytes.NewBufferString("id,name,email\n")
+	for i := range rows {
+		fmt.Fprintf(text, "%d,User %[1]d,user%[1]d@example.com\n", 1_000_000+i)
+	}
+	return int64(text.Len()), os.WriteFile(filepath.Join(b.dir, "users.csv"), text.Bytes(), 0o600)
+}
+
+// plan runs a plan that logs in, and then asks for a user with a bearer token.
+func (b *bench) plan(user, bearer string, rate int, duration time.Duration) (trial, error) {
+	path := filepath.Join(b.dir, "plan.yaml")
+	text := fmt.Sprintf(`target: %s
+data: {users: users.csv}
+setup:
+  login: {url: /login, capture: {token: {header: Token}}}
+requests:
+  orders: {url: "/users/%s/orders", headers: {Authorization: "Bearer %s"}}
+phases:
+  - {rate: %d/s, duration: %s, assert: failed.count == 0}
+`, b.url, user, bearer, rate, duration)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		return trial{}, err
+	}
+	t, err := b.trial(rate, duration, "run", path)
+	if err == nil && t.ok == 0 {
+		err = fmt.Errorf("no request succeeded\n%s", t.output)
+	}
+	return t, err
+}
+
+// filled compares a request that has a token and a row filled in with the same bytes written out.
+// The two take turns, and the median of the pairs counts.
+func (b *bench) filled() error {
+	if _, err := b.writeUsers(10_000); err != nil {
+		return err
+	}
+	each := func(t trial) float64 { return float64(t.user+t.system) / float64(t.ok) }
+	var ratios []float64
+	for range dataPairs {
+		fixed, fixedErr := b.plan("1000000", token, dataRate, b.step)
+		filled, filledErr := b.plan("${data.users.id}", "${setup.login.token}", dataRate, b.step)
+		if err := errors.Join(fixedErr, filledErr); err != nil {
+			return err
+		}
+		note("fixed %s; filled %s", fixed.cost(), filled.cost())
+		ratios = append(ratios, each(filled)/each(fixed))
+	}
+	slices.Sort(ratios)
+	median := ratios[len(ratios)/2]
+	b.target(median <= 1.2, "at %s, a request with a token and a row takes %.2fx the CPU of a fixed one (target: 1.2x or less)", units.Rate(dataRate), median)
+	return nil
+}
+
+// rows sets a run with a large data file beside the same run with one row.
+func (b *bench) rows() error {
+	var trials [2]trial
+	var size int64
+	for i, rows := range []int{1, dataRows} {
+		var err error
+		if size, err = b.writeUsers(rows); err != nil {
+			return err
+		}
+		if trials[i], err = b.plan("${data.users.id}", "${setup.login.token}", 100, time.Second); err != nil {
+			return err
+		}
+	}
+	small, large := trials[0], trials[1]
+	ratio := float64(large.memory-small.memory) / float64(size)
+	cpu := large.user + large.system - small.user - small.system
+	b.target(ratio <= 4, "%s rows in %s add %s of memory, %.1fx the file (target: 4x or less)",
+		units.Count(dataRows), units.Bytes(size), units.Bytes(large.memory-small.memory), ratio)
+	note("and %s of CPU before the first request", units.Duration(cpu))
+	return nil
+}

@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	vegeta "github.com/tsenart/vegeta/v12/lib"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/overload/overload/attack"
+	"github.com/overload/overload/internal/suggest"
+	"github.com/overload/overload/internal/units"
+)
+
+// Renewals are sent beside the load and are not counted in it, so they must stay few.
+const leastEvery = 100 * time.Millisecond
+
+// Setup is a request that is sent before the load, for values that later requests need.
+type Setup struct {
+	Request  attack.Request
+	Config   attack.Config // that sends it
+	Captures []Capture
+	Table    string        // of [attack.Data], where the captures go
+	Every    time.Duration // 0 if it is never renewed
+
+	line Problem
+	each dataFile // zero without each
+}
+
+// Rows is how many times the request is sent.
+func (s Setup) Rows() int {
+	if s.each.Table == nil {
+		return 1
+	}
+	return s.each.Len()
+}
+
+// Problem says where the plan has the request, and its data file the row.
+func (s Setup) Problem(row int, err error) error {
+	p := s.line
+	if failed, ok := errors.AsType[captureError](err); ok {
+		p.Line = failed.line
+	}
+	if p.Message = "setup " + s.Request.Name; s.each.Table != nil {
+		p.Message += ", for " + s.each.place(row)
+	}
+	return fmt.Errorf("%s: %w", p, err)
+}
+
+func (r *reader) readSetup(n *yaml.Node) {
+	shown := r.plan.Target
+	for _, e := range r.named(n, "setup request", maxNamed) {
+		f, sound := r.fields(e.value, "setup")
+		s := Setup{
+			Request: r.request(e.name, e.key, f, sound),
+			Table:   "setup." + e.name,
+			Every:   parsed(r, f["every"], 0, durationIn(leastEvery, maxDuration)),
+			line:    Problem{Place: r.source.File, Line: e.key.Line},
+		}
+		if name, ok := r.text(f["each"]); ok {
+			s.Table = "data." + name
+			if s.each, ok = r.each(f["each"], name); !ok {
+				r.brokenSetup(s)
+				continue
+			}
+		}
+		before := r.raised
+		for _, c := range r.named(f["capture"], "capture", maxNamed) {
+			s.Captures = append(s.Captures, r.capture(c))
+			r.check(c.key, r.data().AddVariable(s.Table, c.name))
+		}
+		if !sound || r.raised > before {
+			r.brokenSetup(s)
+		}
+		r.plan.Setup = append(r.plan.Setup, s)
+	}
+	r.plan.Target = shown // a report names where the load goes, not the login
+}
+
+// connectSetup comes once the requests are read. A login on another server does not take the way that leads to theirs.
+func (r *reader) connectSetup() {
+	for i, s := range r.plan.Setup {
+		config := r.plan.Config
+		if len(s.Request.Targets) == 1 && !r.getsLoad(s.Request.Targets[0].URL) {
+			config.ConnectTo, config.UnixSocket, config.Protocol, config.TLS = "", "", attack.HTTP1, r.sideTLS()
+		}
+		config.Requests, config.Correlate = []attack.Request{s.Request}, nil
+		r.plan.Setup[i].Config = config
+	}
+}
+
+// getsLoad reports whether a URL is on the target's server, or on that of a request.
+func (r *reader) getsLoad(url string) bool {
+	onServer := func(target vegeta.Target) bool { return sameServer(target.URL, url) }
+	return sameServer(r.target.text, url) || slices.ContainsFunc(r.plan.Config.Requests, func(request attack.Request) bool {
+		return slices.ContainsFunc(request.Targets, onServer)
+	})
+}
+
+// brokenSetup keeps quiet about every value that the request may have been meant to capture.
+func (r *reader) brokenSetup(s Setup) {
+	r.broken["setup."+s.Request.Name] = true
+	for name := range r.tables {
+		r.broken["data."+name] = true
+	}
+}
+
+func (r *reader) each(n *yaml.Node, name string) (dataFile, bool) {
+	file, known := r.tables[name]
+	switch {
+	case r.broken["data."+name]:
+		return file, r.check(n, errReported)
+	case !known:
+		return file, r.check(n, suggest.Unknown("data file", strings.TrimSpace(name), slices.Sorted(maps.Keys(r.tables))))
+	case file.Len() > maxEach:
+		return file, r.check(n, fmt.Errorf("%s has %s rows, and the limit for a setup request is %s: keep the users in a shorter file",
+			name, units.Count(int64(file.Len())), units.Count(maxEach)))
+	}
+	return file, true
+}
