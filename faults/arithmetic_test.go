@@ -100,7 +100,7 @@ func TestDelayedBytesAreBounded(t *testing.T) {
 		p.regime.Store(regimeOf(t, "latency: 1h", 1))
 		l := &link{proxy: p}
 		l.ctx, l.cancel = context.WithCancel(t.Context())
-		c := &call{link: l}
+		c := &call{proxy: p, carrier: l}
 		c.meet(p.regime.Load(), true)
 		out := &pipe{link: l, stream: downstream}
 		out.room.L = &out.mu

@@ -37,11 +37,11 @@ var bottleneck = kind{
 		}
 		return func() effect {
 			q := &queue{workers: workers, slots: slots, service: service}
-			return effect{varies: true, serve: func(x *exchange) {
+			return effect{varies: true, serve: func(c *call) {
 				if done, admitted := q.join(time.Now()); !admitted {
-					x.status = http.StatusServiceUnavailable
-				} else if done.After(x.call.notBefore) {
-					x.call.notBefore = done
+					c.answer = answerWith(http.StatusServiceUnavailable)
+				} else if done.After(c.notBefore) {
+					c.notBefore = done
 				}
 			}}
 		}

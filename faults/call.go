@@ -27,13 +27,28 @@ const (
 
 func (s streams) has(one stream) bool { return s&(1<<one) != 0 }
 
+// carrier is what a call travels on, and what a fault breaks: a connection, or one stream of an HTTP/2 connection.
+type carrier interface {
+	hang(waiting bool)
+	close(how ending)
+	closeAfter(d time.Duration, how ending)
+}
+
+// passage is what faults know of one direction of a carrier.
+type passage struct {
+	cut     atomic.Bool // bytes were dropped, so all that follow must be
+	awaited atomic.Bool // the latest bytes were a request or the start of its reply, so the caller waits
+}
+
 // call is what a share is drawn for and a history counts: a connection on a tcp proxy, a request on an http one.
 type call struct {
-	link      *link
+	proxy     *Proxy
+	carrier   carrier
 	number    uint64
 	path      string
 	record    *history.Call
 	notBefore time.Time // nothing goes upstream until then
+	answer    answer    // the proxy replies with this, if a fault has set it
 
 	// request holds while the call is an http request, which keeps the faults
 	// and delays that it drew on arrival. A tunnel follows changes, as tcp does.
@@ -65,12 +80,18 @@ func (f *flow) around(mean, spread int64) int64 {
 	return mean - spread + rand.New(&f.random).Int64N(2*spread+1)
 }
 
+// newCall counts a call. The caller holds the proxy's change lock until the call has met the regime.
+func (p *Proxy) newCall(on carrier, request bool, path, id string) *call {
+	p.hangups.sweep()
+	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, record: p.config.Recorder.Call(time.Now(), id)}
+	c.request.Store(request)
+	return c
+}
+
 // begin starts the link's next call. The caller holds the proxy's change lock.
 func (l *link) begin(request bool, path, id string) *call {
 	p := l.proxy
-	p.hangups.sweep()
-	c := &call{link: l, number: p.calls.Add(1), path: path, record: p.config.Recorder.Call(time.Now(), id)}
-	c.request.Store(request)
+	c := p.newCall(l, request, path, id)
 	l.call.Store(c)
 	c.meet(p.regime.Load(), true)
 	if l.left.Load() || l.isClosed() && !l.hung.Load() {
@@ -138,6 +159,27 @@ func (c *call) meetings() []*meeting {
 	return nil
 }
 
+// serve lets faults queue a request, or answer it.
+func (c *call) serve() {
+	for _, m := range c.meetings() {
+		if m.serve != nil && c.answer.status == 0 {
+			m.serve(c)
+		}
+	}
+}
+
+// arrive shows faults that bytes have come in.
+func (c *call) arrive(s stream, through *passage) {
+	for _, m := range c.meetings() {
+		if m.streams.has(s) {
+			c.faulted()
+			if m.arrive != nil {
+				m.arrive(m, through)
+			}
+		}
+	}
+}
+
 // due is when bytes that arrived a moment ago may go on, unless release is closed first. It is zero if nothing delays them.
 func (c *call) due(s stream, ago time.Duration) (due time.Time, release <-chan struct{}) {
 	if c != nil && s == upstream {
@@ -164,7 +206,7 @@ func (c *call) due(s stream, ago time.Duration) (due time.Time, release <-chan s
 
 func (c *call) faulted() {
 	if c != nil && c.wasFaulted.CompareAndSwap(false, true) {
-		c.link.proxy.faulted.Add(1)
+		c.proxy.faulted.Add(1)
 		c.record.Faulted()
 	}
 }

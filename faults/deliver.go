@@ -1,8 +1,12 @@
 package faults
 
-import "time"
+import (
+	"context"
+	"slices"
+	"time"
+)
 
-// deliver writes a chunk that is due, in the pieces and at the pace that the faults allow.
+// deliver writes a chunk that is due.
 func (p *pipe) deliver(c chunk) {
 	if c.end != endNone {
 		p.deliverEnd(c)
@@ -11,42 +15,64 @@ func (p *pipe) deliver(c chunk) {
 	if c.last {
 		defer c.call.end()
 	}
-	for data := c.data; len(data) > 0; {
+	c.call.shape(p.link.ctx, p.stream, c.data, func(piece []byte, final bool) bool {
+		if !p.link.passable() {
+			return false
+		}
+		if c.last && final {
+			c.call.end()
+		}
+		return p.write(piece)
+	})
+}
+
+// shape hands data to write in the pieces and at the pace that the faults allow, until write fails.
+func (c *call) shape(ctx context.Context, s stream, data []byte, write func(piece []byte, final bool) bool) {
+	for len(data) > 0 {
 		var shaping []*meeting
 		n := len(data)
-		for _, m := range c.call.meetings() {
-			if m.limit != nil && m.streams.has(p.stream) && !m.isLifted() {
+		for _, m := range c.meetings() {
+			if m.shapes(s) {
 				shaping = append(shaping, m)
-				n = int(min(int64(n), m.limit(&m.flows[p.stream])))
+				n = int(min(int64(n), m.limit(&m.flows[s])))
 			}
 		}
 		for _, m := range shaping {
 			if m.pace != nil {
-				p.link.proxy.clock.wait(p.link.ctx, m.pace(&m.flows[p.stream], n), m.lifted)
+				c.proxy.clock.wait(ctx, m.pace(&m.flows[s], n), m.lifted)
 			}
 		}
-		if !p.passable() {
-			return
-		}
-		if c.last && n == len(data) {
-			c.call.end()
-		}
-		if !p.write(data[:n]) {
+		if !write(data[:n], n == len(data)) {
 			return
 		}
 		data = data[n:]
 		for _, m := range shaping {
-			m.flows[p.stream].passed += int64(n)
+			m.flows[s].passed += int64(n)
 			if m.sent != nil {
-				m.sent(m, &m.flows[p.stream])
+				m.sent(m, &m.flows[s])
 			}
 		}
 	}
 }
 
+func (m *meeting) shapes(s stream) bool { return m.limit != nil && m.streams.has(s) && !m.isLifted() }
+
+func (c *call) lingers(s stream) bool {
+	return slices.ContainsFunc(c.meetings(), func(m *meeting) bool { return m.linger > 0 && m.streams.has(s) })
+}
+
+// linger holds back the end of a stream for as long as the faults ask.
+func (c *call) linger(ctx context.Context, s stream) {
+	for _, m := range c.meetings() {
+		if m.linger > 0 && m.streams.has(s) {
+			c.faulted()
+			c.proxy.clock.wait(ctx, time.Now().Add(m.linger), m.lifted)
+		}
+	}
+}
+
 // passable waits out a black hole, and tells whether the link still passes anything on.
-func (p *pipe) passable() bool {
-	l := p.link
+func (l *link) passable() bool {
 	for r := l.proxy.regime.Load(); r.door == doorSilent && l.ctx.Err() == nil; r = l.proxy.regime.Load() {
 		select {
 		case <-r.replaced:
@@ -76,13 +102,8 @@ func (p *pipe) write(data []byte) bool {
 
 func (p *pipe) deliverEnd(c chunk) {
 	l := p.link
-	for _, m := range c.call.meetings() {
-		if m.linger > 0 && m.streams.has(p.stream) {
-			c.call.faulted()
-			l.proxy.clock.wait(l.ctx, time.Now().Add(m.linger), m.lifted)
-		}
-	}
-	if !p.passable() {
+	c.call.linger(l.ctx, p.stream)
+	if !l.passable() {
 		return
 	}
 	if c.end == endReset || l.isBroken() {

@@ -13,11 +13,11 @@ var discard = kind{
 			streams: s.streams(onDownstream),
 			begin: func(m *meeting) {
 				if closes {
-					m.call.link.closeAfter(after, endClose)
+					m.call.carrier.closeAfter(after, endClose)
 				}
 			},
-			arrive: func(_ *meeting, p *pipe) { p.cut.Store(true) },
-			lift:   func(m *meeting) { m.call.link.close(endClose) },
+			arrive: func(_ *meeting, p *passage) { p.cut.Store(true) },
+			lift:   func(m *meeting) { m.call.carrier.close(endClose) },
 		})
 	},
 }

@@ -13,11 +13,11 @@ var hang = kind{
 			begin: func(m *meeting) {
 				// An open connection may be idle in a pool, where nobody waits on it yet. So may
 				// a new one, unless the protocol is one whose callers wait for the server to speak.
-				if p := m.call.link.proxy; m.fresh {
-					m.call.link.hang(p.config.HTTP || !p.callersSpeakFirst.Load())
+				if p := m.call.proxy; m.fresh {
+					m.call.carrier.hang(p.config.HTTP || !p.callersSpeakFirst.Load())
 				}
 			},
-			arrive: func(m *meeting, p *pipe) { m.call.link.hang(p.awaited.Load()) },
+			arrive: func(m *meeting, p *passage) { m.call.carrier.hang(p.awaited.Load()) },
 		})
 	},
 }

@@ -39,7 +39,7 @@ func (h *hangups) sweep() {
 		for _, l := range h.links[:n] {
 			if l != nil {
 				l.left.Store(true)
-				l.call.Load().end()
+				l.endCalls(true)
 			}
 		}
 		clear(h.links[:n])

@@ -9,10 +9,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/http2"
 )
 
 // orphanWait is how long the upstream may go on with a request whose caller has left.
 const orphanWait = time.Minute
+
+var errTLS = errors.New("it is TLS")
 
 // conversation runs a link as HTTP/1.x. Each caller's connection has one of its
 // own to the upstream, and closes are mirrored, so there is never anything to retry.
@@ -28,7 +32,6 @@ type conversation struct {
 type exchange struct {
 	call    *call
 	request *http.Request
-	status  int           // the proxy answers with this, if a fault has set it
 	replied chan struct{} // closed once the whole reply is in the pipe
 	through atomic.Int64  // the conversation's forwarded bytes up to the end of the request, once that is known
 	closes  bool          // one side said that the connection ends with it
@@ -36,6 +39,7 @@ type exchange struct {
 
 func newConversation(l *link) *conversation {
 	v := &conversation{link: l, unframed: make(chan struct{})}
+	l.protocols = []string{http1}
 	l.connected = func() { go v.readReplies() }
 	return v
 }
@@ -43,6 +47,10 @@ func newConversation(l *link) *conversation {
 // readRequests is back at the connection as soon as a request has been read, and so sees a caller leave during any wait.
 func (v *conversation) readRequests() {
 	t := newTap(&v.pipes[upstream])
+	if t.beginsWith(http2.ClientPreface) {
+		serveHTTP2(v.link, t.kept[len(http2.ClientPreface):])
+		return
+	}
 	var previous *exchange
 	for {
 		_, err := t.Peek(1) // not await, since a tunnel's first bytes may look like a blank line
@@ -60,6 +68,7 @@ func (v *conversation) readRequests() {
 			v.turnAway(t, err)
 			return
 		}
+		t.editHead(request, v.proxy.host)
 		previous = v.open(request)
 		if !v.serve(t, previous) {
 			t.unframe()
@@ -72,7 +81,9 @@ func readRequest(t *tap) (*http.Request, error) {
 	if err := t.await(); err != nil {
 		return nil, err
 	}
-	if first, _ := t.Peek(1); first[0] < ' ' { // a TLS handshake has no end of line to wait for
+	if first, _ := t.Peek(1); first[0] == tlsHandshake { // which has no end of line to wait for
+		return nil, errTLS
+	} else if first[0] < ' ' {
 		return nil, errors.New("it is not text")
 	}
 	request, err := http.ReadRequest(t.Reader)
@@ -88,10 +99,8 @@ func (v *conversation) open(request *http.Request) *exchange {
 	defer p.change.RUnlock()
 	x := &exchange{request: request, replied: make(chan struct{})}
 	x.call = v.begin(true, request.URL.Path, request.Header.Get(p.config.Correlate))
-	for _, m := range x.call.meetings() {
-		if m.serve != nil && x.status == 0 && v.ctx.Err() == nil {
-			m.serve(x)
-		}
+	if v.ctx.Err() == nil {
+		x.call.serve()
 	}
 	return x
 }
@@ -101,7 +110,7 @@ func (v *conversation) serve(t *tap, x *exchange) bool {
 	switch {
 	case v.ctx.Err() != nil:
 		return false
-	case x.status != 0:
+	case x.call.answer.status != 0:
 		return v.answer(t, x)
 	}
 	v.waiting.Store(x)
@@ -127,14 +136,19 @@ func (v *conversation) answer(t *tap, x *exchange) bool {
 			closing = true
 		}
 	}
-	v.reply(x.call, x.request, x.status, http.StatusText(x.status), closing)
+	code := x.call.answer.status
+	v.reply(x.call, x.request, code, http.StatusText(code), closing)
 	return !closing
 }
 
-// turnAway refuses what is not HTTP/1.x. Passing it on would count a connection as one request, and no path would match.
+// turnAway refuses what is not HTTP. Passing it on would count a connection as one request, and no path would match.
 func (v *conversation) turnAway(t *tap, err error) {
+	if errors.Is(err, errTLS) {
+		v.proxy.config.Recorder.SawTLS()
+		v.proxy.warn(callerSpeaksTLS)
+	}
 	if t.err == nil {
-		text := fmt.Sprintf("overload's http proxy cannot read this request: %.200v. For TLS or HTTP/2, set the proxy's protocol to tcp.", err)
+		text := fmt.Sprintf("overload's http proxy cannot read this request: %.200v. For TLS, set the proxy's tls; for another protocol, set its protocol to tcp.", err)
 		v.reply(nil, nil, http.StatusBadRequest, text, true)
 		t.unframe()
 		return

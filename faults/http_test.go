@@ -53,7 +53,7 @@ func TestHTTPPassesUnchanged(t *testing.T) {
 			"HEAD / HTTP/1.1\r\nHost: a\r\n\r\n", "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\n", get, "HTTP/1.1 304 Not Modified\r\n\r\n"}},
 		"a reply before the body":   {1, []string{"PUT / HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\na", ok, "b", ""}},
 		"bare LF and blank lines":   {2, []string{"GET / HTTP/1.1\nHost: a\n\n", ok, "\r\n" + get, "\r\n" + ok}},
-		"an upgrade that is denied": {1, []string{"GET / HTTP/1.1\r\nHost: a\r\nUpgrade: h2c\r\nConnection: upgrade\r\n\r\n", ok}},
+		"an upgrade that is denied": {1, []string{"GET / HTTP/1.1\r\nHost: a\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\r\n", ok}},
 		"large": {1, []string{
 			"PUT / HTTP/1.1\r\nHost: a\r\nCookie: " + strings.Repeat("c", 20_000) + "\r\nContent-Length: 9000\r\n\r\n" + strings.Repeat("b", 9000),
 			"HTTP/1.1 200 OK\r\nContent-Length: 30000\r\n\r\n" + strings.Repeat("r", 30_000)}},
@@ -149,7 +149,7 @@ func TestHTTPTurnsAwayOtherProtocols(t *testing.T) {
 	var reached atomic.Bool
 	r := start(t, faults.Config{HTTP: true, Upstream: serve(t, func(*net.TCPConn) { reached.Store(true) })}, "none")
 	for _, sent := range []string{
-		"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n",
+		"PRI * HTTP/2.0\r\n\r\nXX\r\n\r\n",
 		"\x16\x03\x01\x02\x00\x01", // TLS, which has no end of line to wait for
 		"PING\r\n",
 		"GET / HTTP/1.1\r\nA: " + strings.Repeat("a", 2<<20),

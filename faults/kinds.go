@@ -42,8 +42,8 @@ type effect struct {
 
 	begin  func(*meeting)                 // a call has come under the fault
 	lift   func(*meeting)                 // the fault was lifted from an open call
-	serve  func(*exchange)                // an http request is about to be passed on
-	arrive func(*meeting, *pipe)          // bytes have come in
+	serve  func(*call)                    // an http request is about to be passed on
+	arrive func(*meeting, *passage)       // bytes have come in
 	delay  func(*flow) time.Duration      // how long to hold them
 	limit  func(*flow) int64              // the most to write at once
 	pace   func(f *flow, n int) time.Time // when a piece of n bytes may go out

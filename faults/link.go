@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"crypto/tls"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -19,11 +20,12 @@ const (
 
 // link is a caller's connection, and the connection to the upstream that serves it.
 type link struct {
-	proxy *Proxy
-	pipes [2]pipe              // by stream
-	call  atomic.Pointer[call] // the latest
-	hung  atomic.Bool
-	left  atomic.Bool // the caller has closed, though there may be bytes of its yet to read
+	proxy   *Proxy
+	pipes   [2]pipe                 // by stream
+	call    atomic.Pointer[call]    // the latest
+	session atomic.Pointer[session] // in its place, once the caller speaks HTTP/2
+	hung    atomic.Bool
+	left    atomic.Bool // the caller has closed, though there may be bytes of its yet to read
 
 	spoken          atomic.Bool // by either side
 	callerSpokeLast atomic.Bool
@@ -34,11 +36,13 @@ type link struct {
 
 	dialing   sync.Mutex
 	dialed    bool
-	written   int64  // bytes given to the upstream
-	connected func() // starts to read the upstream
+	written   int64    // bytes given to the upstream
+	protocols []string // to offer a TLS upstream
+	connected func()   // starts to read the upstream
 
 	mu       sync.Mutex      // also keeps the descriptors open while the relay uses them
 	conns    [2]*net.TCPConn // by the stream that is read from it
+	secured  [2]*tls.Conn    // on top of those, where TLS is spoken
 	fds      [2]int
 	closed   bool
 	broken   bool // a write failed, so a close that is read next is no clean one
@@ -64,6 +68,10 @@ func newLink(p *Proxy, caller *net.TCPConn) *link {
 // enter brings the link under a regime. The caller holds the proxy's change lock.
 func (l *link) enter(r *regime) {
 	if l.hung.Load() {
+		return
+	}
+	if s := l.session.Load(); s != nil {
+		s.enter(r)
 		return
 	}
 	c := l.call.Load()
@@ -118,9 +126,19 @@ func (l *link) callerLeft() {
 	if l.isClosed() {
 		return // the close was ours
 	}
-	l.call.Load().end()
+	l.endCalls(true)
+	l.suspectDistrust()
 	if l.hung.Load() {
 		l.shut(endReset, true)
+	}
+}
+
+// endCalls ends the calls on the link. Only its caller ends a hung one.
+func (l *link) endCalls(byCaller bool) {
+	if s := l.session.Load(); s != nil {
+		s.endCalls(byCaller)
+	} else if byCaller || !l.hung.Load() {
+		l.call.Load().end()
 	}
 }
 
@@ -165,8 +183,7 @@ func (l *link) closeAfter(d time.Duration, how ending) {
 func (l *link) shut(how ending, evenIfHung bool) {
 	p := l.proxy
 	l.mu.Lock()
-	hung := l.hung.Load()
-	if l.closed || hung && !evenIfHung {
+	if l.closed || l.hung.Load() && !evenIfHung {
 		l.mu.Unlock()
 		return
 	}
@@ -180,9 +197,7 @@ func (l *link) shut(how ending, evenIfHung bool) {
 	conns := l.conns
 	l.mu.Unlock()
 
-	if !hung { // only its caller ends a hung call
-		l.call.Load().end()
-	}
+	l.endCalls(false)
 	l.cancel()
 	disconnect(conns[upstream], how)
 	disconnect(conns[downstream], how)

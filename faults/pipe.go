@@ -31,11 +31,10 @@ type chunk struct {
 // pipe carries one stream of a link. What must wait joins a queue, which a
 // goroutine writes out while there is one; the rest is written by its reader.
 type pipe struct {
+	passage
 	link    *link
 	stream  stream
-	cut     atomic.Bool // bytes were dropped, so all that follow must be
 	drained atomic.Bool // its source has ended
-	awaited atomic.Bool // the latest bytes were a request or the start of its reply, so the caller waits
 	parked  bool        // with the relay; guarded by link.mu
 	stamped bool        // its source notes when bytes arrive; likewise
 
@@ -69,14 +68,7 @@ func (p *pipe) send(c chunk) {
 	p.entry.Lock()
 	defer p.entry.Unlock()
 	if len(c.data) > 0 {
-		for _, m := range c.call.meetings() {
-			if m.streams.has(p.stream) {
-				c.call.faulted()
-				if m.arrive != nil {
-					m.arrive(m, p)
-				}
-			}
-		}
+		c.call.arrive(p.stream, &p.passage)
 	}
 	if p.link.ctx.Err() != nil || p.cut.Load() && c.end == endNone {
 		return

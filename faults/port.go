@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -99,4 +100,27 @@ func silence(conn syscall.Conn, on bool) error {
 		return err
 	}
 	return silenceRaw(raw, on)
+}
+
+// A connect on loopback that is going to be answered is answered long before this.
+const silenceTrial = 50 * time.Millisecond
+
+var kernelIgnoresSilence = sync.OnceValue(func() bool { return answersAnyway(silenceRaw) })
+
+// answersAnyway tries a way of silencing on a listener of our own.
+func answersAnyway(silence func(raw syscall.RawConn, on bool) error) bool {
+	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) error { return silence(raw, true) }}
+	config.SetMultipathTCP(false)
+	listener, err := config.Listen(context.Background(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		return false // a refusal is reported when the fault is applied
+	}
+	defer listener.Close()
+	for range 2 { // one try may have been spent waiting for the processor
+		if conn, err := net.DialTimeout("tcp", listener.Addr().String(), silenceTrial); err == nil {
+			_ = conn.Close()
+			return true
+		}
+	}
+	return false
 }

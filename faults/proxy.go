@@ -6,6 +6,7 @@
 package faults
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,11 +23,18 @@ import (
 type Config struct {
 	Listen    string                 // host:port; empty is a free port on loopback
 	Upstream  string                 // host:port, looked up for each connection
-	HTTP      bool                   // read HTTP/1.x, so that a call is a request; otherwise it is a connection
+	HTTP      bool                   // read HTTP/1.x and HTTP/2, so that a call is a request; otherwise it is a connection
 	Correlate string                 // the request header whose value is recorded as a call's id; needs HTTP
 	Seed      uint64                 // decides shares and jitter
 	Recorder  *history.ProxyRecorder // optional
 	Faults    Set                    // in force from the first connection
+
+	// UpstreamTLS, if it is set, is spoken to the upstream. Its ServerName, or else the upstream's host, also replaces each request's Host.
+	UpstreamTLS *tls.Config
+	// Authority, if it is set, signs the certificates with which the proxy serves TLS.
+	Authority *Authority
+	// Warn, if it is set, is told once of each mistake in the set-up that connections show, such as a certificate that is not trusted.
+	Warn func(message string)
 }
 
 // Proxy passes connections on to one upstream. Its methods may be called from any goroutine.
@@ -36,16 +44,20 @@ type Proxy struct {
 	relay   *relay
 	hangups *hangups
 	clock   clock
+	host    string // for requests to a TLS upstream
 
 	// change is held to swap the regime, and shared to start a call, so that no call misses a change.
 	change sync.RWMutex
 	port   *port
 	closed bool
 
-	mu    sync.Mutex
-	links map[*link]struct{}
+	mu     sync.Mutex
+	links  map[*link]struct{}
+	warned map[mistake]bool
+	chosen map[string]string // the protocol that a TLS upstream takes, by those offered
 
-	callersSpeakFirst atomic.Bool // one has been seen to
+	callersSpeakFirst   atomic.Bool // one has been seen to
+	upstreamSpeaksHTTP2 atomic.Bool // likewise
 
 	held           atomic.Int64 // bytes that wait in pipes
 	calls, faulted atomic.Uint64
@@ -76,7 +88,8 @@ func Listen(config Config) (*Proxy, error) {
 	}
 	descriptors.Reserve()
 	anyPort := address.Port == 0
-	p := &Proxy{config: config, links: map[*link]struct{}{}}
+	p := &Proxy{config: config, links: map[*link]struct{}{}, warned: map[mistake]bool{}, chosen: map[string]string{}}
+	p.nameUpstream()
 	p.port = &port{address: address, accept: p.admit}
 	p.regime.Store(new(regime).next(config.Faults, config.Seed))
 	if p.relay, err = newRelay(); err == nil && config.Recorder != nil {
@@ -167,7 +180,22 @@ func (p *Proxy) admit(caller *net.TCPConn) {
 	}
 	l := newLink(p, caller)
 	l.enter(p.regime.Load())
-	if p.config.HTTP {
+	if p.config.Authority == nil {
+		l.start()
+		return
+	}
+	go func() {
+		if l.secureCaller() {
+			p.change.RLock()
+			defer p.change.RUnlock()
+			l.start()
+		}
+	}()
+}
+
+// start begins to read the caller. Its caller holds the proxy's change lock.
+func (l *link) start() {
+	if l.proxy.config.HTTP {
 		go newConversation(l).readRequests()
 		return
 	}

@@ -3,6 +3,7 @@
 package faults
 
 import (
+	"errors"
 	"syscall"
 	"time"
 )
@@ -14,10 +15,7 @@ func newRelay() (*relay, error) { return nil, nil }
 func (*relay) forget(*pipe)     {}
 func (*relay) close()           {}
 
-func (*relay) read(p *pipe, buffer []byte) (n int, unread time.Duration, err error) {
-	n, err = p.link.source(p.stream).Read(buffer)
-	return n, 0, err
-}
+func (*relay) read(*pipe, []byte) (int, time.Duration, error) { return 0, 0, errors.ErrUnsupported }
 
 // hangups does nothing here: a close is seen when its stream is read.
 type hangups struct{}

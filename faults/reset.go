@@ -10,16 +10,16 @@ var reset = kind{
 		if !s.has("after") && !s.has("stream") {
 			return stateless(effect{begin: func(m *meeting) {
 				m.call.faulted()
-				m.call.link.close(endReset)
+				m.call.carrier.close(endReset)
 			}})
 		}
 		after := s.duration("after")
 		s.shown["after"] = after.String() // without it the text could read as the immediate form
 		return stateless(effect{
 			streams: s.streams(onUpstream),
-			arrive: func(m *meeting, p *pipe) {
+			arrive: func(m *meeting, p *passage) {
 				if p.cut.CompareAndSwap(false, true) {
-					m.call.link.closeAfter(after, endReset)
+					m.call.carrier.closeAfter(after, endReset)
 				}
 			},
 		})

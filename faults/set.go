@@ -35,6 +35,9 @@ func (s Set) Validate(http bool) error {
 		case f.kind.door == doorSilent && !canSilence:
 			return fmt.Errorf("%s needs Linux, since %s cannot leave a connect unanswered without privileges: "+
 				"run in a Linux container, or use hang to test the response timeout alone", f.kind.name, runtime.GOOS)
+		case f.kind.door == doorSilent && kernelIgnoresSilence():
+			return fmt.Errorf("%s would do nothing here, since this kernel accepts the socket option IP_MINTTL and ignores it, as gVisor does: "+
+				"run on another kernel, or use hang to test the response timeout alone", f.kind.name)
 		}
 	}
 	return nil

@@ -1,5 +1,14 @@
 package faults
 
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/overload/overload/internal/suggest"
+)
+
 // status answers a request from the proxy. The upstream never sees it.
 var status = kind{
 	name:     "status",
@@ -7,10 +16,60 @@ var status = kind{
 	settings: []string{"share", "path"},
 	http:     true,
 	read: func(s *settings) func() effect {
-		code := s.count("status")
-		if code < 200 || code > 599 {
-			s.fail("status", "%q is not the status of a reply: use 200 to 599, such as 503", s.values["status"])
+		var a answer
+		if strings.IndexFunc(s.values["status"], unicode.IsLetter) == 0 {
+			a = read(s, "status", answerNamed, func(a answer) string { return a.grpc })
+		} else if a = answerWith(s.count("status")); a.status < 200 || a.status > 599 {
+			s.fail("status", "%q is not the status of a reply: use 200 to 599, such as 503, or a gRPC code such as UNAVAILABLE", s.values["status"])
 		}
-		return stateless(effect{serve: func(x *exchange) { x.status = code }})
+		return stateless(effect{serve: func(c *call) { c.answer = a }})
 	},
+}
+
+// answer is a reply of the proxy's own, in the terms of each kind of caller.
+type answer struct {
+	status int
+	grpc   string // a code's name
+}
+
+// grpcCodes lists the codes from 1 on, each with the status that google.rpc.Code gives it in HTTP.
+var grpcCodes = []answer{
+	{499, "CANCELLED"}, {500, "UNKNOWN"}, {400, "INVALID_ARGUMENT"}, {504, "DEADLINE_EXCEEDED"},
+	{404, "NOT_FOUND"}, {409, "ALREADY_EXISTS"}, {403, "PERMISSION_DENIED"}, {429, "RESOURCE_EXHAUSTED"},
+	{400, "FAILED_PRECONDITION"}, {409, "ABORTED"}, {400, "OUT_OF_RANGE"}, {501, "UNIMPLEMENTED"},
+	{500, "INTERNAL"}, {503, "UNAVAILABLE"}, {500, "DATA_LOSS"}, {401, "UNAUTHENTICATED"},
+}
+
+func (a answer) grpcNumber() int {
+	return 1 + slices.IndexFunc(grpcCodes, func(code answer) bool { return code.grpc == a.grpc })
+}
+
+// answerNamed also takes Go's spellings, such as ResourceExhausted and Canceled.
+func answerNamed(text string) (answer, error) {
+	plain := strings.NewReplacer("_", "", " ", "", "-", "", "LLED", "LED")
+	var names []string
+	for _, code := range grpcCodes {
+		if plain.Replace(code.grpc) == plain.Replace(strings.ToUpper(text)) {
+			return code, nil
+		}
+		names = append(names, code.grpc)
+	}
+	return answer{}, suggest.Unknown("gRPC code", text, names)
+}
+
+// answerWith gives a gRPC caller the code that it would take the status for, had another proxy sent it.
+func answerWith(status int) answer {
+	switch status {
+	case http.StatusBadRequest:
+		return answer{status, "INTERNAL"}
+	case http.StatusUnauthorized:
+		return answer{status, "UNAUTHENTICATED"}
+	case http.StatusForbidden:
+		return answer{status, "PERMISSION_DENIED"}
+	case http.StatusNotFound:
+		return answer{status, "UNIMPLEMENTED"}
+	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return answer{status, "UNAVAILABLE"}
+	}
+	return answer{status, "UNKNOWN"}
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"net"
 )
 
 const maxHead = 1 << 20
@@ -16,7 +15,7 @@ var errHeadTooLarge = errors.New("the headers are over 1MiB")
 type tap struct {
 	*bufio.Reader
 	pipe    *pipe
-	conn    *net.TCPConn
+	conn    io.Reader
 	kept    []byte       // read from conn and not yet taken
 	forward func([]byte) // set while a body is read
 	err     error        // the connection's own, as opposed to the parser's
@@ -59,6 +58,16 @@ func (t *tap) await() error {
 		}
 		_, _ = t.Discard(1)
 	}
+}
+
+// beginsWith waits for no more bytes than it takes to tell.
+func (t *tap) beginsWith(prefix string) bool {
+	for n := 1; n <= len(prefix); n++ {
+		if seen, _ := t.Peek(n); string(seen) != prefix[:n] {
+			return false
+		}
+	}
+	return true
 }
 
 // pass reads a body through, handing the message to forward as it comes. It returns the last part instead.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 )
 
 const bufferSize = 64 << 10
@@ -26,7 +27,7 @@ func (p *pipe) pump() {
 	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
 	for {
-		n, unread, err := l.proxy.relay.read(p, buffer[:])
+		n, unread, err := p.read(buffer[:])
 		if n > 0 {
 			p.noteReceived(n)
 			p.send(chunk{data: buffer[:n], call: l.call.Load(), unread: unread})
@@ -40,11 +41,23 @@ func (p *pipe) pump() {
 	}
 }
 
+// read leaves a link with TLS on either side to its goroutines, since the relay moves bytes as they are.
+func (p *pipe) read(buffer []byte) (n int, unread time.Duration, err error) {
+	proxy := p.link.proxy
+	if proxy.relay != nil && proxy.config.Authority == nil && proxy.config.UpstreamTLS == nil {
+		return proxy.relay.read(p, buffer)
+	}
+	n, err = p.link.source(p.stream).Read(buffer)
+	return n, 0, err
+}
+
 // sourceEnded passes on a half-close as a half-close, and anything else as a reset.
 func (p *pipe) sourceEnded(err error) {
 	p.drained.Store(true)
 	if p.stream == upstream {
 		p.link.callerLeft()
+	} else {
+		p.link.proxy.noteAlert(err)
 	}
 	how := endReset
 	if errors.Is(err, io.EOF) {

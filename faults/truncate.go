@@ -12,7 +12,7 @@ var truncate = kind{
 			limit:   func(f *flow) int64 { return max(0, size-f.passed) },
 			sent: func(m *meeting, f *flow) {
 				if f.passed >= size {
-					m.call.link.close(endClose)
+					m.call.carrier.close(endClose)
 				}
 			},
 		})
