@@ -33,7 +33,7 @@ func (f frame) value(name string) string {
 }
 
 func (f frame) size() int {
-	size := chunkOverhead + len(f.data)
+	size := len(f.data)
 	for _, field := range f.fields {
 		size += int(field.Size())
 	}
@@ -106,7 +106,7 @@ func (h *half) forward(f frame) {
 	}
 	f.fields, f.data = slices.Clone(f.fields), bytes.Clone(f.data)
 	h.held += f.size()
-	st.session.hold(f.size())
+	st.session.hold(f.size() + chunkOverhead)
 	if h.queue = append(h.queue, f); len(h.queue) == 1 {
 		go h.drain(st.waiting())
 	}
@@ -125,7 +125,7 @@ func (h *half) drain(ctx context.Context) {
 		s.mu.Lock()
 		h.queue[0] = frame{}
 		h.queue, h.held = h.queue[1:], h.held-f.size()
-		s.hold(-f.size())
+		s.hold(-f.size() - chunkOverhead)
 	}
 	h.queue = nil
 }

@@ -130,7 +130,7 @@ func (p *peer) onData(f *http2.DataFrame) error {
 		h.credit(int(f.Length) - len(f.Data())) // padding
 	}
 	p.mu.Unlock()
-	if h == nil {
+	if h == nil || len(f.Data()) == 0 && !f.StreamEnded() {
 		return nil
 	}
 	return h.receive(frame{data: f.Data(), end: f.StreamEnded()})

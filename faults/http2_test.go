@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -14,6 +15,14 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/status"
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
@@ -363,4 +372,55 @@ func TestHTTP2ClosesOnWhatIsNotHTTP2(t *testing.T) {
 		}
 	}
 	r.wantEcho(1)
+}
+
+func TestStatusOnAGRPCCall(t *testing.T) {
+	t.Parallel()
+	r := startH2(t, "none", nil)
+	conn, err := grpc.NewClient(r.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	wanted := map[string]codes.Code{"503": codes.Unavailable, "404": codes.Unimplemented, "500": codes.Unknown, "resource_exhausted": codes.ResourceExhausted}
+	for code := codes.Canceled; code <= codes.Unauthenticated; code++ {
+		wanted[code.String()] = code
+	}
+	for text, want := range wanted {
+		r.apply("{status: " + text + ", path: /grpc.health.v1.Health}")
+		if _, err := healthpb.NewHealthClient(conn).Check(t.Context(), nil); status.Code(err) != want {
+			t.Errorf("status: %s gave %v", text, err)
+		}
+	}
+}
+
+// A server that ends its connections by age fails no call, though a delay has many on their way each time.
+func TestGRPCCallsSurviveGoAway(t *testing.T) {
+	t.Parallel()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := grpc.NewServer(grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionAge: 100 * time.Millisecond}))
+	healthpb.RegisterHealthServer(server, health.NewServer())
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+	r := start(t, faults.Config{HTTP: true, Upstream: listener.Addr().String()}, "{latency: 10ms, jitter: 10ms, stream: both}")
+	conn, err := grpc.NewClient(r.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var group sync.WaitGroup
+	for range 10 {
+		group.Go(func() {
+			for range 50 {
+				if _, err := healthpb.NewHealthClient(conn).Check(t.Context(), nil); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	group.Wait()
+	conn.Close()
+	eventually(t, "the connections go", func() bool { return r.Stats().Connections == 0 })
 }
