@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -24,17 +26,17 @@ func proxyCommand() *cli.Command {
 		Description: "Runs until it is interrupted. The three forms can be combined.\n\n" +
 			"   overload proxy --listen 15432 --upstream 127.0.0.1:5432 --fault 'latency: 200ms'\n\n" +
 			"Faults: " + strings.Join(faults.Names(), ", ") + ".",
-		Flags: []cli.Flag{
+		Flags: append([]cli.Flag{
 			&cli.StringFlag{Name: "listen", Usage: "accept callers on `ADDR`; a port alone is on loopback", DefaultText: "a free port"},
 			&cli.StringFlag{Name: "upstream", Usage: "pass them on to `ADDR`"},
-			&cli.StringFlag{Name: "protocol", Value: "tcp", Usage: "`NAME` is tcp, or http for faults on single requests"},
+			&cli.StringFlag{Name: "protocol", Value: "tcp", Usage: "`NAME` is tcp, or http for faults on single requests and gRPC calls"},
 			&cli.StringSliceFlag{Name: "fault", Usage: "a `FAULT` as in a plan, such as '{latency: 2s, share: 5%}'"},
 			&cli.StringFlag{Name: "name", Value: "proxy", Usage: "the proxy's `NAME` in the log and the API"},
 			&cli.StringFlag{Name: "config", Usage: "start the proxies listed in `FILE`, in toxiproxy's JSON or in YAML"},
 			&cli.StringFlag{Name: "api", Usage: "serve toxiproxy's control API on `ADDR`, such as 8474; loopback unless a host is given"},
 			&cli.StringFlag{Name: "api-token", EnvVars: []string{"OVERLOAD_API_TOKEN"}, Usage: "require `TOKEN` of every request to the API"},
 			&cli.Uint64Flag{Name: "seed", Usage: "draw shares and jitter from `N`", DefaultText: "random"},
-		},
+		}, proxyTLSFlags()...),
 		Action: runProxy,
 	}
 }
@@ -55,8 +57,13 @@ func runProxy(c *cli.Context) error {
 	if !c.IsSet("seed") {
 		seed = uint64(rand.Uint32())
 	}
+	authority, err := makeAuthority(c, specs)
+	if err != nil {
+		return err
+	}
 	log := slog.New(slog.NewTextHandler(c.App.ErrWriter, nil))
 	server := control.New(log, seed)
+	server.Authority = authority
 	defer server.Close()
 	for _, spec := range specs {
 		if err := server.Add(spec); control.CannotListen(err) {
@@ -86,7 +93,7 @@ func readProxySpecs(c *cli.Context) (specs []control.Spec, err error) {
 		spec, err := readProxyFlags(c)
 		return append(specs, spec), err
 	}
-	for _, flag := range []string{"listen", "protocol", "fault", "name"} {
+	for _, flag := range slices.AppendSeq([]string{"listen", "protocol", "fault", "name", "tls"}, maps.Keys(upstreamTLSValues(c))) {
 		if c.IsSet(flag) {
 			return nil, fmt.Errorf("--%s needs --upstream, the address to pass connections on to", flag)
 		}
@@ -104,6 +111,10 @@ func readProxyFlags(c *cli.Context) (spec control.Spec, err error) {
 	}
 	if spec.HTTP, err = control.ParseProtocol(c.String("protocol")); err != nil {
 		return spec, fmt.Errorf("--%w", err)
+	}
+	spec.TLS = c.Bool("tls")
+	if spec.UpstreamTLS, err = readUpstreamTLS(c); err != nil {
+		return spec, err
 	}
 	for _, text := range c.StringSlice("fault") {
 		set, err := faults.Parse(text)

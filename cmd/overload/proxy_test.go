@@ -83,7 +83,11 @@ func TestProxyBadInput(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer listener.Close()
-	busy := listener.Addr().String()
+	mine := filepath.Join(t.TempDir(), "mine.pem")
+	if err := os.WriteFile(mine, []byte("a user's own"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	fill := strings.NewReplacer("BUSY", listener.Addr().String(), "MINE", mine)
 	for _, c := range []struct {
 		args string // parted by commas
 		code int
@@ -98,13 +102,19 @@ func TestProxyBadInput(t *testing.T) {
 		{"--upstream,http://BUSY", exitUsage, "not a host and port"},
 		{"--upstream,BUSY,--listen,BUSY", exitUsage, "its own upstream"},
 		{"--upstream,127.0.0.1:1,--listen,BUSY", exitCouldNotRun, "listen tcp"},
+		{"--upstream-tls,--api,0", exitUsage, "--upstream-tls needs --upstream"},
+		{"--upstream,BUSY,--tls", exitUsage, "give --ca-file"},
+		{"--upstream,BUSY,--ca-file,MINE", exitUsage, "use --upstream-ca-file"},
+		{"--upstream,BUSY,--tls,--ca-file,MINE", exitUsage, "would replace"},
+		{"--upstream,BUSY,--upstream-ca-file,MINE", exitUsage, "--upstream-ca-file: the file holds no certificate"},
+		{"--upstream,BUSY,--protocol,http,--fault,status: UNAVAILIBLE", exitUsage, `did you mean "UNAVAILABLE"`},
 		{"--config,no-such-file", exitUsage, "no-such-file"},
 		{"--api,99999", exitUsage, "not an address"},
 		{"--api,0,--api-token,", exitUsage, "token is empty"},
 		{"--api,BUSY", exitCouldNotRun, "another address"},
 	} {
 		var stderr strings.Builder
-		code := runProxyCommand(t.Context(), &stderr, strings.Split(strings.ReplaceAll(c.args, "BUSY", busy), ",")...)
+		code := runProxyCommand(t.Context(), &stderr, strings.Split(fill.Replace(c.args), ",")...)
 		if code != c.code || !strings.Contains(stderr.String(), c.want) {
 			t.Errorf("%s: exit %d, %s", c.args, code, &stderr)
 		}

@@ -2,10 +2,12 @@ package control
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/textfile"
 )
@@ -28,7 +31,7 @@ func ReadFile(path string) ([]Spec, error) {
 	if text, err = textfile.Decode(path, text); err != nil {
 		return nil, err
 	}
-	specs, err := parseFile(text)
+	specs, err := parseFile(text, filepath.Dir(path))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -65,7 +68,8 @@ func proxyItems(root *yaml.Node) (items []*yaml.Node, ok bool) {
 	return items, true
 }
 
-func parseFile(text []byte) ([]Spec, error) {
+// parseFile takes the folder from which paths count.
+func parseFile(text []byte, dir string) ([]Spec, error) {
 	var document yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(asYAML(text)))
 	if err := decoder.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
@@ -84,7 +88,7 @@ func parseFile(text []byte) ([]Spec, error) {
 	}
 	var specs []Spec
 	for _, item := range items {
-		spec, err := parseSpec(item)
+		spec, err := parseSpec(item, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -96,12 +100,12 @@ func parseFile(text []byte) ([]Spec, error) {
 	return specs, nil
 }
 
-func parseSpec(item *yaml.Node) (spec Spec, err error) {
+func parseSpec(item *yaml.Node, dir string) (spec Spec, err error) {
 	if item.Kind == yaml.MappingNode {
 		var seen []string
 		for pair := range slices.Chunk(item.Content, 2) {
 			key := strings.ToLower(pair[0].Value)
-			if err = spec.read(key, pair[1]); slices.Contains(seen, key) {
+			if err = spec.read(key, pair[1], dir); slices.Contains(seen, key) {
 				err = fmt.Errorf("%s is given twice: keep one", key)
 			}
 			if err != nil {
@@ -119,7 +123,7 @@ func parseSpec(item *yaml.Node) (spec Spec, err error) {
 	return spec, nil
 }
 
-func (spec *Spec) read(key string, node *yaml.Node) (err error) {
+func (spec *Spec) read(key string, node *yaml.Node, dir string) (err error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
@@ -137,6 +141,11 @@ func (spec *Spec) read(key string, node *yaml.Node) (err error) {
 		return err
 	case "toxics":
 		return spec.readToxics(node)
+	case "upstream_tls":
+		if node.Kind != yaml.ScalarNode || text != "" {
+			spec.UpstreamTLS, err = plan.UpstreamTLS(dir, node)
+		}
+		return err
 	case "logger": // toxiproxy writes one into each proxy that it shows
 		return nil
 	case "name":
@@ -150,16 +159,26 @@ func (spec *Spec) read(key string, node *yaml.Node) (err error) {
 		http, err = ParseProtocol(text)
 		spec.HTTP = spec.HTTP || http // a toxic may have brought it
 	case "enabled":
-		if spec.Disabled = strings.EqualFold(text, "false"); !spec.Disabled && text != "" && !strings.EqualFold(text, "true") {
-			err = fmt.Errorf("enabled is %.100q: use true or false", text)
-		}
+		var enabled bool
+		enabled, err = parseSwitch(key, cmp.Or(text, "true"))
+		spec.Disabled = !enabled
+	case "tls":
+		spec.TLS, err = parseSwitch(key, cmp.Or(text, "false"))
 	default:
-		return suggest.Unknown("key", key, []string{"name", "listen", "upstream", "enabled", "protocol", "faults", "toxics"})
+		return suggest.Unknown("key", key, []string{"name", "listen", "upstream", "enabled", "protocol", "faults", "toxics", "tls", "upstream_tls"})
 	}
 	if node.Kind != yaml.ScalarNode {
 		return fmt.Errorf("%s takes one value, not a list or a map", key)
 	}
 	return err
+}
+
+func parseSwitch(key, text string) (bool, error) {
+	on := strings.EqualFold(text, "true")
+	if !on && !strings.EqualFold(text, "false") {
+		return false, fmt.Errorf("%s is %.100q: use true or false", key, text)
+	}
+	return on, nil
 }
 
 // readToxics reads each toxic as the API would.

@@ -23,6 +23,7 @@ var badFiles = map[string]string{
 	"- name: a\n  upstrem: b:1":                                  `line 2: unknown key "upstrem": did you mean "upstream"`,
 	"- name: a\n  name: b":                                       "line 2: name is given twice",
 	"- {name: [a], upstream: 'b:1'}":                             "one value",
+	"- {name: a, upstream_tls: {cafile: x}}":                     `line 1: unknown tls key "cafile"`,
 	"- {name: a, enabled: maybe}":                                "true or false",
 	"- {name: a, toxics: [{type: slow}]}":                        "toxic 1: invalid toxic type",
 	"- {name: a, toxics: [{type: latency, atributes: {}}]}":      `did you mean "attributes"`,
@@ -33,13 +34,13 @@ var badFiles = map[string]string{
 
 func TestFile(t *testing.T) {
 	for _, text := range sameFile {
-		if specs, err := parseFile([]byte(text)); len(specs) != 1 ||
+		if specs, err := parseFile([]byte(text), ""); len(specs) != 1 ||
 			fmt.Sprintln(specs[0].Name, specs[0].Listen, specs[0].Upstream, specs[0].Disabled, specs[0].HTTP, specs[0].Faults) != "a [::1]:1 b:2 true true status: 503\n" {
 			t.Errorf("%q: %v, %v", text, specs, err)
 		}
 	}
 	for text, want := range badFiles {
-		if _, err := parseFile([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseFile([]byte(text), ""); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -53,7 +54,7 @@ func FuzzFile(f *testing.F) {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		specs, _ := parseFile([]byte(text))
+		specs, _ := parseFile([]byte(text), "")
 		for _, spec := range specs {
 			if spec.Name == "" || spec.Upstream == "" || spec.Faults.Validate(spec.HTTP) != nil {
 				t.Fatalf("%q gave %v", text, spec)
@@ -64,7 +65,7 @@ func FuzzFile(f *testing.F) {
 
 func TestAFileSavedFromTheAPI(t *testing.T) {
 	specs, err := parseFile([]byte(`{"db": {"name": "\uD83D\uDE00\\uD83D", "listen": "127.0.0.1:0", "upstream": "127.0.0.1:1", "enabled": false, "Logger": {},
-		"toxics": [{"attributes": {"latency": 200, "jiter": 5}, "name": "slow", "type": "latency", "stream": "upstream", "toxicity": 0.5}]}}`))
+		"toxics": [{"attributes": {"latency": 200, "jiter": 5}, "name": "slow", "type": "latency", "stream": "upstream", "toxicity": 0.5}]}}`), "")
 	if err != nil || len(specs) != 1 || specs[0].Name != `😀\uD83D` {
 		t.Fatal(specs, err)
 	}

@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,14 +11,16 @@ import (
 	"github.com/overload/overload/faults"
 )
 
-// proxyJSON is a proxy on the wire. Protocol and faults are ours, and absent unless used.
+// proxyJSON is a proxy on the wire. The fields from Protocol on are ours, and absent unless used.
 type proxyJSON struct {
-	Name     string          `json:"name"`
-	Listen   string          `json:"listen"`
-	Upstream string          `json:"upstream"`
-	Enabled  *bool           `json:"enabled"`
-	Protocol string          `json:"protocol,omitempty"`
-	Faults   json.RawMessage `json:"faults,omitempty"`
+	Name        string          `json:"name"`
+	Listen      string          `json:"listen"`
+	Upstream    string          `json:"upstream"`
+	Enabled     *bool           `json:"enabled"`
+	Protocol    string          `json:"protocol,omitempty"`
+	Faults      json.RawMessage `json:"faults,omitempty"`
+	TLS         bool            `json:"tls,omitempty"`
+	UpstreamTLS bool            `json:"upstream_tls,omitempty"` // never a map, with which a client could have our files read
 }
 
 type proxyView struct {
@@ -27,6 +30,7 @@ type proxyView struct {
 
 func (p proxy) view() proxyView {
 	v := proxyView{proxyJSON{Name: p.Name, Listen: p.Listen, Upstream: p.Upstream, Enabled: new(!p.Disabled)}, append([]toxic{}, p.toxics...)}
+	v.TLS, v.UpstreamTLS = p.TLS, p.UpstreamTLS != nil
 	if p.HTTP {
 		v.Protocol = protocolName(true)
 	}
@@ -45,7 +49,10 @@ func (j proxyJSON) spec(place string) (spec Spec, err error) {
 	case j.Upstream == "":
 		return spec, fmt.Errorf("missing required field: upstream%s", place)
 	}
-	spec = Spec{Name: j.Name, Listen: j.Listen, Upstream: j.Upstream, Disabled: j.Enabled != nil && !*j.Enabled}
+	spec = Spec{Name: j.Name, Listen: j.Listen, Upstream: j.Upstream, Disabled: j.Enabled != nil && !*j.Enabled, TLS: j.TLS}
+	if j.UpstreamTLS {
+		spec.UpstreamTLS = new(tls.Config)
+	}
 	if spec.HTTP, err = ParseProtocol(j.Protocol); err != nil {
 		return spec, err
 	}
@@ -96,9 +103,12 @@ func (s *Server) updateProxy(r request, p proxy) (int, any, error) {
 		return 0, nil, err
 	}
 	given.Name = p.Name
-	toxics := p.toxics
+	old := p.Spec
 	if p.Spec, err = given.spec(""); err == nil {
-		p.toxics = toxics
+		p.toxics = old.toxics
+		if given.UpstreamTLS {
+			p.UpstreamTLS = cmp.Or(old.UpstreamTLS, p.UpstreamTLS)
+		}
 		err = s.put(p)
 	}
 	return http.StatusOK, s.proxies[p.Name].view(), err
@@ -128,7 +138,8 @@ func (s *Server) populate(r request) (int, any, error) {
 	specs, err := readSpecs(r.body)
 	for _, spec := range specs {
 		// A suite populates before every test, and expects a proxy that is already there to be left alone.
-		if old := s.proxies[spec.Name]; !old.listensOn(spec.Listen) || old.Upstream != spec.Upstream || spec.HTTP && !old.HTTP {
+		if old := s.proxies[spec.Name]; !old.listensOn(spec.Listen) || old.Upstream != spec.Upstream || spec.HTTP && !old.HTTP ||
+			spec.TLS && !old.TLS || spec.UpstreamTLS != nil && old.UpstreamTLS == nil {
 			if err = s.put(proxy{Spec: spec}); err != nil {
 				break
 			}

@@ -3,6 +3,7 @@
 package control
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -25,12 +26,16 @@ type Spec struct {
 	Disabled               bool
 	HTTP                   bool
 	Faults                 faults.Set // in force beside any toxics
+	TLS                    bool       // it serves TLS, which needs the server's Authority
+	UpstreamTLS            *tls.Config
 
 	toxics []toxic
 }
 
 // Server holds the proxies. A change that fails leaves them as they were.
 type Server struct {
+	Authority *faults.Authority // for the proxies that serve TLS; set it before adding any
+
 	log  *slog.Logger
 	seed uint64
 
@@ -107,11 +112,15 @@ func (s *Server) put(next proxy) error {
 	if err != nil {
 		return err
 	}
+	if next.TLS && s.Authority == nil {
+		return errors.New("tls needs a file for the certificate that callers must trust: start overload proxy with --ca-file")
+	}
 	event := "proxy changed"
 	switch {
 	case next.Disabled:
 		next.running, event = nil, "proxy disabled"
-	case next.running != nil && old.listensOn(next.Listen) && next.Upstream == old.Upstream && next.HTTP == old.HTTP:
+	case next.running != nil && old.listensOn(next.Listen) && next.Upstream == old.Upstream && next.HTTP == old.HTTP &&
+		next.TLS == old.TLS && next.UpstreamTLS == old.UpstreamTLS:
 		next.Listen = old.Listen
 		err = next.running.Apply(set)
 	default:
@@ -126,7 +135,7 @@ func (s *Server) put(next proxy) error {
 	}
 	s.proxies[next.Name] = next
 	if exists && next.HTTP && !old.HTTP {
-		s.log.Warn("the proxy now carries only HTTP/1.x, until its protocol is set to tcp", "proxy", next.Name)
+		s.log.Warn("the proxy now carries only HTTP, until its protocol is set to tcp", "proxy", next.Name)
 	}
 	s.log.Info(event, "proxy", next.Name, "listen", next.Listen, "upstream", next.Upstream,
 		"protocol", protocolName(next.HTTP), "faults", set.String())
@@ -174,7 +183,13 @@ func (s *Server) start(p *proxy) error {
 	if err != nil {
 		return err
 	}
-	p.running, err = faults.Listen(faults.Config{Listen: p.Listen, Upstream: p.Upstream, HTTP: p.HTTP, Seed: s.seed, Faults: set})
+	config := faults.Config{Listen: p.Listen, Upstream: p.Upstream, HTTP: p.HTTP, Seed: s.seed, Faults: set, UpstreamTLS: p.UpstreamTLS}
+	log := s.log.With("proxy", p.Name)
+	config.Warn = func(message string) { log.Warn(message) }
+	if p.TLS {
+		config.Authority = s.Authority
+	}
+	p.running, err = faults.Listen(config)
 	if err == nil {
 		p.Listen = p.running.Addr()
 	}
