@@ -1,12 +1,12 @@
 //go:build linux
 
-// Command proxy measures `overload proxy` beside toxiproxy and HAProxy in tcp mode.
+// Command proxy measures `overload proxy` beside toxiproxy and HAProxy in tcp mode, and beside HAProxy in HTTP/2.
 //
-//	go run ./ci/bench/proxy [-part requests|bulk|memory|latency]
+//	go run ./ci/bench/proxy [-part requests|bulk|memory|latency|http2]
 //
 // Each proxy gets one core, and nginx and the load share another. That side
 // saturates first, so proxies are compared by their own CPU time. It exits 1 if
-// a target is missed. It needs nginx, haproxy and taskset.
+// a target is missed. It needs nginx, haproxy, h2load and taskset.
 package main
 
 import (
@@ -27,15 +27,16 @@ type bench struct {
 	duration    time.Duration
 	connections int
 
-	dir      string // holds the built programs
-	upstream string
-	core     int // the proxies'
-	missed   []string
+	dir        string // holds the built programs
+	upstream   string
+	readsHTTP2 bool // the proxies do; otherwise they pass tcp
+	core       int  // the proxies'
+	missed     []string
 }
 
 func main() {
 	b := &bench{}
-	part := flag.String("part", "", "run only `NAME`: requests, bulk, memory or latency")
+	part := flag.String("part", "", "run only `NAME`: requests, bulk, memory, latency or http2")
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each proxy takes; the median counts")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one turn")
 	flag.IntVar(&b.connections, "connections", 3000, "connections held open to measure memory, up to 4000")
@@ -47,8 +48,8 @@ func main() {
 }
 
 func (b *bench) run(only string) (err error) {
-	names := []string{"requests", "bulk", "memory", "latency"}
-	parts := []func() error{b.requests, b.bulk, b.memory, b.latency}
+	names := []string{"requests", "bulk", "memory", "latency", "http2"}
+	parts := []func() error{b.requests, b.bulk, b.memory, b.latency, b.http2}
 	if only != "" && !slices.Contains(names, only) {
 		return fmt.Errorf("unknown part %q: use one of %s", only, strings.Join(names, ", "))
 	}

@@ -122,13 +122,25 @@ func (b *bench) startWithAPI(p *proxy, name string) error {
 			return err
 		}
 	}
+	if b.readsHTTP2 { // toxiproxy's client cannot ask for a protocol, but this toxic brings http, which stays
+		if _, err := p.control.AddToxic("http", "status", "", 1, toxiproxy.Attributes{"status": 503}); err != nil {
+			return err
+		}
+		if err := p.control.RemoveToxic("http"); err != nil {
+			return err
+		}
+	}
 	p.addr = p.control.Listen
 	p.process, err = process.NewProcess(int32(cmd.Process.Pid))
 	return err
 }
 
 func (b *bench) startHAProxy(p *proxy) error {
-	server, err := testserver.HAProxy("listen bench\n\tmode tcp\n\tbind ${addr}\n\tserver upstream " + b.upstream).Start()
+	mode, proto := "tcp", ""
+	if b.readsHTTP2 {
+		mode, proto = "http", " proto h2"
+	}
+	server, err := testserver.HAProxy("listen bench\n\tmode " + mode + "\n\tbind ${addr}" + proto + "\n\tserver upstream " + b.upstream + proto).Start()
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type rates struct{ perSecond, perCPUSecond map[string][]float64 }
 
 func (b *bench) requests() error {
 	fmt.Println("Small requests on 64 connections")
-	r, err := b.turns(64, "/small", 4<<10, func(int) int { return 1 })
+	r, err := b.turns(all, b.http1(64, "/small", 4<<10, func(int) int { return 1 }))
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (b *bench) requests() error {
 
 func (b *bench) bulk() error {
 	fmt.Println("64MiB replies on one connection")
-	r, err := b.turns(1, "/large", 256<<10, func(bytes int) int { return bytes })
+	r, err := b.turns(all, b.http1(1, "/large", 256<<10, func(bytes int) int { return bytes }))
 	if err != nil {
 		return err
 	}
@@ -39,20 +39,22 @@ func (b *bench) bulk() error {
 	return nil
 }
 
+// load gives the amount of work that it got through a proxy. It calls begin once it has warmed up.
+type load func(p *proxy, begin func()) (total float64, err error)
+
 // turns has the proxies alternate, so that a slow spell of the machine falls on all of them.
-func (b *bench) turns(connections int, path string, buffer int, worth func(bytes int) int) (rates, error) {
+func (b *bench) turns(names []string, run load) (rates, error) {
 	r := rates{map[string][]float64{}, map[string][]float64{}}
 	for range b.rounds {
-		for _, name := range all {
+		for _, name := range names {
 			err := b.with(name, func(p *proxy) error {
-				clients, err := dialMany(connections, p.addr, path, buffer)
-				if err != nil {
-					return err
-				}
-				defer closeAll(clients)
-				before, errBefore := p.cpuSeconds()
-				begun := time.Now()
-				total, err := b.drive(clients, worth)
+				var before float64
+				var errBefore error
+				var begun time.Time
+				total, err := run(p, func() {
+					before, errBefore = p.cpuSeconds()
+					begun = time.Now()
+				})
 				took := time.Since(begun)
 				after, errAfter := p.cpuSeconds()
 				r.perSecond[name] = append(r.perSecond[name], total/took.Seconds())
@@ -65,6 +67,18 @@ func (b *bench) turns(connections int, path string, buffer int, worth func(bytes
 		}
 	}
 	return r, nil
+}
+
+func (b *bench) http1(connections int, path string, buffer int, worth func(bytes int) int) load {
+	return func(p *proxy, begin func()) (float64, error) {
+		clients, err := dialMany(connections, p.addr, path, buffer)
+		if err != nil {
+			return 0, err
+		}
+		defer closeAll(clients)
+		begin()
+		return b.drive(clients, worth)
+	}
 }
 
 func (b *bench) drive(clients []*client, worth func(bytes int) int) (float64, error) {
@@ -92,10 +106,17 @@ func ratio(figures map[string][]float64, name, to string) float64 {
 }
 
 func table(title string, figures map[string][]float64, unit float64) {
-	fmt.Printf("  %-24s %10s %22s %12s %12s\n", title, "median", "range", "x toxiproxy", "x haproxy")
-	for _, name := range all {
-		span := fmt.Sprintf("%.1f to %.1f", slices.Min(figures[name])/unit, slices.Max(figures[name])/unit)
-		fmt.Printf("    %-22s %10.1f %22s %12.2f %12.2f\n",
-			name, median(figures[name])/unit, span, ratio(figures, name, theirs), ratio(figures, name, haproxy))
+	names := slices.DeleteFunc(slices.Clone(all), func(name string) bool { return figures[name] == nil })
+	fmt.Printf("  %-24s %10s %22s", title, "median", "range")
+	for _, peer := range names[1:] {
+		fmt.Printf(" %12s", "x "+peer)
 	}
+	for _, name := range names {
+		span := fmt.Sprintf("%.1f to %.1f", slices.Min(figures[name])/unit, slices.Max(figures[name])/unit)
+		fmt.Printf("\n    %-22s %10.1f %22s", name, median(figures[name])/unit, span)
+		for _, peer := range names[1:] {
+			fmt.Printf(" %12.2f", ratio(figures, name, peer))
+		}
+	}
+	fmt.Println()
 }
