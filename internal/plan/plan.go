@@ -25,8 +25,6 @@ type Plan struct {
 	Vars  []string // the names that --set may give
 	Files []string // that it reads
 
-	Warnings Problems // of what will run, and is unlikely to give a verdict
-
 	source Source
 	renew  func() (*Plan, error) // nil if it has no free ports
 }

@@ -103,6 +103,14 @@ func (s *Secrets) in(text string) map[string]string {
 	if s.data != nil {
 		for value := range s.data.Secrets() {
 			for part := range credentialParts(value) {
+				// Every spelling begins with the same letters and digits, and a data file may hold a million values.
+				start := 0
+				for inWord(part, start) {
+					start++
+				}
+				if !strings.Contains(text, part[:start]) {
+					continue
+				}
 				for _, form := range spellings(part) {
 					if strings.Contains(text, form) {
 						present[form] = hidden
