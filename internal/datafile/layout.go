@@ -96,7 +96,7 @@ func sample(text []byte, separator rune, first int) []record {
 // have one cell, and notes such as "Exported;today", which an empty row sets apart.
 func findHeader(rows []record, separator rune) (best layout, found bool) {
 	for i, row := range rows[:min(len(rows), titleRows+1)] {
-		if row.width() == 1 || filled(row.cells) == 1 && !(i+1 < len(rows) && rows[i+1].width() == row.width()) {
+		if row.width() == 1 || filled(row.cells) == 1 && (i+1 == len(rows) || rows[i+1].width() != row.width()) {
 			continue
 		}
 		l := layout{separator, row.line, row.width(), i > 0, allFit(rows[i+1:], row.width())}

@@ -87,7 +87,7 @@ func TestWhatAFileHolds(t *testing.T) {
 		"{\"a\":1}\n{\"b\":1}":             "f:2: this row shares no key",
 		strings.Repeat("a,", 1001) + "\n1": "f:1: it has over 1,000 columns",
 	} {
-		if got := show(text); got != want && !(strings.HasPrefix(want, "f:") && strings.HasPrefix(got, want)) || strings.Contains(got, "secr") {
+		if got := show(text); got != want && (!strings.HasPrefix(want, "f:") || !strings.HasPrefix(got, want)) || strings.Contains(got, "secr") {
 			t.Errorf("%.60q gave %q, want %q", text, got, want)
 		}
 	}

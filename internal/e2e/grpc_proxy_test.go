@@ -47,7 +47,9 @@ func (c grpcCaller) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel = context.WithTimeout(ctx, c.deadline)
 		defer cancel()
 	}
-	call := func() (*healthpb.HealthCheckResponse, error) { return c.client.Check(ctx, new(healthpb.HealthCheckRequest)) }
+	call := func() (*healthpb.HealthCheckResponse, error) {
+		return c.client.Check(ctx, new(healthpb.HealthCheckRequest))
+	}
 	var err error
 	if c.breaker != nil {
 		_, err = c.breaker.Execute(call)

@@ -22,7 +22,7 @@ func (r *httpReader) contentType() string {
 
 // isRemark tells a comment beside a body from the # of Markdown or the // of a script.
 func (r *httpReader) isRemark(l line) bool {
-	return l.isComment() && !(r.editors && strings.HasPrefix(r.contentType(), "text/"))
+	return l.isComment() && (!r.editors || !strings.HasPrefix(r.contentType(), "text/"))
 }
 
 // beginsBody tells whether a line that follows a request's blank line is its body.

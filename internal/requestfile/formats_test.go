@@ -45,9 +45,10 @@ func inFolder(t *testing.T, files map[string]string) {
 func TestURLListsAndEditorsFiles(t *testing.T) {
 	inFolder(t, map[string]string{"load/a.json": "beside {{v}}", "a.json": "working", "load/p=1.json": "odd"})
 	for text, want := range map[string]string{
-		"http://h/a\nHTTPS://o/b?c=1\n\n/d\n":                        "GET http://h/a | GET HTTPS://o/b?c=1 | GET http://t/d",
-		"POST /a\n@a.json\nPOST /b\n@load/a.json\nPUT /c\n@p=1.json": "POST http://t/a <beside {{v}}> | POST http://t/b <beside {{v}}> | PUT http://t/c <odd>",
-		"GET /a?{{v}}\n": "GET http://t/a?{{v}}",
+		"http://h/a\nHTTPS://o/b?c=1\n\n/d\n":                                                       "GET http://h/a | GET HTTPS://o/b?c=1 | GET http://t/d",
+		"POST /a\n@a.json\nPOST /b\n@load/a.json\nPUT /c\n@p=1.json":                                "POST http://t/a <beside {{v}}> | POST http://t/b <beside {{v}}> | PUT http://t/c <odd>",
+		"@h=http://h\nPOST /a\n###\n\n{{h}}/b":                                                      "POST http://t/a | GET http://h/b",
+		"GET /a?{{v}}\n":                                                                            "GET http://t/a?{{v}}",
 		"### reads\nGET /a\n### still\nX-A: 1\nGET /b\n\nGET /c":                                    "GET http://t/a X-A=1 | GET http://t/b | GET http://t/c",
 		"POST /a\n\n{\n  \"a\": 1\n}\n\n# next\nGET /b":                                             "POST http://t/a <{\n  \"a\": 1\n}> | GET http://t/b",
 		"@h = http://h\n@u={{h}}/a\n\n{{ u }}\n###\n@h=http://o\n{{u}}":                             "GET http://h/a | GET http://o/a",
@@ -72,7 +73,7 @@ func TestURLListsAndEditorsFiles(t *testing.T) {
 		"###\nPOST /a\n\n< missing.json":    "load/f:4: cannot read the body",
 	} {
 		for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
-			if got := show("load/f", saved, Options{Target: "http://t/x"}); got != want && !(strings.HasPrefix(want, "load/") && strings.HasPrefix(got, want)) {
+			if got := show("load/f", saved, Options{Target: "http://t/x"}); got != want && (!strings.HasPrefix(want, "load/") || !strings.HasPrefix(got, want)) {
 				t.Errorf("%q\n got %q\nwant %q", saved, got, want)
 			}
 		}

@@ -44,6 +44,7 @@ type block struct {
 	vegeta.Target
 	line    int
 	hasBody bool   // from a file, or ended by a reply's handler
+	parted  bool   // a ### has followed its head
 	inline  []line // of a body written in place
 }
 
@@ -75,13 +76,15 @@ func (r *httpReader) read(l line) error {
 	case strings.HasPrefix(l.text, "###") && (b == nil || b.inline != nil || r.afterBlank || b.hasBody):
 		r.inScript = false
 		return r.finish()
+	case strings.HasPrefix(l.text, "###"): // to vegeta a comment, after which headers may go on
+		b.parted = true
 	case r.inScript:
 		r.inScript = !strings.Contains(l.text, "%}")
 	case b != nil && r.editors && replyHandler.MatchString(l.text):
 		b.hasBody, r.inScript = true, strings.Contains(l.text, "{%") && !strings.Contains(l.text, "%}")
 	case b != nil && !b.hasBody && b.inline != nil:
 		return r.continueBody(l)
-	case b != nil && !b.hasBody && r.afterBlank && !defines && r.beginsBody(l):
+	case b != nil && !b.hasBody && r.afterBlank && !b.parted && !defines && r.beginsBody(l):
 		b.inline = []line{l}
 	case l.text == "" || l.isComment():
 	case len(l.text) > maxLine:
@@ -103,7 +106,7 @@ func (r *httpReader) readHead(l line) error {
 	name, value, isHeader := strings.Cut(l.text, ":")
 	name, value = strings.TrimSpace(name), strings.TrimSpace(value)
 	isHeader = isHeader && httpguts.ValidHeaderFieldName(name)
-	inURL := b != nil && !r.afterBlank && !b.hasBody && b.Header == nil
+	inURL := b != nil && !r.afterBlank && !b.parted && !b.hasBody && b.Header == nil
 	switch {
 	case inURL && (l.text[0] == '?' || l.text[0] == '&' || l.text[0] == '/' && r.editors && l.whole[0] != '/'):
 		b.URL += version.ReplaceAllString(l.text, "")
