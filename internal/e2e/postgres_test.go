@@ -37,6 +37,9 @@ func TestTheRecipeForPostgres(t *testing.T) {
 		t.Skip("runs take real time")
 	}
 	testserver.Require(t, testserver.Node("shop.js"))
+	if _, err := os.Stat(testserver.Script("node_modules/pg")); err != nil && os.Getenv("OVERLOAD_REQUIRE_SERVERS") == "" {
+		t.Skipf("the driver is missing: run `npm ci` in %s", testserver.Script(""))
+	}
 	run := func(t *testing.T, want string, edit func(string) string) *report {
 		database, plan := testserver.Start(t, testserver.Postgres()), recipe(t, edit)
 		r := expectOf(t, want, func() *report {
