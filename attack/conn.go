@@ -59,18 +59,18 @@ func (a *Attacker) launchConn(j job, now time.Time) {
 
 func (c *conn) open(ctx context.Context) bool {
 	a, stage := c.a, stageConnect
-	socket, err := a.connect(ctx, c.server)
+	socket, took, err := a.connect(ctx, c.server)
 	stream := socket
 	if err == nil && c.server.tls != nil {
 		stage = stageTLS
 		a.mu.Lock()
-		c.stage = stage
+		c.stage, c.connect = stage, took
 		a.mu.Unlock()
 		stream, err = c.server.secure(ctx, socket)
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if err != nil {
+	if c.connect = took; err != nil {
 		a.finish(&c.flight, failure(stage, err))
 		return false
 	}

@@ -29,6 +29,7 @@ type flight struct {
 	prev, next *flight // nil unless it is in flight
 	sent       time.Time
 	stalled    time.Duration // the clock's total when it was sent
+	connect    time.Duration // what its connect took, if it made one
 	met        int
 	stage      string
 	carrier    carrier
@@ -64,7 +65,7 @@ func (a *Attacker) number(j job) job {
 }
 
 func (a *Attacker) begin(f *flight, j job, now time.Time, stage string) {
-	f.job, f.sent, f.stalled, f.stage = j, now, a.clock.stalled, stage
+	f.job, f.sent, f.stalled, f.stage, f.connect = j, now, a.clock.stalled, stage, 0
 	f.met = int(a.inFlight.Add(1)) - 1
 	f.prev, f.next = j.deadline.flights.prev, &j.deadline.flights
 	f.prev.next, f.next.prev = f, f
@@ -87,7 +88,7 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if r.outcome == history.Refused && listed.Refused || r.outcome == history.Reset && listed.Reset {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)
 	}
-	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Met: f.met}, r)
+	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Connect: f.connect, Met: f.met}, r)
 	if !a.retry(f.job, r.outcome, now) {
 		f.tell(r)
 	}

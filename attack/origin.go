@@ -92,9 +92,10 @@ func tlsConfig(c Config, host string) *tls.Config {
 
 // connect tries each address until one has answered, and from then on keeps to
 // it: a refusal later in the run is a result, and no reason to look elsewhere.
-func (a *Attacker) connect(ctx context.Context, o *origin) (net.Conn, error) {
+// The time is that of the one connect that succeeded.
+func (a *Attacker) connect(ctx context.Context, o *origin) (net.Conn, time.Duration, error) {
 	if address := o.answered.Load(); address != nil {
-		return a.dial(ctx, o.network, *address)
+		return a.timedDial(ctx, o.network, *address)
 	}
 	var first error
 	for i := range o.addresses {
@@ -102,18 +103,28 @@ func (a *Attacker) connect(ctx context.Context, o *origin) (net.Conn, error) {
 		if deadline, ok := ctx.Deadline(); ok {
 			share, cancel = context.WithTimeout(ctx, time.Until(deadline)/time.Duration(len(o.addresses)-i))
 		}
-		socket, err := a.dial(share, o.network, o.addresses[i])
+		socket, took, err := a.timedDial(share, o.network, o.addresses[i])
 		cancel()
 		if err == nil {
 			o.answered.CompareAndSwap(nil, &o.addresses[i])
-			return socket, nil
+			return socket, took, nil
 		}
 		// A refusal says more than an address family that this machine lacks.
 		if first == nil || errors.Is(err, errRefused) {
 			first = err
 		}
 	}
-	return nil, first
+	return nil, 0, first
+}
+
+// timedDial gives no time for a connect that failed.
+func (a *Attacker) timedDial(ctx context.Context, network, address string) (net.Conn, time.Duration, error) {
+	began := time.Now()
+	socket, err := a.dial(ctx, network, address)
+	if err != nil {
+		return nil, 0, err
+	}
+	return socket, time.Since(began), nil
 }
 
 // secure returns the socket itself for an http origin. It closes the socket on failure.
@@ -150,7 +161,7 @@ func (a *Attacker) Reach(ctx context.Context) error {
 func (a *Attacker) reach(ctx context.Context, o *origin) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
-	socket, err := a.connect(ctx, o)
+	socket, _, err := a.connect(ctx, o)
 	if err != nil {
 		return err
 	}

@@ -59,16 +59,16 @@ func (a *Attacker) place(s *stream, now time.Time) launched {
 func (a *Attacker) runSession(ctx context.Context, o *origin, s *session) {
 	defer s.cancel()
 	stage := stageConnect
+	socket, took, err := a.connect(ctx, o)
 	enter := func(next string) {
 		a.mu.Lock()
 		defer a.mu.Unlock()
 		stage, s.stage = next, next
 		for _, w := range s.waiting {
-			w.stage = next
+			w.stage, w.connect = next, took
 		}
 	}
 	var client *http.ClientConn
-	socket, err := a.connect(ctx, o)
 	stream := socket
 	if err == nil && o.tls != nil {
 		enter(stageTLS)
