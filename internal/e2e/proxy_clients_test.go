@@ -51,6 +51,27 @@ func (p *loneProxy) await(t *testing.T, pattern string) []string {
 	return nil
 }
 
+func TestAnotherGRPCSeesTheSameThroughTheProxy(t *testing.T) {
+	t.Parallel()
+	server := testserver.Start(t, testserver.Node("grpc-peer.js"))
+	see := func(address string) string {
+		seen, err := exec.Command("node", testserver.Script("grpc-peer.js"), "--call="+address).CombinedOutput()
+		if err != nil {
+			t.Fatalf("%v\n%.2000s", err, seen)
+		}
+		return string(seen)
+	}
+	proxied, direct := see(startProxy(t, "--upstream", server.Addr).addr), see(server.Addr)
+	if proxied != direct {
+		t.Errorf("through the proxy:\n%s\nwithout it:\n%s", proxied, direct)
+	}
+	for _, want := range []string{"[10000000,true]", "key-bin", "sum-bin", "no such thing: é%", `chat "two"`, "the server saw it leave"} {
+		if !strings.Contains(direct, want) {
+			t.Errorf("no %s in\n%.2000s", want, direct)
+		}
+	}
+}
+
 // The trust settings are those of docs/faults.md.
 func TestClientsReachATLSDependency(t *testing.T) {
 	t.Parallel()
