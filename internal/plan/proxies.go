@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,6 +23,10 @@ type Proxy struct {
 	Listen   string // "" is any free port
 	Upstream string
 
+	UpstreamTLS *tls.Config
+	TLS         bool   // it serves TLS
+	CAFile      string // where the run puts the certificate of its authority, if the proxy has the key tls
+
 	node *yaml.Node
 }
 
@@ -31,12 +36,15 @@ type declaredProxy struct {
 	sound  bool
 }
 
-// declareProxies makes ${proxy.NAME} known before any value is read.
+// declareProxies makes ${proxy.NAME} and ${ca_file} known before any value is read.
 func (r *reader) declareProxies(n *yaml.Node) []declaredProxy {
 	var all []declaredProxy
 	for _, e := range r.named(n, "proxy", maxNamed) {
 		f, sound := r.fields(e.value, "proxy")
 		r.listens[e.name] = &definition{node: f["listen"]}
+		if f["tls"] != nil {
+			r.declareCAFile()
+		}
 		all = append(all, declaredProxy{e, f, sound})
 	}
 	return all
@@ -53,6 +61,7 @@ func (r *reader) readProxies(declared []declaredProxy) {
 			proxy.Listen = address.text
 		}
 		r.readCorrelate(&proxy, d.fields["correlate"])
+		r.readProxyTLS(&proxy, d.fields)
 		switch other := listening[proxy.Listen]; {
 		case d.name == history.Target && d.fields["upstream"] != nil:
 			r.problem(d.key, "the proxy named target takes no upstream, as it stands in front of the target: give another proxy another name")

@@ -109,6 +109,8 @@ func (r *reader) lookUp(reference string) (value, error) {
 	case reference == "overload":
 		path, err := os.Executable()
 		return literal(path), err
+	case reference == "ca_file":
+		return r.caFile()
 	case name == "":
 	case kind == "env":
 		return r.env(name)
@@ -123,13 +125,13 @@ func (r *reader) lookUp(reference string) (value, error) {
 	if near, ok := suggest.Nearest(kind, []string{"var", "env", "port", "proxy", "data", "setup"}); ok && name != "" {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${%s.%s}?", written, near, name)
 	}
-	if near, ok := suggest.Nearest(reference, []string{"seq", "random", "overload"}); ok {
+	if near, ok := suggest.Nearest(reference, []string{"seq", "random", "overload", "ca_file"}); ok {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${%s}?", written, near)
 	}
 	if _, isVar := r.vars[reference]; isVar {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${var.%s}?", written, reference)
 	}
-	return value{}, fmt.Errorf("unknown name %s: use ${var.NAME}, ${env.NAME}, ${port.NAME}, ${proxy.NAME}, ${data.NAME.COLUMN}, ${setup.NAME.CAPTURE}, ${overload}, ${seq} or ${random}, or write $${ for the characters themselves", written)
+	return value{}, fmt.Errorf("unknown name %s: use ${var.NAME}, ${env.NAME}, ${port.NAME}, ${proxy.NAME}, ${data.NAME.COLUMN}, ${setup.NAME.CAPTURE}, ${overload}, ${ca_file}, ${seq} or ${random}, or write $${ for the characters themselves", written)
 }
 
 func (r *reader) env(name string) (value, error) {

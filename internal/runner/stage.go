@@ -21,13 +21,14 @@ const lateStart = 5 * time.Second
 // stage is all that one variant runs on.
 type stage struct {
 	*runner
-	plan     *plan.Plan
-	variant  plan.Variant
-	direct   attack.Config // goes round the proxy in front of the target
-	run      *history.Run
-	recorder *history.Recorder
-	proxies  map[string]*faults.Proxy
-	services []*service.Service
+	plan      *plan.Plan
+	variant   plan.Variant
+	direct    attack.Config // goes round the proxy in front of the target
+	run       *history.Run
+	recorder  *history.Recorder
+	proxies   map[string]*faults.Proxy
+	services  []*service.Service
+	authority authority
 
 	stopRenewing func() // nil before the setup
 }
@@ -76,11 +77,19 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 
 func (s *stage) listen() error {
 	for _, proxy := range s.plan.Proxies {
-		// With one seed, two proxies would pick the same calls for their shares.
-		listening, err := faults.Listen(faults.Config{
-			Listen: proxy.Listen, Upstream: proxy.Upstream, HTTP: proxy.HTTP, Correlate: proxy.Correlate,
-			Seed: seedFor(s.Seed, proxy.Name), Recorder: s.recorder.Proxy(proxy.Name),
-		})
+		config := faults.Config{
+			Listen: proxy.Listen, Upstream: proxy.Upstream, HTTP: proxy.HTTP, Correlate: proxy.Correlate, UpstreamTLS: proxy.UpstreamTLS,
+			Seed:     seedFor(s.Seed, proxy.Name), // with one seed, two proxies would pick the same calls for their shares
+			Recorder: s.recorder.Proxy(proxy.Name),
+			Warn:     func(message string) { s.say("warning: proxy %s: %s", proxy.Name, message) },
+		}
+		if err := s.authority.create(proxy.CAFile); err != nil {
+			return err
+		}
+		if proxy.TLS {
+			config.Authority = s.authority.Authority
+		}
+		listening, err := faults.Listen(config)
 		if err != nil {
 			return fmt.Errorf("proxy %s: %w", proxy.Name, err)
 		}
@@ -165,5 +174,6 @@ func (s *stage) takeDown() {
 	for _, started := range slices.Backward(s.services) {
 		started.Stop()
 	}
+	s.authority.remove()
 	s.proxies, s.services = nil, nil
 }
