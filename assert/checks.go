@@ -13,25 +13,30 @@ import (
 	"github.com/overload/overload/internal/suggest"
 )
 
-// named lists the named checks. Each reads its settings and returns its judge.
-var named = map[string]func(*settings) func(scope) Result{
-	"breaker":           breaker,
-	"concurrency_limit": concurrencyLimit,
-	"gives_up":          givesUp,
-	"p99_near":          p99Near,
-	"queue_bounded":     queueBounded,
-	"recovers":          recovers,
-	"rejections_fast":   rejectionsFast,
-	"retries":           retries,
+// check is a named check or a threshold, with its settings read.
+type check interface{ judge(scope) Result }
+
+// named lists the named checks, each with the function that reads its settings.
+var named = map[string]func(*settings) check{
+	"breaker":           readBreaker,
+	"concurrency_limit": readConcurrencyLimit,
+	"gives_up":          readGivesUp,
+	"p99_near":          readP99Near,
+	"queue_bounded":     readQueueBounded,
+	"recovers":          readRecovers,
+	"rejections_fast":   readRejectionsFast,
+	"retries":           readRetries,
 }
 
 const maxCheckLength = 2000
 
-type check struct {
+// parsed is a check, and what is known of any.
+type parsed struct {
+	check
 	name        string
 	request     string
-	aboutUnsent bool // so it can be judged when much was unsent
-	judge       func(scope) Result
+	needs       int64 // requests, before it can pass
+	aboutUnsent bool  // so it can be judged when much was unsent
 }
 
 // Names lists the named checks.
@@ -48,10 +53,10 @@ func Settings(name string) []string {
 }
 
 // parse reads a check for one phase. The check has its name even with an error.
-func parse(text string, at scope) (check, error) {
+func parse(text string, at scope) (parsed, error) {
 	text = strings.TrimSpace(text)
 	if len(text) > maxCheckLength {
-		return check{name: "check"}, fmt.Errorf("a check of %d characters is over the limit of %d", len(text), maxCheckLength)
+		return parsed{name: "check"}, fmt.Errorf("a check of %d characters is over the limit of %d", len(text), maxCheckLength)
 	}
 	head, _, _ := strings.Cut(strings.TrimLeft(text, "{ "), ":")
 	name := strings.ToLower(strings.Trim(head, `"' `))
@@ -59,15 +64,15 @@ func parse(text string, at scope) (check, error) {
 		first, _, _ := strings.Cut(name, " ")
 		switch {
 		case named[first] != nil:
-			return check{name: first}, fmt.Errorf("%s takes its settings after a colon, as %s: {key: value}", first, first)
+			return parsed{name: first}, fmt.Errorf("%s takes its settings after a colon, as %s: {key: value}", first, first)
 		case strings.ContainsAny(name, "<>=.≤≥"):
 			return parseThreshold(text, at)
 		}
-		return check{name: text}, suggest.Unknown("check", strings.TrimSpace(head), Names())
+		return parsed{name: text}, suggest.Unknown("check", strings.TrimSpace(head), Names())
 	}
 	s := &settings{scope: at}
 	if err := s.load(text, name); err != nil {
-		return check{name: name}, fmt.Errorf("%s: %w", name, err)
+		return parsed{name: name}, fmt.Errorf("%s: %w", name, err)
 	}
 	c := s.read(name)
 	if err := s.problem(); err != nil {

@@ -2,77 +2,92 @@ package assert
 
 import (
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
 const shareTheLimit = "Check that all requests share one limit, not one for each connection, and that a free slot wakes one waiter only."
 
-func concurrencyLimit(s *settings) func(scope) Result {
-	most, proxy, gauge, serviceTime := s.count("max", unset), s.proxyName(), s.gaugeName(), s.serviceTime()
-	s.require(most > 0, "it needs max, 1 or more, as in {max: 3, proxy: db}")
-	s.require(proxy == "" || gauge == "", "give proxy or gauge, not both")
-	s.require(proxy == "" && gauge == "" || !serviceTime.known(), "a proxy or a gauge shows the peak itself: leave out service_time and baseline")
-	s.note(s.hidden(proxy))
-	return func(s scope) Result {
-		switch q := readQueue(s); {
-		case proxy != "":
-			return q.limitedAtProxy(proxy, most)
-		case gauge != "":
-			return q.limitedAtGauge(gauge, float64(most))
-		default:
-			return q.limitedFromOutside(float64(most), serviceTime)
-		}
-	}
+type concurrencyLimit struct {
+	most         float64
+	proxy, gauge string
+	serviceTime
 }
 
-func (q queue) limitedAtProxy(proxy string, most int) Result {
-	t := q.traffic(proxy)
-	peak, calls := t.Peak(), "calls"
-	if !q.proxy(proxy).HTTP {
-		calls = "connections"
-	}
-	figures := evidence{"peak": float64(peak)}
-	switch {
-	case t.Calls == 0 && t.Bytes == 0:
-		return noTraffic(proxy)
-	case t.Lasting > most || peak > 2*most && q.longestStall() == 0:
-		return fail("%d %s to %s at once, over the max of %d", peak, calls, proxy, most).advise(shareTheLimit).with(figures)
-	case peak > most:
-		return inconclusive("%d %s to %s at once against a max of %d, but only for a moment", peak, calls, proxy, most).
-			advise("A call that was given up may have overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.").with(figures)
-	}
-	if why := q.untested(float64(most), float64(peak)); why != nil {
-		return why.with(figures)
-	}
-	return pass("at most %d %s to %s at once under saturation, within the max of %d", peak, calls, proxy, most).with(figures)
+func readConcurrencyLimit(s *settings) check {
+	c := concurrencyLimit{float64(s.count("max", unset)), s.proxyName(), s.gaugeName(), s.serviceTime()}
+	s.require(c.most > 0, "it needs max, 1 or more, as in {max: 3, proxy: db}")
+	s.require(c.proxy == "" || c.gauge == "", "give proxy or gauge, not both")
+	s.require(c.proxy == "" && c.gauge == "" || !c.known(), "a proxy or a gauge shows the peak itself: leave out service_time and baseline")
+	s.note(s.hidden(c.proxy))
+	s.needs = int64(c.most) + 1
+	return c
 }
 
-func (q queue) limitedAtGauge(name string, most float64) Result {
-	g := q.gauge(name)
-	figures := evidence{"peak": g.peak()}
+func (c concurrencyLimit) judge(s scope) Result {
 	switch {
-	case g.peak() > most:
-		return fail("gauge %s reached %s, over the max of %s", name, units.Number(g.peak()), whole(most)).advise(shareTheLimit).with(figures)
+	case c.proxy != "":
+		calls := s.calls(c.proxy)
+		return c.atProxy(s, calls).with(evidence{"peak": float64(calls.Peak())})
+	case c.gauge != "":
+		g := s.gauge(c.gauge)
+		return c.atGauge(s, g).with(evidence{"peak": g.peak()})
+	}
+	return c.fromOutside(s)
+}
+
+func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
+	peak, what := float64(calls.Peak()), "calls"
+	if !s.proxy(c.proxy).HTTP {
+		what = "connections"
+	}
+	switch {
+	case calls.Calls == 0 && calls.Bytes == 0:
+		return noTraffic(c.proxy)
+	case float64(calls.Lasting) > c.most || peak > 2*c.most && s.stretch().LongestStall() == 0:
+		return fail("%s %s to %s at once, over the max of %s", whole(peak), what, c.proxy, whole(c.most)).advise(shareTheLimit)
+	case peak > c.most:
+		return inconclusive("%s %s to %s at once against a max of %s, but only for a moment", whole(peak), what, c.proxy, whole(c.most)).
+			advise("A call that was given up may have overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
+	}
+	if why := c.notPressed(s, peak, calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
+		return *why
+	}
+	return pass("at most %s %s to %s at once under saturation, within the max of %s", whole(peak), what, c.proxy, whole(c.most))
+}
+
+func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
+	switch {
+	case g.peak() > c.most:
+		return fail("%s reached %s, over the max of %s", g.label, units.Number(g.peak()), whole(c.most)).advise(shareTheLimit)
 	case g.patchy():
 		return g.missing()
 	case g.peak() <= 0:
-		return inconclusive("gauge %s never rose", name).advise("Check that it counts the work in progress.").with(figures)
+		return inconclusive("%s never rose", g.label).advise("Check that it counts the work in progress.")
 	}
-	if why := q.untested(most, g.peak()); why != nil {
-		return why.with(figures)
+	if why := c.notPressed(s, g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
+		return *why
 	}
-	return pass("gauge %s peaked at %s under saturation, within the max of %s", name, units.Number(g.peak()), whole(most)).with(figures)
+	return pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
 }
 
-// untested is why a peak within the limit shows nothing, or nil if it does. Under
-// the limit, the pressure may have come from requests that the limit is not about.
-func (q queue) untested(most, peak float64) *Result {
-	if why := q.notPressed(most); why != nil || peak >= most || q.request != "" || len(q.run.Requests) < 2 {
-		return why
+// notPressed is why a peak within the limit shows nothing, or nil if it does. More must have wanted in, and
+// the count must have stayed at its peak meanwhile: otherwise it was something else that kept them out.
+func (c concurrencyLimit) notPressed(s scope, peak float64, pinned bool) *Result {
+	q, raise := s.queue(), "Raise the rate, or add latency at the proxy, until more than "+whole(c.most)+" want in at once."
+	switch {
+	case q.Served.Count == 0:
+		return new(q.servedNothing())
+	case q.Burst && float64(q.Sent.Count) > c.most && peak == c.most:
+		return nil
+	case !pressed(q.Reading):
+		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
+	case !pinned:
+		return new(inconclusive("the service was saturated, but not at this limit: the count did not stay at its peak of %s", units.Number(peak)).advise("%s", raise))
 	}
-	for _, name := range q.run.Requests {
-		one := q.scope
-		if one.request = name; readQueue(one).notPressed(most) != nil {
+	// Under the limit, the pressure may have come from requests that the limit is not about.
+	for _, name := range s.run.Requests {
+		if peak < c.most && s.request == "" && len(s.run.Requests) > 1 && !pressed(s.only(name).queue().Reading) {
 			return new(inconclusive("the peak was only %s, and nothing shows that more %s requests wanted in", units.Number(peak), name).
 				advise("Name the request that the limit is about, and raise its rate."))
 		}
@@ -80,55 +95,49 @@ func (q queue) untested(most, peak float64) *Result {
 	return nil
 }
 
-// notPressed is why nothing shows that more wanted in than the limit allows, or nil if something does.
-func (q queue) notPressed(most float64) *Result {
-	turnedAway := q.sustained(q.tally(history.Rejected, history.Degraded)) && q.rejectsForCause()
-	switch {
-	case q.served.Count == 0:
-		return new(inconclusive("the service served nothing: %s", q.mostly()).advise("Check the URL and the request."))
-	case q.phase().Burst && float64(q.everything.Count) > most, turnedAway, q.held.in(q.half).median() > most+1:
-		return nil
+// pressed reports that requests queued up, or were shed for want of room. A bulkhead may shed with a fallback.
+// A limit on rate sheds however few are inside, and so does our own proxy.
+func pressed(r queueing.Reading) bool {
+	if r.Of(history.Degraded).Count > 0 && r.Of(history.OK).Count >= queueing.MinSamples {
+		r = queueing.Read(r.WithoutFallbacks())
 	}
-	return new(inconclusive("the limit was never pressed: the service held about %s requests", units.Number(q.level())).
-		advise("Raise the rate, or add latency at the proxy, until more than %s want in at once.", whole(most)))
+	// Among requests that need no place, the number in flight cannot show exactly when it was full.
+	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*queueing.Outliers) < r.Served.Net.Percentile(100-100*queueing.Outliers)/2
+	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || r.OnlyWhenFull || mixed && r.PushBack == queueing.Slots) &&
+		!r.Under(history.Target, "status", "bottleneck", "refuse", "reset")
 }
 
-// rejectsForCause reports that what was turned away was not turned away by our own proxy, nor by chance.
-func (q queue) rejectsForCause() bool {
-	if !q.sustained(q.rejected) {
-		return q.tally(history.OK).Count >= minSamples // fallbacks beside real answers: a bulkhead, not a dead dependency
-	}
-	return q.notPushingBack() == nil && (q.waited || q.rejectsByLoad())
-}
-
-// limitedFromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.
-func (q queue) limitedFromOutside(most float64, serviceTime serviceTime) Result {
-	figures := evidence{"held": q.level()}
-	if serviceTime.known() {
-		each, why := serviceTime.measure(q.scope)
+// fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.
+func (c concurrencyLimit) fromOutside(s scope) Result {
+	q := s.queue()
+	figures := evidence{"held": q.Held.Value}
+	if c.known() {
+		each, why := c.measure(s)
 		if why != nil {
 			return *why
 		}
 		// A baseline includes the network, which occupies no worker; and one that varies may be slow by chance.
-		running := q.goodput()*(each.mean-each.spread/2).Seconds() - q.inTransit()
-		figures["running"] = running
-		if running > 1.15*most+0.5 {
+		figures["running"] = q.Goodput.Low * (each.Mean.Seconds()*(1-each.Spread/2) - q.Shed.Net.Percentile(50).Seconds())
+		if figures["running"] > c.most*(1+queueing.Alike)+0.5 {
 			return fail("%s answers at %s each means %s or more ran at once, over the max of %s",
-				units.Rate(q.goodput()), units.Duration(each.mean), units.Number(running), whole(most)).advise(shareTheLimit).with(figures)
+				units.Rate(q.Goodput.Value), units.Duration(each.Mean), units.Number(figures["running"]), whole(c.most)).advise(shareTheLimit).with(figures)
 		}
 	}
 	const lookInside = "Those may be running or waiting. To count only the running, give a proxy or a gauge."
-	if q.holdsMoreThan(most) {
-		if serviceTime.known() {
-			return inconclusive("held %s requests against a max of %s", whole(q.level()), whole(most)).advise(lookInside).with(figures)
+	switch over := q.holdsMoreThan(c.most); {
+	case over && c.known():
+		return inconclusive("held %s requests against a max of %s", whole(q.Held.Value), whole(c.most)).advise(lookInside).with(figures)
+	case over:
+		return fail("held %s requests at once, over the max of %s", whole(q.Held.Value), whole(c.most)).advise(lookInside).with(figures)
+	}
+	for _, why := range []*Result{q.notLimited(), q.mayHoldMoreThan("max", c.most)} {
+		if why != nil {
+			return why.with(figures)
 		}
-		return fail("held %s requests at once, over the max of %s", whole(q.level()), whole(most)).advise(lookInside).with(figures)
 	}
-	if why := q.unsteady(); why != nil {
-		return why.with(figures)
+	if q.PushBack == queueing.Rate {
+		return inconclusive("held only %s requests, but it is their rate that it limits, not their number", whole(q.Held.Value)).
+			advise("It would hold more if they took longer. Slow them down, as with latency on a dependency, and judge again.").with(figures)
 	}
-	if !q.holdsAtMost(most) {
-		return q.tooClose("max", most).with(figures)
-	}
-	return pass("held %s requests under saturation, within the max of %s", whole(q.limit()), whole(most)).with(figures)
+	return pass("held %s requests under saturation, within the max of %s", whole(q.Held.Value), whole(c.most)).with(figures)
 }

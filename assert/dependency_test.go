@@ -151,28 +151,31 @@ func TestRecovers(t *testing.T) {
 
 func TestConcurrencyLimit(t *testing.T) {
 	const atProxy, atGauge = "concurrency_limit: {max: 3, proxy: db}", "concurrency_limit: {max: 3, gauge: waiting}"
-	// One call begins every 20ms, after a wait in the service.
-	calling := func(took time.Duration) func(int, time.Duration) fate {
-		return every(2, fate{took: 200 * ms, calls: []call{{after: 100 * ms, took: took}}}, rejected)
+	other := slots(10, always(fate{took: 199 * ms}))
+	calling := func(n int, took time.Duration) func(int, time.Duration) fate {
+		return slots(n, always(fate{took: 59 * ms, calls: []call{{took: took}}}))
 	}
 	flat := func(v float64) func(time.Duration) float64 { return func(time.Duration) float64 { return v } }
 	tell(t,
-		story{"three", atProxy, pass, "at most 3", []act{{each: calling(59 * ms)}}},
-		story{"four", atProxy, fail, "4 calls", []act{{each: calling(79 * ms)}}},
-		story{"four for a moment", atProxy, unsure, "for a moment", []act{{each: calling(61 * ms)}}},
+		story{"three", atProxy, pass, "at most 3", []act{{each: calling(3, 59*ms)}}},
+		story{"four", atProxy, fail, "4 calls", []act{{each: calling(4, 59*ms)}}},
+		story{"four for a moment", atProxy, unsure, "for a moment", []act{{each: calling(3, 61*ms)}}},
 		story{"never pressed", atProxy, unsure, "never pressed", []act{calm}},
 		story{"wired past the proxy", atProxy, unsure, "wired past", []act{{each: every(2, fate{took: 200 * ms}, rejected)}}},
-		story{"another request is pressed", atProxy, unsure, "more work requests", []act{{each: func(i int, at time.Duration) fate {
+		story{"saturated somewhere else", "concurrency_limit: {max: 5, proxy: db}", unsure, "not at this limit", []act{{each: calling(3, 15*ms)}}},
+		story{"requests are held, but not by a limit", "concurrency_limit: {max: 5, proxy: db}", unsure, "never pressed", []act{{each: always(fate{took: 300 * ms, calls: []call{{took: 29 * ms}}})}}},
+		story{"every other one is rejected", atProxy, unsure, "never pressed", []act{{each: every(2, fate{took: 59 * ms, calls: []call{{took: 59 * ms}}}, rejected)}}},
+		story{"another request is pressed", atProxy, unsure, "not at this limit", []act{{each: func(i int, at time.Duration) fate {
 			if i%20 == 1 {
 				return healthy
 			}
-			f := every(2, fate{took: 200 * ms}, rejected)(i, at)
+			f := other(i, at)
 			f.request = "other"
 			return f
 		}}}},
-		story{"gauge at three", atGauge, pass, "peaked at 3", []act{{each: calling(ms), gauge: flat(3)}}},
-		story{"gauge at four", atGauge, fail, "reached 4", []act{{each: calling(ms), gauge: flat(4)}}},
-		story{"gauge unread", atGauge, unsure, "missed", []act{{each: calling(ms), gauge: flat(-1)}}},
+		story{"gauge at three", atGauge, pass, "peaked at 3", []act{{each: calling(3, ms), gauge: flat(3)}}},
+		story{"gauge at four", atGauge, fail, "reached 4", []act{{each: calling(3, ms), gauge: flat(4)}}},
+		story{"gauge unread", atGauge, unsure, "missed", []act{{each: calling(3, ms), gauge: flat(-1)}}},
 	)
 	outside := func(workers, queue int) *history.Run {
 		return surge(sim.Config{Service: sim.Service{Workers: workers, Queue: queue, Time: 50 * ms}}, 400)

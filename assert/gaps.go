@@ -3,20 +3,16 @@ package assert
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
-const (
-	maxUnsent = 0.01
-	// A shard that begins later than a bucket no longer lines up with the others.
-	maxShardLate = 100 * time.Millisecond
-)
+// A shard that begins later than a bucket no longer lines up with the others.
+const maxShardLate = 100 * time.Millisecond
 
 // judgeRun gives the results that no check asks for.
 func judgeRun(run *history.Run) []Result {
@@ -26,6 +22,9 @@ func judgeRun(run *history.Run) []Result {
 			advise("A service must outlive its overload. Look at its last output, and at its memory.")))
 	}
 	results = append(results, runGaps(run)...)
+	if !run.Interrupted && !slices.ContainsFunc(run.Phases, func(p *history.Phase) bool { return len(p.Tallies)+len(p.Traffic)+len(p.Gauges)+len(p.Memory) > 0 }) {
+		results = append(results, called("run", inconclusive("the run is empty: nothing was sent, and nothing was read").advise("Give it a phase with some load.")))
+	}
 	if run.Interrupted {
 		results = append(results, called("interrupted", inconclusive("the run was interrupted").advise("Let it run to its end for a verdict.")))
 	}
@@ -72,16 +71,35 @@ func (s scope) gap(aboutUnsent bool) *Result {
 	}
 	// Requests of every name count: together they were to be the load.
 	unsent := p.Tally("", history.Unsent)
-	if share := ratio(unsent.Count, p.Scheduled()); share > maxUnsent && !aboutUnsent {
-		cause := commonest(unsent)
+	if share := queueing.Ratio(unsent.Count, p.Scheduled()); share > queueing.Stray && !aboutUnsent {
+		cause := queueing.Commonest(unsent)
 		return new(inconclusive("%s of the load in phase %q was unsent (%s)", units.Share(share), p.Name, s.unsentCause(cause)).
 			advise("%s", unsentAdvice(cause)).with(evidence{"unsent_share": share}))
 	}
-	return s.unreached()
+	return cmp.Or(s.unlevel(), s.unreached())
 }
 
-// gapIn is the gap in a phase that a check compares with, if there is one.
-func (s scope) gapIn(index int) *Result { return s.at(index).gap(false) }
+// unlevel is the gap left by a variant that did not start as the first did, as when a cache has outlived it.
+func (s scope) unlevel() *Result {
+	at := slices.IndexFunc(s.earlier, func(run *history.Run) bool { return run.Plan == s.run.Plan && run.Variant != "" })
+	if at < 0 || s.run.Variant == "" || len(s.earlier[at].Phases) == 0 || len(s.run.Phases[0].Faults)+len(s.earlier[at].Phases[0].Faults) > 0 {
+		return nil
+	}
+	for _, proxy := range s.run.Proxies {
+		use := func(run *history.Run) float64 {
+			t := cmp.Or(run.Phases[0].Traffic[proxy.Name], &history.Traffic{})
+			if proxy.HTTP {
+				return queueing.Ratio(t.Calls, run.Phases[0].Scheduled())
+			}
+			return queueing.Ratio(t.Bytes, run.Phases[0].Scheduled())
+		}
+		if first := use(s.earlier[at]); use(s.run) < first/2 && first*float64(s.run.Phases[0].Scheduled()) >= queueing.MinSamples {
+			return new(inconclusive("in phase %q, %s got only %s of the traffic that it got in variant %s", s.run.Phases[0].Name, proxy.Name, units.Share(use(s.run)/first), s.earlier[at].Variant).
+				advise("Something, such as a cache, has outlived that variant. Put ${random} in the request, or list the cache under services to have it restarted."))
+		}
+	}
+	return nil
+}
 
 func (s scope) unsentCause(cause string) string {
 	if cause == "max_in_flight" && s.run.MaxInFlight > 0 {
@@ -108,9 +126,12 @@ func unsentAdvice(cause string) string {
 // unreached is the gap left by a fault that no traffic met, if there is one.
 func (s scope) unreached() *Result {
 	for _, f := range s.phase().Faults {
-		t := s.traffic(f.Proxy)
+		t := cmp.Or(s.phase().Traffic[f.Proxy], &history.Traffic{})
 		switch {
 		case f.Share == 0:
+		case t.TLS > 0 && t.Faulted == 0:
+			return new(inconclusive("the service speaks TLS to proxy %s, which reads plain HTTP", f.Proxy).
+				advise("Give the proxy tls: true and upstream_tls: true, and have the service trust ${ca_file}. Or use protocol: tcp."))
 		case s.hidden(f.Proxy) != nil:
 			if f.Proxy != history.Target && !s.usedBy(f.Proxy, s.index) {
 				return new(inconclusive("proxy %s saw no traffic before its %s, which hides its callers", f.Proxy, f.Kind).
@@ -139,19 +160,12 @@ func noTraffic(proxy string) Result {
 		advise("The service seems to be wired past the proxy. Point it at ${proxy.%s}, and send a request that calls it.", proxy)
 }
 
-// commonest is the cause that most of a tally's attempts had.
-func commonest(t *history.Tally) string {
-	if len(t.Causes) == 0 {
-		return cmp.Or(string(t.Outcome), "no reply")
-	}
-	return slices.MinFunc(slices.Collect(maps.Keys(t.Causes)), func(a, b string) int {
-		return cmp.Or(cmp.Compare(t.Causes[b], t.Causes[a]), strings.Compare(a, b))
-	})
-}
-
 func tooFew(n int64, what string, needed int64) Result {
 	return inconclusive("only %s %s, and it takes %s to tell", units.Count(n), what, units.Count(needed)).
 		advise("Make the phase longer.").with(evidence{"samples": float64(n)})
 }
 
-const ourLateness = "Our own process ran late, so this is not held against the service. Run again on a quieter machine."
+const (
+	ourLateness = "Our own process ran late, so this is not held against the service. Run again on a quieter machine."
+	pauseOrNot  = "A pause of the service or of the machine does that. Run again."
+)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -12,15 +13,15 @@ import (
 type gauge struct {
 	*history.Series
 	label string
-	load  window
+	load  queueing.Window
 }
 
 func (s scope) gauge(name string) gauge {
-	return gauge{cmp.Or(s.phase().Gauges[name], &history.Series{}), "gauge " + name, s.load()}
+	return gauge{cmp.Or(s.phase().Gauges[name], &history.Series{}), "gauge " + name, s.stretch().Load()}
 }
 
 func (s scope) memory(service string) gauge {
-	return gauge{cmp.Or(s.phase().Memory[service], &history.Series{}), "the memory of " + service, s.load()}
+	return gauge{cmp.Or(s.phase().Memory[service], &history.Series{}), "the memory of " + service, s.stretch().Load()}
 }
 
 // peak is NaN with no readings, so that no comparison holds.
@@ -32,9 +33,8 @@ func (g gauge) peak() float64 {
 }
 
 // values is the mean of each bucket that has a reading.
-func (g gauge) values(w window) series {
-	var values series
-	for i := w.from; i < min(w.to, len(g.Buckets)); i++ {
+func (g gauge) values(w queueing.Window) (values queueing.Series) {
+	for i := w.From; i < min(w.To, len(g.Buckets)); i++ {
 		if b := g.Buckets[i]; b.Readings > 0 {
 			values = append(values, b.Sum/float64(b.Readings))
 		}
@@ -42,15 +42,21 @@ func (g gauge) values(w window) series {
 	return values
 }
 
+// full reports that it mostly stood near its peak.
+func (g gauge) full(w queueing.Window) bool {
+	usual := g.values(w).Median()
+	return usual > 0 && usual >= g.peak()/2
+}
+
 // patchy reports that the peak may have gone unseen. Readings fail or crawl just
 // when a service is at its worst, so every quarter of the phase needs some.
 func (g gauge) patchy() bool {
 	for i := range 4 {
-		if quarter := g.load.part(i, 4); quarter.size() >= 3 && len(g.values(quarter)) == 0 {
+		if quarter := g.load.Part(i, 4); quarter.Size() >= 3 && len(g.values(quarter)) == 0 {
 			return true
 		}
 	}
-	return g.Total().Readings == 0 || ratio(g.Missed, g.Missed+g.Total().Readings) > 0.1
+	return g.Total().Readings == 0 || queueing.Ratio(g.Missed, g.Missed+g.Total().Readings) > queueing.Outliers
 }
 
 func (g gauge) missing() Result {

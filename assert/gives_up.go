@@ -1,108 +1,119 @@
 package assert
 
 import (
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
-func givesUp(s *settings) func(scope) Result {
-	proxy, within := s.proxyName(), s.duration("within", unset)
-	s.require(proxy != "" && within != unset, "it needs proxy and within, as in {proxy: db, within: 500ms}")
-	s.require(proxy != history.Target, "on target it would judge our own timeout: name the proxy of a dependency")
-	s.require(s.under(proxy, "hang", "blackhole"), "it needs hang (for a response timeout) or blackhole (for a connect timeout) on %s in this phase", proxy)
-	s.require(within < s.run.Timeout, "within must be under the plan's timeout of %s, or it is we who give up first", units.Duration(s.run.Timeout))
+const raiseWithin = "A pause of the service or of the machine does that. Set within a little above the service's timeout, and run again."
+
+type givesUp struct {
+	proxy  string
+	within time.Duration
+}
+
+func readGivesUp(s *settings) check {
+	c := givesUp{s.proxyName(), s.duration("within", unset)}
+	s.needs = 1
+	timeout := s.run.TimeoutOf(s.request)
+	s.require(c.proxy != "" && c.within != unset, "it needs proxy and within, as in {proxy: db, within: 500ms}")
+	s.require(c.proxy != history.Target, "on target it would judge our own timeout: name the proxy of a dependency")
+	s.require(s.under(c.proxy, "hang", "blackhole"), "it needs hang (for a response timeout) or blackhole (for a connect timeout) on %s in this phase", c.proxy)
+	s.require(c.within < timeout, "within must be under the plan's timeout of %s, or it is we who give up first", units.Duration(timeout))
 	if !s.phase().Drain {
-		s.leavesTime("within", within, s.scope)
+		s.leavesTime("within", c.within, s.scope)
 	}
-	return func(s scope) Result {
-		if s.under(proxy, "blackhole") {
-			return s.answersWithin(proxy, within)
-		}
-		return s.hangsUpWithin(proxy, within)
+	return c
+}
+
+func (c givesUp) judge(s scope) Result {
+	if s.under(c.proxy, "blackhole") {
+		return c.answers(s)
 	}
+	return c.hangsUp(s)
 }
 
 // plainlyLate is a wait that neither a pause nor rounding explains. It allows no
 // share of late ones: a few stuck workers are all that there is to see of a
 // missing timeout once the rest of the load is being turned away.
-func (s scope) plainlyLate(within time.Duration) time.Duration {
-	return min(2*within+500*time.Millisecond, (within+s.run.Timeout)/2)
+func (c givesUp) plainlyLate(s queueing.Stretch) time.Duration {
+	return min(c.within+queueing.LongestPause, (c.within+s.Timeout())/2)
 }
 
-// hangsUpWithin judges by the proxy's own view of calls caught in a hang.
-func (s scope) hangsUpWithin(proxy string, within time.Duration) Result {
-	t := s.traffic(proxy)
+// hangsUp judges by the proxy's own view of calls caught in a hang.
+func (c givesUp) hangsUp(s scope) Result {
+	t := s.calls(c.proxy)
 	var waits history.Histogram
 	waits.Merge(t.Abandoned)
 	waits.Merge(t.Stuck)
-	stall := s.longestStall()
-	late, decided := waits.Over(within), t.Abandoned.Count()+t.Stuck.Over(within)
+	stall, plainly := t.Stretch.LongestStall(), c.plainlyLate(t.Stretch)
+	late, decided := waits.Over(c.within), t.Abandoned.Count()+t.Stuck.Over(c.within)
 	figures := evidence{"calls": float64(decided), "late": float64(late), "longest_ms": units.Milliseconds(waits.Max())}
-	const setOne = "Give the call a timeout that covers the whole response, and close the connection when it is up."
-	switch {
-	case t.Stuck.Over(s.plainlyLate(within)+stall) > 0:
-		return fail("%s of %s calls to %s were still waiting after up to %s", units.Count(t.Stuck.Over(within)), units.Count(decided), proxy, units.Duration(t.Stuck.Max())).
-			advise(setOne).with(figures)
-	case waits.Max() > s.plainlyLate(within)+stall || 2*waits.Over(within+stall) > decided:
-		return fail("%s of %s calls to %s waited over %s, and up to %s", units.Count(late), units.Count(decided), proxy, units.Duration(within), units.Duration(waits.Max())).
-			advise(setOne).with(figures)
-	case decided == 0:
-		return inconclusive("no call to %s waited in the hang long enough to tell", proxy).advise("Make the phase longer, and send a request that calls it.")
-	case late > 0:
-		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), proxy, units.Duration(within), units.Duration(waits.Max())).
-			advise("A pause of the service or of the machine does that. Set within a little above the service's timeout, and run again.").with(figures)
-	case s.backlogAtStart():
-		return inconclusive("requests were already timing out when the hang began, so it may be we who ended those calls").
-			advise("Put a calm phase before this one.").with(figures)
+	setOne := "Give the call a timeout that covers the whole response, and close the connection when it is up."
+	if !s.proxy(c.proxy).HTTP {
+		setOne += " An HTTP/2 or gRPC caller gives up on a stream and keeps its connection: to see that, give the proxy protocol: http."
 	}
-	return pass("closed all %s calls to %s within %s", units.Count(decided), proxy, units.Duration(waits.Max())).with(figures)
+	all := s.only("").stretch()
+	switch early := (queueing.Window{To: min(all.BucketsIn(all.Timeout()/2), all.Buckets())}); {
+	case t.Stuck.Over(plainly+stall) > 0:
+		return fail("%s of %s calls to %s were still waiting after up to %s", units.Count(t.Stuck.Over(c.within)), units.Count(decided), c.proxy, units.Duration(t.Stuck.Max())).
+			advise("%s", setOne).with(figures)
+	case waits.Max() > plainly+stall || 2*waits.Over(c.within+stall) > max(decided, queueing.MinSamples) || decided > 0 && waits.Over(c.within+stall) == decided && decided >= queueing.Few:
+		return fail("%s of %s calls to %s waited over %s, and up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).
+			advise("%s", setOne).with(figures)
+	case decided == 0:
+		return inconclusive("no call to %s waited in the hang long enough to tell", c.proxy).advise("Make the phase longer, and send a request that calls it.")
+	case late > 0:
+		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).
+			advise(raiseWithin).with(figures)
+	case early.Done(all.Timeouts) > 0 || all.Of(history.Abandoned).Count == all.Sent.Count:
+		return inconclusive("we were hanging up on requests when the hang began, so it may be we who ended those calls").
+			advise("Put a calm phase before this one, and let callers wait.").with(figures)
+	case all.Timeouts.Count > 0:
+		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
+			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
+	}
+	return pass("closed all %s calls to %s within %s", units.Count(decided), c.proxy, units.Duration(waits.Max())).with(figures)
 }
 
-func (s scope) backlogAtStart() bool {
-	early := window{0, min(int(s.run.Timeout/2/s.phase().Width), s.phase().Buckets())}
-	return early.total(s.phase().Tally("", history.Timeout)).Done > 0
-}
-
-// answersWithin judges by our own requests, since a black hole sees nothing of its callers.
-func (s scope) answersWithin(proxy string, within time.Duration) Result {
-	sent, timeouts := s.sent(), s.tally(history.Timeout).Count
-	late := sent.Net.Over(within)
+// answers judges by our own requests, since a black hole sees nothing of its callers.
+func (c givesUp) answers(s scope) Result {
+	t := s.stretch()
+	sent := t.Of(slices.Concat(queueing.Errors, []history.Outcome{history.OK, history.Degraded, history.Rejected, history.Timeout})...)
+	late, slowest := sent.Net.Over(c.within), units.Duration(sent.Net.Max())
 	figures := evidence{"requests": float64(sent.Count), "late": float64(late), "longest_ms": units.Milliseconds(sent.Latency.Max())}
+	setOne := "Give the call a connect timeout: a response timeout often starts only once connected."
+	if !s.faults(c.proxy, "blackhole")[0].Connect {
+		setOne = "Open connections went silent too, so the call lacks a connect timeout, a response timeout, or both. To tell which, test the first with blackhole: connect and the second with hang."
+	}
+	ok := t.Of(history.OK)
 	switch {
-	case timeouts > 0 || sent.Net.Max() > s.plainlyLate(within) || 2*(late-sent.Disturbed) > sent.Count:
-		return fail("with %s gone, %s of %s requests took over %s, and %s timed out", proxy, units.Count(late), units.Count(sent.Count), units.Duration(within), units.Count(timeouts)).
-			advise("Give the call a connect timeout: a response timeout often starts only once connected. If it has one, its retries or its queue add to the wait.").with(figures)
+	case t.Timeouts.Count > 0 || sent.Net.Max() > c.plainlyLate(t) || 2*(late-sent.Disturbed) > sent.Count:
+		return fail("with %s gone, %s of %s requests took over %s, and %s timed out", c.proxy, units.Count(late), units.Count(sent.Count), units.Duration(c.within), units.Count(t.Timeouts.Count)).
+			advise("%s If it has the timeout, its retries or its queue add to the wait.", setOne).with(figures)
 	case sent.Count == 0:
 		return tooFew(0, "requests", 1)
 	case late > 0:
-		return inconclusive("%s of %s requests took a little over %s, up to %s", units.Count(late), units.Count(sent.Count), units.Duration(within), units.Duration(sent.Net.Max())).
-			advise("A pause of the service or of the machine does that. Set within a little above the service's timeout, and run again.").with(figures)
-	case sent.Latency.Over(within) > sent.Count/100:
-		return inconclusive("requests took up to %s, but within %s without our own lateness", units.Duration(sent.Latency.Max()), units.Duration(within)).advise(ourLateness).with(figures)
-	case s.unaffected():
-		return inconclusive("every request was ok and as quick as before, so none seems to have called %s", proxy).
+		return inconclusive("%s of %s requests took a little over %s, up to %s", units.Count(late), units.Count(sent.Count), units.Duration(c.within), slowest).advise(raiseWithin).with(figures)
+	case sent.Latency.Over(c.within) > sent.Count/p99Samples || t.LongestStall() > 0 && float64(sent.Latency.Over(c.within)) > queueing.Outliers*float64(sent.Latency.Over(c.within/2)):
+		return inconclusive("requests took up to %s, but within %s without our own lateness", units.Duration(sent.Latency.Max()), units.Duration(c.within)).advise(ourLateness).with(figures)
+	case ok.Count == sent.Count && ok.Net.Percentile(100-100*queueing.Stray) <= 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup):
+		return inconclusive("every request was ok and as quick as before, so none seems to have called %s", c.proxy).
 			advise("Name a request that calls it. If the service answers with a fallback, describe that under degraded.").with(figures)
-	case sent.Net.Max() < within/10 || s.stuckBefore(proxy):
-		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", proxy, units.Duration(sent.Net.Max())).
+	case sent.Net.Max() < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
+		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
 			advise("An open breaker, stuck workers or a call in the background keep it from being tested. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
 	}
-	return pass("with %s gone, answered %s requests within %s", proxy, units.Count(sent.Count), units.Duration(sent.Net.Max())).with(figures)
+	return pass("with %s gone, answered %s requests within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Count(sent.Count), slowest).with(figures)
 }
 
 // stuckBefore reports that an earlier hang still holds some of the service's calls.
-func (s scope) stuckBefore(proxy string) bool {
-	for i := range s.index {
-		if s.at(i).traffic(proxy).Stuck.Count() > 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// unaffected reports that the phase's requests fared just as they did in the first phase.
-func (s scope) unaffected() bool {
-	ok := s.tally(history.OK)
-	return ok.Count == s.sent().Count && ok.Net.Percentile(90) <= 2*s.at(0).tally(history.OK).Net.Percentile(90)+5*time.Millisecond
+func (c givesUp) stuckBefore(s scope) bool {
+	return slices.ContainsFunc(s.run.Phases[:s.index], func(p *history.Phase) bool {
+		return p.Traffic[c.proxy] != nil && p.Traffic[c.proxy].Stuck.Count() > 0
+	})
 }

@@ -4,60 +4,86 @@
 package assert
 
 import (
+	"fmt"
+
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
 )
+
+// each parses every check of the runs, which are a plan's variants in order.
+func each(runs []*history.Run, visit func(at Problem, s scope, c parsed)) {
+	for r, run := range runs {
+		for p, phase := range run.Phases {
+			s := scope{earlier: runs[:r], run: run, index: p, readings: map[view]queueing.Reading{}}
+			for i, text := range phase.Checks {
+				c, err := parse(text, s)
+				visit(Problem{r, p, i, err}, s.only(c.request), c)
+			}
+		}
+	}
+}
 
 // Validate finds the checks that are misspelt, name something that the run does
 // not have, or need what a fault makes invisible. It needs only the parts of the
 // runs that are known before they start. The runs are a plan's variants, in order.
-func Validate(runs []*history.Run) []Problem {
-	var problems []Problem
-	for r, run := range runs {
-		for p, phase := range run.Phases {
-			for c, text := range phase.Checks {
-				if _, err := parse(text, scope{earlier: runs[:r], run: run, index: p}); err != nil {
-					problems = append(problems, Problem{r, p, c, err})
-				}
+func Validate(runs []*history.Run) (problems []Problem) {
+	each(runs, func(at Problem, _ scope, _ parsed) {
+		if at.Err != nil {
+			problems = append(problems, at)
+		}
+	})
+	return problems
+}
+
+// Warnings finds the checks that cannot pass, because too few requests are planned for them.
+func Warnings(runs []*history.Run) (warnings []Problem) {
+	each(runs, func(at Problem, s scope, c parsed) {
+		if at.Err != nil || s.index >= len(s.run.Planned) || s.run.Planned[s.index] == nil {
+			return
+		}
+		var planned int64
+		for i, name := range s.run.Requests {
+			if c.request == "" || c.request == name {
+				planned += s.run.Planned[s.index][i]
 			}
 		}
-	}
-	return problems
+		if planned < c.needs {
+			at.Err = fmt.Errorf("%s cannot pass: it takes %s requests, and phase %q sends about %s. Make the phase longer, or raise the rate or the request's weight",
+				c.name, units.Count(c.needs), s.phase().Name, units.Count(planned))
+			warnings = append(warnings, at)
+		}
+	})
+	return warnings
 }
 
 // Judge gives a judgement for each run. Thresholds find the variants that they name among the earlier runs.
 func Judge(runs []*history.Run) []Judgement {
 	judgements := make([]Judgement, len(runs))
 	for r, run := range runs {
-		j := Judgement{Verdict: Pass, Run: judgeRun(run), Phases: make([][]Result, len(run.Phases))}
-		for _, result := range j.Run {
-			j.Verdict = Worst(j.Verdict, result.Verdict)
+		judgements[r] = Judgement{Verdict: Pass, Run: judgeRun(run), Phases: make([][]Result, len(run.Phases))}
+		for _, result := range judgements[r].Run {
+			judgements[r].Verdict = Worst(judgements[r].Verdict, result.Verdict)
 		}
-		for p, phase := range run.Phases {
-			for _, text := range phase.Checks {
-				result := judge(text, scope{earlier: runs[:r], run: run, index: p})
-				j.Phases[p] = append(j.Phases[p], result)
-				j.Verdict = Worst(j.Verdict, result.Verdict)
-			}
-		}
-		judgements[r] = j
 	}
+	each(runs, func(at Problem, s scope, c parsed) {
+		j, result := &judgements[at.Run], judge(c, at.Err, s)
+		result.Check, result.Text = c.name, s.phase().Checks[at.Check]
+		j.Phases[at.Phase], j.Verdict = append(j.Phases[at.Phase], result), Worst(j.Verdict, result.Verdict)
+	})
 	return judgements
 }
 
-func judge(text string, s scope) Result {
-	c, err := parse(text, s)
-	s.request = c.request
-	var result Result
+func judge(c parsed, err error, s scope) Result {
 	if err != nil {
-		result = inconclusive("%v", err).advise("Run the whole plan, without --only. If a later overload saved this run, judge it with that one.")
-	} else if gap := s.gap(c.aboutUnsent); gap != nil {
-		result = *gap
-	} else {
-		result = c.judge(s)
-		for _, f := range s.faults(history.Target) {
-			result.Message += " (with " + f.Text + " in front of the target)"
-		}
+		return inconclusive("%v", err).advise("Run the whole plan, without --only. If a later overload saved this run, judge it with that one.")
 	}
-	result.Check, result.Text = c.name, text
+	if gap := s.gap(c.aboutUnsent); gap != nil {
+		return *gap
+	}
+	result := c.judge(s)
+	for _, f := range s.faults(history.Target) {
+		result.Message += " (with " + f.Text + " in front of the target)"
+	}
 	return result
 }

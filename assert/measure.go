@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -69,12 +70,15 @@ func (r requests) count() measure {
 	}
 	// Requests that we sent late, or not at all, might have ended otherwise.
 	unsent := r.tally(history.Unsent).Count
-	m.possible.low -= float64(r.of.Disturbed)
+	// A timeout is our doing only if answers took nearly as long, so that a bunch could make up the rest.
+	if _, delay := r.bunching(); r.outcome != history.Timeout || r.tally(history.OK, history.Degraded).Net.Max()+delay >= r.run.TimeoutOf(r.request) {
+		m.possible.low -= float64(r.of.Disturbed)
+	}
 	m.possible.high += float64(max(everything.Disturbed-r.of.Disturbed, 0) + unsent)
 	if r.outcome != history.OK && (r.of.Count < everything.Count || r.of.Disturbed == r.of.Count || r.outcome == retried) {
 		// Our bunching can bring such an outcome about, though not for every request, so it is sure only as far as it befell the punctual ones.
 		m.sure.low = m.possible.low
-		if punctual := everything.Count - everything.Disturbed; punctual >= minSamples && r.outcome != retried {
+		if punctual := everything.Count - everything.Disturbed; punctual >= queueing.MinSamples && r.outcome != retried {
 			m.sure.low = min(m.value, m.possible.low*float64(everything.Count)/float64(punctual))
 		}
 	}
@@ -91,27 +95,36 @@ func (r requests) share() measure {
 }
 
 func (r requests) rate() measure {
+	if p := r.phase(); p.Duration == 0 && (!p.Burst || !p.Drain) {
+		return absent(inconclusive("phase %q has no duration, so it has no rate", p.Name).advise("Give it one, or judge a count."))
+	}
 	m := r.count()
 	if m.absent != nil || r.outcome == history.Unsent {
 		return m.scaled(1 / max(r.phase().Duration, r.phase().Width).Seconds())
 	}
-	w := r.load()
+	w := r.stretch().Load()
 	if r.phase().Burst {
-		w.to = r.phase().Buckets()
+		w.To = r.phase().Buckets()
 	}
-	shift := float64(w.total(r.of).Done) - m.value
+	shift := w.Done(r.of) - m.value
 	m.value += shift
 	m.sure = interval{m.sure.low + shift, m.sure.high + shift}
 	m.possible = interval{m.possible.low + shift, m.possible.high + shift}
-	return m.scaled(1 / min(r.length(w), r.phase().End-r.phase().Start).Seconds())
+	return m.scaled(1 / min(r.stretch().Length(w), r.phase().End-r.phase().Start).Seconds())
+}
+
+// bunching is how late we were, and the most that this can have delayed others: the work
+// that was held back, at the pace that the service answers.
+func (r requests) bunching() (late, delay time.Duration) {
+	late = max(r.stretch().LongestStall(), r.phase().Lag.Max())
+	load := max(queueing.Ratio(r.phase().Scheduled(), r.phase().Tally("", history.OK, history.Degraded).Count), 1)
+	return late, queueing.Seconds(history.WakeFactor * load * late.Seconds())
 }
 
 // latency is a figure that counts from the due time, with the same figure less our lateness.
 func (r requests) latency(due, net, least time.Duration, timeoutsAllowed int64) measure {
-	// A bunch delays others by no more than the work in it: what was held back, at the pace that the service answers.
-	late := max(r.longestStall(), r.phase().Lag.Max())
-	load := ratio(r.phase().Scheduled(), max(r.phase().Tally("", history.OK, history.Degraded).Count, 1))
-	least = max(least, net-time.Duration(min(4*load*float64(late), float64(net))))
+	late, delay := r.bunching()
+	least = max(least, net-delay)
 	m := measure{
 		value: float64(due), sure: interval{float64(net), float64(due)}, possible: interval{float64(least), float64(due)},
 		doubt: inconclusive("it may be as low as %s without our own lateness of up to %s, which bunches requests", units.Duration(least), units.Duration(late)).advise(ourLateness),
@@ -136,27 +149,31 @@ func (r requests) tooFew(needed int64) Result {
 
 func (r requests) mean() measure {
 	n := r.of.Latency.Count()
-	if n < minSamples {
-		return absent(r.tooFew(minSamples))
+	if n < queueing.MinSamples {
+		return absent(r.tooFew(queueing.MinSamples))
 	}
 	// The disturbed requests may account for the slowest end of the rest.
 	net := r.of.Net.Mean()
-	least := net - time.Duration(ratio(r.of.Disturbed, n)*float64(r.of.Net.Max()-r.of.Net.Percentile(0)))
+	least := net - time.Duration(queueing.Ratio(r.of.Disturbed, n)*float64(r.of.Net.Max()-r.of.Net.Percentile(0)))
 	return r.latency(r.of.Latency.Mean(), net, max(least, r.of.Net.Percentile(0)), 0)
 }
 
-func (r requests) percentile(p float64) measure {
-	n := r.of.Latency.Count()
-	needed := int64(1) // for max
-	if p < 100 {
-		needed = max(minSamples, int64(math.Round(100/(100-p))))
+// samplesFor is the fewest that have that percentile.
+func samplesFor(p float64) int64 {
+	if p == 100 {
+		return 1
 	}
-	if n < min(needed, minSamples) {
+	return max(queueing.MinSamples, int64(math.Round(100/(100-p))))
+}
+
+func (r requests) percentile(p float64) measure {
+	n, needed := r.of.Latency.Count(), samplesFor(p)
+	if n < min(needed, queueing.MinSamples) {
 		return absent(r.tooFew(needed))
 	}
 	// The slowest may be the disturbed ones, and with too few samples the slowest one may be the only one.
 	over := int64(float64(max(n, needed))*(100-p)/100 + 1e-6)
-	least := r.of.Net.Percentile(100 * ratio(max(n-over-r.of.Disturbed, 0), n))
+	least := r.of.Net.Percentile(100 * queueing.Ratio(max(n-over-r.of.Disturbed, 0), n))
 	if r.of.Disturbed >= n {
 		least = r.of.Net.Percentile(0)
 	}
@@ -169,12 +186,12 @@ func (r requests) percentile(p float64) measure {
 }
 
 func (s scope) callsTo(proxy string) measure {
-	m := exactly(float64(s.traffic(proxy).Calls))
+	m := exactly(float64(s.calls(proxy).Calls))
 	return s.atEdges(m, "calls")
 }
 
 func (s scope) concurrentAt(proxy string) measure {
-	t := s.traffic(proxy)
+	t := s.calls(proxy)
 	m := exactly(float64(t.Peak()))
 	m.possible.low = max(float64(t.Lasting), math.Ceil(m.value/2))
 	m.doubt = inconclusive("only for a moment").advise("A call that was given up may have overlapped the next. Add latency at the proxy, so that a real excess lasts.")
@@ -186,7 +203,7 @@ func (s scope) atEdges(m measure, what string) measure {
 	if s.phase().Drain && (s.index == 0 || s.run.Phases[s.index-1].Drain) || m.value == 0 {
 		return m
 	}
-	slack := 1 + math.Abs(m.value)*min(0.2/s.length(s.load()).Seconds(), 0.1)
+	slack := 1 + math.Abs(m.value)*min(2/float64(s.stretch().Load().Size()), queueing.Outliers)
 	m.possible = interval{m.value - slack, m.value + slack}
 	m.doubt = inconclusive("some %s near the edges of the phase belong to its neighbours", what).advise("Set drain: true on this phase and the one before.")
 	return m
@@ -203,7 +220,7 @@ func (g gauge) highest() measure {
 }
 
 func (g gauge) latest() measure {
-	if g.Last == nil || len(g.values(window{g.load.part(3, 4).from, len(g.Buckets)})) == 0 {
+	if g.Last == nil || len(g.values(queueing.Window{From: g.load.Part(3, 4).From, To: len(g.Buckets)})) == 0 {
 		return absent(g.missing())
 	}
 	return exactly(*g.Last)

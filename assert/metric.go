@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -27,6 +28,7 @@ type metric struct {
 	unit    unit
 	request string
 	outcome history.Outcome // of a metric of requests
+	needs   int64           // requests, before it can be sure
 	measure func(scope) measure
 }
 
@@ -88,12 +90,12 @@ func (m *metric) ofRequests(outcome, stat string) error {
 	case stat == "rate":
 		m.unit, of = asRate, requests.rate
 	case stat == "mean":
-		of = requests.mean
+		m.needs, of = queueing.MinSamples, requests.mean
 	case stat == "max" || stat == "p100":
 		of = func(r requests) measure { return r.percentile(100) }
 	case percentileStat.MatchString(stat):
 		p, _ := strconv.ParseFloat(digits[:min(len(digits), 2)]+"."+digits[min(len(digits), 2):], 64) // digits only
-		of = func(r requests) measure { return r.percentile(p) }
+		m.needs, of = samplesFor(p), func(r requests) measure { return r.percentile(p) }
 	default:
 		return suggest.Unknown("statistic", stat, []string{"count", "share", "rate", "mean", "max", "p50", "p90", "p99", "p999"})
 	}
@@ -145,15 +147,15 @@ func (m metric) advice(s scope) string {
 	var parts []string
 	for _, o := range history.Outcomes() {
 		if t := s.tally(o); t.Count > 0 {
-			part := units.Share(ratio(t.Count, s.tally().Count)) + " " + string(o)
+			part := units.Share(queueing.Ratio(t.Count, s.tally().Count)) + " " + string(o)
 			if len(t.Causes) > 0 && o != history.OK {
-				part += " (" + commonest(t) + ")"
+				part += " (" + queueing.Commonest(t) + ")"
 			}
 			parts = append(parts, part)
 		}
 	}
 	advice := "Those requests were " + strings.Join(parts, ", ") + "."
-	if q := readQueue(s); q.drowned() || q.climbing() {
+	if q := s.queue(); q.Overrun || q.Growing {
 		advice += " They piled up in the service: bound its queue, and set timeouts on what its workers wait for."
 	}
 	return advice

@@ -6,147 +6,115 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
-// However short a baseline is, chance is not taken to have moved it by more than this share.
-const mostByChance = 0.3
-
-// shape is the queue that a service is meant to have.
-type shape struct {
-	slots, workers int
+type p99Near struct {
+	slots, workers float64
 	tolerance      float64
+	serviceTime
 }
 
-func p99Near(s *settings) func(scope) Result {
-	want := shape{s.count("queue", unset), s.count("workers", 1), setting(s, "tolerance", 0.25, units.ParsePercent)}
-	serviceTime := s.serviceTime()
-	s.require(want.slots != unset, "it needs queue, the number of slots, as in {queue: 16, service_time: 10ms}")
-	s.require(want.workers > 0, "workers must be 1 or more")
-	s.require(serviceTime.known(), "it needs service_time, or baseline with the name of a calm phase")
-	return func(s scope) Result {
-		each, why := serviceTime.measure(s)
-		if why != nil {
-			return *why
-		}
-		return readQueue(s).near(want, each)
-	}
+func readP99Near(s *settings) check {
+	c := p99Near{float64(s.count("queue", unset)), float64(s.count("workers", 1)), setting(s, "tolerance", 0.25, units.ParsePercent), s.serviceTime()}
+	s.require(c.slots != unset, "it needs queue, the number of slots, as in {queue: 16, service_time: 10ms}")
+	s.require(c.workers > 0, "workers must be 1 or more")
+	s.require(c.known(), "it needs service_time, or baseline with the name of a calm phase")
+	s.needs = p99Samples
+	return c
 }
 
-// bound is the latency of the last request in a full queue: the turns of those
-// ahead of it and its own, and so many deviations of their sum.
-func (c shape) bound(each estimate, deviations float64) time.Duration {
-	slots, workers := float64(c.slots), float64(c.workers)
-	bound := (math.Ceil(slots/workers)+1)*float64(each.mean) + float64(each.network) + deviations*float64(each.spread)*math.Sqrt(1+slots/workers/workers)
-	return time.Duration(min(bound, float64(math.MaxInt64/4)))
+// passage is what the last request in a full queue goes through, in seconds.
+type passage struct {
+	front     float64 // a wait before the limiter
+	turn      float64 // for which each request ahead keeps a worker
+	own       float64
+	deviation float64 // of each of those
 }
 
-func (c shape) tolerated(bound time.Duration) time.Duration {
-	return time.Duration(min(float64(bound)*(1+c.tolerance), float64(math.MaxInt64/4)))
+// bound adds a passage up, with so many deviations of the sum.
+func (c p99Near) bound(p passage, deviations float64) float64 {
+	return p.front + math.Ceil(c.slots/c.workers)*p.turn + p.own + deviations*p.deviation*math.Sqrt(1+c.slots/c.workers/c.workers)
 }
 
-// allRequests is the same phase with every request, since they share the workers.
-func (q queue) allRequests() queue {
-	all := q.scope
-	all.request = ""
-	return readQueue(all)
+func (c p99Near) tolerated(bound float64) time.Duration {
+	return queueing.Seconds(bound * (1 + c.tolerance))
 }
 
-// turn is how long a request keeps one of so many busy workers, in nanoseconds.
-func (q queue) turn(workers int) float64 {
-	return float64(workers) / q.goodput() * float64(time.Second)
-}
+// passage corrects the service time by the turn that goodput shows, from many more answers than a baseline has.
+func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
+	s, rejections := each.Mean.Seconds(), q.Of(history.Rejected).Net
+	p := passage{turn: s, own: s, deviation: s * each.Spread}
+	turn := c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count)
 
-// lessNetwork takes a round trip out of the service time, where it would otherwise
-// be paid for every turn. Rejections show it, and the goodput must bear it out.
-func (q queue) lessNetwork(each estimate, turn float64) estimate {
-	if network := min(float64(q.rejected.Net.Percentile(50)), float64(each.mean)-turn); network > float64(each.mean)/10 {
-		each.network = time.Duration(network)
-		each.mean -= each.network
-	}
-	return each
-}
-
-// firmedUp moves a baseline to the service time that goodput shows, from many more answers, but no further than
-// two standard errors. Work that slows down under load looks like a baseline that was quick by chance, so it
-// is raised only if that explains the whole difference, and the service is seen to hold no more than it should.
-func (q queue) firmedUp(each estimate, want shape) estimate {
-	if each.spread == 0 {
-		return each
-	}
-	share := float64(each.mean) / q.turn(want.workers)
-	chance := min(2*float64(each.spread)/float64(each.mean)/math.Sqrt(float64(each.samples)), mostByChance)
+	// Where the processor is the limit, work slows as more of it runs, and requests may wait for it even to be rejected.
+	// A longer queue would delay every answer, but that wait varies, and spares some.
+	crowded := q.Crowded() && !all.holdsMoreThan(c.slots+c.workers)
 	switch {
-	case share > 1:
-		return each.scaled(1 / min(share, 1+chance))
-	case share > 1-chance && q.holdsAtMost(float64(want.slots)+float64(want.workers)):
-		return each.scaled(1 / share)
+	case turn < s && each.Samples > 0:
+		p.turn, p.deviation = turn, p.deviation*max(turn/s, 1/(1+each.Doubt(each.Samples))) // so a slow baseline excuses no longer queue
+	case turn < s:
+		p.turn = max(turn, s-rejections.Percentile(50).Seconds()) // the network is paid once
+	case crowded || turn <= s*(1+queueing.MostSlowdown) && c.fits(all):
+		turn = min(turn, s*(1+queueing.MostSlowdown))
+		p = passage{turn: turn, own: turn, deviation: turn * each.Spread}
 	}
-	return each
+	if queued := c.bound(p, queueing.TailDeviations); crowded && q.Served.Net.Percentile(100*queueing.Outliers) <= c.tolerated(queued) {
+		p.front = min(rejections.Percentile(99).Seconds(), queueing.MostFront*queued)
+	}
+	return p
 }
 
-// atGoodput is the bound with the queue moving as fast as the phase's own answers show. A baseline that
-// pauses made slow would otherwise excuse a longer queue.
-func (q queue) atGoodput(want shape, each estimate) time.Duration {
-	rate := float64(q.half.total(q.tally(history.OK)).Done) / float64(q.length(q.half))
-	quicker := each.scaled(min(float64(want.workers)/rate/float64(max(each.mean, 1)), 1))
-	// Goodput does not show time spent outside a worker. Pauses hardly move the median, and six of it cover an exponential's tail.
-	return want.bound(quicker, 3) + min(each.mean+3*each.spread, 6*each.median)
+// fits reports that the service was seen to hold no more than the plan says.
+func (c p99Near) fits(all queue) bool {
+	return all.Held.Value <= (c.slots+c.workers)*(1+queueing.SustainedShare)+0.5
 }
 
-func (q queue) near(want shape, each estimate) Result {
+func (c p99Near) judge(s scope) Result {
+	each, why := c.measure(s)
+	if why != nil {
+		return *why
+	}
+	q := s.queue()
 	// Fallbacks and errors are left out: they may be quick, and would flatter the rest.
-	admitted := tail{q.scope, q.tally(history.OK, history.Timeout), q.timeouts}
+	admitted := tail{q.Stretch, q.Of(history.OK, history.Timeout), q.Timeouts}
 	if admitted.of.Count == 0 {
-		return inconclusive("no request was ok: %s", q.mostly()).advise("Check the URL and the request.")
+		return q.servedNothing()
 	}
-	all := q.allRequests()
-	measured := q.lessNetwork(each, all.turn(want.workers))
-	each = all.firmedUp(measured, want)
-	bound := want.bound(each, 3)
-	limit := want.tolerated(bound)
-	// To fail, the p99 must also be beyond what a baseline that was quick by chance would explain.
-	doubtful := each
-	doubtful.mean += time.Duration(3 * float64(each.spread) / math.Sqrt(float64(max(each.samples, 1))))
-	failing := want.tolerated(want.bound(doubtful, 5))
-	if !q.waited {
-		failing += min(q.rejected.Net.Percentile(99), bound) // what the network and a busy machine add even to a rejection
+	p := c.passage(q, s.only("").queue(), each) // all requests share the workers
+	bound := c.bound(p, queueing.TailDeviations)
+	limit := c.tolerated(bound)
+
+	// To fail, the p99 must be past what a baseline that was quick by chance explains, and what a busy machine adds even to a rejection.
+	slowest := each.Mean.Seconds() * (1 + 2*each.Doubt(each.Samples))
+	if p.turn < each.Mean.Seconds() {
+		slowest -= q.Shed.Net.Percentile(50).Seconds()
+	}
+	slowest = max(slowest, p.turn)
+	failing := c.tolerated(c.bound(passage{p.front, slowest, max(slowest, p.own), p.deviation}, queueing.TailDeviations+queueing.Likely))
+	if q.PushBack != queueing.Deadline {
+		failing += min(q.Shed.Net.Percentile(99), queueing.Seconds(bound))
 	}
 
-	p99 := admitted.of.Latency.Percentile(99)
-	times := float64(p99) / float64(bound)
-	implied := max(math.Round((float64(admitted.of.Net.Percentile(50)-each.network)/float64(each.mean)-1)*float64(want.workers)), 0)
-	if each.spread < each.mean/4 {
-		implied = max(math.Round((float64(admitted.of.Net.Percentile(90)-each.network)/float64(each.mean)-1)*float64(want.workers)), 0)
-	}
-	atLeast := ""
-	if ratio(q.timeouts.Count, admitted.of.Count) > 0.01 {
-		atLeast = "at least "
-	}
-	found := fmt.Sprintf("p99 %s%s is %s× the %s that %s allow, and implies %s%s slots", atLeast, units.Duration(p99),
-		units.Number(math.Round(times*100)/100), units.Duration(bound), want, atLeast, whole(implied))
-	figures := evidence{
-		"p99_ms": units.Milliseconds(p99), "bound_ms": units.Milliseconds(bound), "limit_ms": units.Milliseconds(limit),
-		"ratio": times, "implied_queue": implied, "service_ms": units.Milliseconds(each.mean),
-	}
-
-	if admitted.beyond(failing) && (q.drowned() || admitted.lastingly(failing) && q.saturated() && q.served.Count > 0) {
+	found, figures := c.describe(q, admitted, p, bound)
+	figures["limit_ms"] = units.Milliseconds(limit)
+	// A machine that keeps us waiting takes the processor from a service on it too.
+	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
+	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && q.Saturated() && q.Served.Count > 0 && !starved) {
 		return fail("%s", found).with(figures).
-			advise("Requests wait longer than that queue explains. Look for a longer queue or a second one in front of it, or for work that slows down under load.")
+			advise("Requests wait longer than that queue explains. Look for a longer queue or a second one in front of it. If workers share the processor, give the number of cores as workers.")
 	}
 	var result Result
-	switch why := q.unsteady(); {
+	switch why := q.notLimited(); {
 	case why != nil:
 		result = *why
-	case admitted.of.Count < minP99Samples:
-		result = tooFew(admitted.of.Count, "requests were admitted", minP99Samples)
-	case admitted.within(limit) && each.samples > 0 && !admitted.within(want.tolerated(q.atGoodput(want, each))):
-		result = inconclusive("the baseline took %s a request, yet the queue moved much faster than that allows", units.Duration(measured.mean)).
-			advise("A pause in the baseline does that: make it longer. Check the number of workers too.")
+	case admitted.of.Count < p99Samples:
+		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
 	case admitted.beyond(limit) && !admitted.beyond(failing):
-		result = inconclusive("the spread of service times may explain the excess").advise("Make the baseline and this phase longer, or raise tolerance.")
+		result = inconclusive("the spread of service times may explain the excess").advise("Make the baseline and this phase longer, check the number of workers, or raise tolerance.")
 	default:
 		result = admitted.undecided("the", limit)
 	}
@@ -154,9 +122,25 @@ func (q queue) near(want shape, each estimate) Result {
 	return result.with(figures)
 }
 
-func (c shape) String() string {
-	if c.workers == 1 {
-		return fmt.Sprintf("%d slots", c.slots)
+func (c p99Near) describe(q queue, admitted tail, p passage, bound float64) (string, evidence) {
+	p99, full, atLeast := admitted.of.Latency.Percentile(99), 90.0, ""
+	if p.deviation > 0 || p.front > 0 {
+		full = 50 // the slowest were slow by chance, not for a longer queue
 	}
-	return fmt.Sprintf("%d slots on %d workers", c.slots, c.workers)
+	if q.Timeouts.Count > admitted.allowed() {
+		atLeast = "at least "
+	}
+	implied := (admitted.of.Net.Percentile(full).Seconds() - p.own) / p.turn * c.workers
+	implied = math.Round(max(min(implied, q.InFlight(q.Sent).Quantile(1)-c.workers), 0))
+	allow := whole(c.slots) + " slots"
+	if c.workers > 1 {
+		allow += " on " + whole(c.workers) + " workers"
+	}
+	if p.front > 0 {
+		allow += " and a wait of " + units.Duration(queueing.Seconds(p.front)) + " before the limiter"
+	}
+	times := p99.Seconds() / bound
+	found := fmt.Sprintf("p99 %s%s is %s× the %s that %s allow, and implies %s%s slots", atLeast, units.Duration(p99),
+		units.Number(math.Round(times*100)/100), units.Duration(queueing.Seconds(bound)), allow, atLeast, whole(implied))
+	return found, evidence{"p99_ms": units.Milliseconds(p99), "bound_ms": bound * 1000, "ratio": times, "implied_queue": implied, "service_ms": p.turn * 1000}
 }

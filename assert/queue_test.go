@@ -43,7 +43,7 @@ func TestQueuesSeenFromOutside(t *testing.T) {
 		{"no queue", sim.Config{Service: sim.Service{Workers: 3, Time: 30 * ms}}, 400, "p99_near: {queue: 0, workers: 3, service_time: 30ms}", pass, pass, pass, 3},
 		{"a plateau made by our timeout", sim.Config{Service: unbounded, Timeout: 500 * ms}, 300, near3, fail, fail, fail, 150},
 		{"newest first", sim.Config{Service: with(unbounded, func(s *sim.Service) { s.NewestFirst = true })}, 300, near3, fail, fail, fail, -1},
-		{"random shedding", sim.Config{Service: with(unbounded, func(s *sim.Service) { s.Shed = 0.3 }), Timeout: time.Second}, 300, near3, fail, pass, fail, -1},
+		{"random shedding", sim.Config{Service: with(unbounded, func(s *sim.Service) { s.Shedder.Share = 0.3 }), Timeout: time.Second}, 300, near3, fail, unsure, fail, -1},
 		{"rejects after waiting", sim.Config{Service: with(unbounded, func(s *sim.Service) { s.Deadline = 200 * ms })}, 300,
 			"p99_near: {queue: 20, workers: 3, service_time: 30ms}", pass, fail, pass, -1},
 		{"never saturated", sim.Config{Service: sim.Service{Workers: 50, Time: 30 * ms}}, 300, near3, unsure, unsure, unsure, 9},
@@ -81,8 +81,8 @@ func TestP99NearReportsTheImpliedQueue(t *testing.T) {
 
 func TestRandomSheddingThatFitsIsNoPushBack(t *testing.T) {
 	for seed := range uint64(30) {
-		service := sim.Service{Workers: 50, Queue: sim.Unlimited, Time: 100 * ms, Shed: 0.5}
-		expect(t, "queue_bounded", unsure, "", surge(sim.Config{Service: service, Seed: seed, Network: 40 * ms}, 300))
+		service := sim.Service{Workers: 50, Queue: sim.Unlimited, Time: 100 * ms, Shedder: sim.Shedder{Share: 0.5}}
+		expect(t, "queue_bounded", unsure, "", surge(sim.Config{Service: service, Seed: seed, Network: 20 * ms, Jitter: 20 * ms}, 300))
 	}
 }
 
@@ -126,26 +126,28 @@ func TestOverloadChecksNeedEvidence(t *testing.T) {
 			story{"load not delivered", check, unsure, "max_in_flight is 50", []act{{each: every(4, slow, fate{outcome: history.Unsent, cause: "max_in_flight"})}}},
 		)
 	}
-	neverAnswers := func(i int, _ time.Duration) fate {
-		switch {
-		case i%3 > 0:
-			return rejected
-		case i%60 == 0:
+	neverAnswers := slots(40, func(i int, _ time.Duration) fate {
+		if i%20 == 0 {
 			return timedOut
 		}
 		return slow
-	}
+	})
 	tell(t,
 		story{"5% never answer", "p99_near: {queue: 16, service_time: 10ms}", fail, "at least 2s", []act{{rate: 600, each: neverAnswers}}},
 		story{"a bound over the timeout", "p99_near: {queue: 1000, service_time: 10ms}", unsure, "timeout", []act{{rate: 600, each: neverAnswers}}},
 		story{"a baseline that is not calm", "p99_near: {queue: 16, baseline: calm}", unsure, "not calm", []act{{name: "calm", each: every(2, healthy, rejected)}, {each: every(3, slow, rejected)}}},
-		story{"says that a fault was on", "rejections_fast", pass, "with latency in front", []act{{fault: "target:latency", each: every(3, slow, rejected)}}},
+		story{"says that a fault was on", "rejections_fast", pass, "with latency in front", []act{{fault: "target:latency", each: slots(3, always(slow))}}},
 	)
 }
 
 func TestQueueBoundedOnAGauge(t *testing.T) {
 	const check = "queue_bounded: {gauge: waiting, max_held: 50}"
-	accepted, pushesBack := always(fate{took: ms}), every(3, fate{took: ms}, rejected)
+	accepted, pushesBack := always(fate{took: ms}), func(i int, at time.Duration) fate {
+		if i < 50 {
+			return fate{took: ms}
+		}
+		return every(3, fate{took: ms}, rejected)(i, at)
+	}
 	flat := func(v float64) func(time.Duration) float64 { return func(time.Duration) float64 { return v } }
 	rising := func(perSecond float64) func(time.Duration) float64 {
 		return func(at time.Duration) float64 { return at.Seconds() * perSecond }
@@ -153,6 +155,7 @@ func TestQueueBoundedOnAGauge(t *testing.T) {
 	tell(t,
 		story{"full and rejecting", check, pass, "levelled off at 50", []act{{each: pushesBack, gauge: flat(50)}}},
 		story{"makes senders wait", check, pass, "", []act{{each: func(i int, _ time.Duration) fate { return fate{took: time.Duration(i) * 5 * ms} }, gauge: flat(50)}}},
+		story{"rejects a fixed share beside a level gauge", check, unsure, "nothing ties", []act{{each: every(3, fate{took: ms}, rejected), gauge: flat(50)}}},
 		story{"one over", check, fail, "reached 51", []act{{each: pushesBack, gauge: flat(51)}}},
 		story{"grows behind a 202", check, fail, "over the 50", []act{{each: accepted, gauge: rising(100)}}},
 		story{"still growing", check, unsure, "rising", []act{{each: accepted, gauge: rising(10)}}},
@@ -165,7 +168,7 @@ func TestQueueBoundedOnAGauge(t *testing.T) {
 
 func TestAnOutcomeIsSureAsFarAsPunctualRequestsHadIt(t *testing.T) {
 	stop := []history.Span{{From: 6500 * ms, To: 6800 * ms}}
-	sheds := sim.Service{Workers: 50, Time: 10 * ms, Shed: 1}
+	sheds := sim.Service{Workers: 50, Time: 10 * ms, Shedder: sim.Shedder{Share: 1}}
 	expect(t, "rejected.share >= 99%", pass, "100%", surge(sim.Config{Service: sheds, Stalls: stop}, 90))
 	expect(t, "rejected.count > 0", unsure, "late", surge(sim.Config{Service: textbook, Stalls: stop}, 90))
 }
@@ -173,7 +176,7 @@ func TestAnOutcomeIsSureAsFarAsPunctualRequestsHadIt(t *testing.T) {
 func TestTheNetworkIsPaidOnce(t *testing.T) {
 	const check = "p99_near: {queue: 20, workers: 4, baseline: calm}"
 	far := func(slots int) *history.Run {
-		return surge(sim.Config{Service: sim.Service{Workers: 4, Queue: slots, Time: 20 * ms}, Network: 40 * ms}, 500)
+		return surge(sim.Config{Service: sim.Service{Workers: 4, Queue: slots, Time: 20 * ms}, Network: 20 * ms, Jitter: 20 * ms}, 500)
 	}
 	expect(t, check, pass, "", far(20))
 	expect(t, check, unsure, "implies 59 slots", far(60)) // this network varies widely
@@ -186,7 +189,7 @@ func TestABaselineThatIsOffByChance(t *testing.T) {
 		return sim.Run(sim.Config{Seed: seed, Service: sim.Service{Workers: 4, Queue: slots, Time: 40 * ms, Spread: sim.Exponential}},
 			sim.Phase{Name: "calm", Rate: 40, Duration: 1500 * ms}, sim.Phase{Name: "surge", Rate: 300, Duration: 5 * time.Second})
 	}
-	const quick, slow = 40, 6 // seeds whose baselines take 32ms and 47ms
+	const quick, slow = 100, 2 // seeds whose baselines take 32ms and 47ms
 	if s := expect(t, check, pass, "", run(quick, 12)).Evidence["service_ms"]; math.Abs(s-40) > 4 {
 		t.Errorf("judged by a service time of %vms, want about 40", s)
 	}
@@ -240,11 +243,11 @@ func TestSmallStallsDoNotExcuseALongQueue(t *testing.T) {
 	run := surge(sim.Config{Service: textbook, Stalls: stalls}, 300)
 	expect(t, "queue_bounded: {max_held: 8}", fail, "over the 8", run)
 	expect(t, "queue_bounded: {max_held: 14}", fail, "over the 14", run)
-	expect(t, "queue_bounded: {max_held: 15}", unsure, "our own lateness", run)
+	expect(t, "queue_bounded: {max_held: 15}", unsure, "Our own process ran late", run)
 	expect(t, "queue_bounded: {max_held: 18}", pass, "", run)
 
 	run.Stalls = run.Stalls[:1] // as in a long run, which keeps only the longest
-	expect(t, "queue_bounded: {max_held: 14}", unsure, "our own lateness", run)
+	expect(t, "queue_bounded: {max_held: 14}", unsure, "Our own process ran late", run)
 }
 
 func TestSmallStallsDoNotExcuseDrowning(t *testing.T) {

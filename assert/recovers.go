@@ -7,100 +7,141 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
-func recovers(s *settings) func(scope) Result {
-	within, baseline := s.duration("within", unset), s.baseline()
-	s.require(within != unset && baseline != unset, "it needs within and baseline, as in {within: 5s, baseline: calm}")
-	s.leavesTime("within", within, s.scope)
-	return func(s scope) Result {
-		ok, why := s.calm(baseline)
-		// Recovery from a trigger that never happened shows nothing.
-		for i := baseline + 1; i < s.index && why == nil; i++ {
-			why = s.gapIn(i)
-		}
-		if why != nil {
-			return *why
-		}
-		r := recovery{s, s.sent(), s.tally(history.OK), ratio(ok.Count, s.at(baseline).sent().Count), ok.Net}
-		return r.judge(within)
+type recovers struct {
+	within   time.Duration
+	baseline int
+}
+
+func readRecovers(s *settings) check {
+	c := recovers{s.duration("within", unset), s.baseline()}
+	s.require(c.within != unset && c.baseline != unset, "it needs within and baseline, as in {within: 5s, baseline: calm}")
+	s.leavesTime("within", c.within, s.scope)
+	return c
+}
+
+func (c recovers) judge(s scope) Result {
+	why := s.notCalm(c.baseline)
+	for i := c.baseline + 1; i < s.index && why == nil; i++ {
+		why = s.at(i).gap(false)
 	}
+	if why != nil {
+		return *why
+	}
+	result := c.compare(s).judge(c.within)
+	// A request with a small share can stay down within the allowance of the whole.
+	for _, name := range s.run.Requests {
+		if one := s.only(name); result.Verdict == Pass && s.request == "" && len(s.run.Requests) > 1 && one.at(c.baseline).tally(history.OK).Count > 0 {
+			if r := c.compare(one); r.state(r.From(c.within)) == Fail {
+				result = fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.From(c.within))).advise(keptDown)
+			}
+		}
+	}
+	if result.Verdict == Pass && !c.triggered(s) {
+		return inconclusive("nothing had put the service down: %s", result.Message).
+			advise("Nothing was tested. Put a phase between the baseline and this one that overloads it, or that has a fault.").with(result.Evidence)
+	}
+	return result
+}
+
+// triggered reports that there was something to recover from: a fault, an overload, or harm that showed.
+func (c recovers) triggered(s scope) bool {
+	for i := c.baseline + 1; i <= s.index; i++ {
+		r := c.compare(s.at(i))
+		if len(r.Faults) > 0 || s.at(i).queue().Saturated() || slices.Contains(r.states(r.Load()), Fail) || r.Burst && r.state(r.Load()) != Pass {
+			return true
+		}
+	}
+	return false
 }
 
 // recovery compares stretches of a phase with a baseline.
 type recovery struct {
-	scope
-	everything, ok *history.Tally
-	baseShare      float64
-	baseLatency    history.Histogram
+	queueing.Stretch
+	ok, baseOK *history.Tally
+	baseShare  float64
+}
+
+func (c recovers) compare(s scope) recovery {
+	base := s.at(c.baseline).stretch()
+	r := recovery{Stretch: base, ok: base.Of(history.OK)}
+	return recovery{s.stretch(), s.stretch().Of(history.OK), r.ok, queueing.Ratio(float64(r.ok.Count), r.awaited(base.Load()))}
+}
+
+// awaited is the requests whose answers we waited for.
+func (r recovery) awaited(w queueing.Window) float64 {
+	return w.Due(r.Sent) - w.Due(r.Of(history.Abandoned))
 }
 
 // state is Pass for a stretch that is back at the baseline, and Fail for one that plainly is not.
-func (r recovery) state(w window) Verdict {
-	of, ok := w.total(r.everything), w.total(r.ok)
-	n := float64(of.Count)
-	chance := math.Sqrt(r.baseShare * (1 - r.baseShare) / n)
-	p50, p90 := r.baseLatency.Percentile(50), r.baseLatency.Percentile(90)
-	// The median of a few answers wanders, the more so the more they vary.
-	wander := time.Duration(2 * float64(p90-p50) / math.Sqrt(float64(max(ok.Count, 1))))
-	late := ok.Late / time.Duration(max(ok.Count, 1))
-	switch {
-	case of.Count == 0:
+func (r recovery) state(w queueing.Window) Verdict {
+	n, ok := r.awaited(w), w.Due(r.ok)
+	if n == 0 {
 		return Inconclusive
-	case ratio(ok.Count, of.Count) >= r.baseShare-0.02-2*chance &&
-		ok.Latency.Percentile(50) <= p50*3/2+wander+5*time.Millisecond && ok.Latency.Percentile(90) <= 2*p90+20*time.Millisecond:
+	}
+	latency, late := w.Latency(r.ok)
+	chance := queueing.Likely * math.Sqrt(r.baseShare*(1-r.baseShare)/n)
+	p50, p90 := r.baseOK.Net.Percentile(50), r.baseOK.Net.Percentile(90)
+	// The median of a few answers wanders, the more so the more they vary.
+	wander := queueing.Seconds(queueing.Likely * (p90 - p50).Seconds() / math.Sqrt(max(ok, 1)))
+	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
+	switch {
+	case ok/n >= r.baseShare-queueing.BackShare-chance && latency.Percentile(50) <= (p50+slower(p50))/2+wander && latency.Percentile(90) <= slower(p90):
 		return Pass
-	case ratio(ok.Count+of.Disturbed-ok.Disturbed, of.Count) < r.baseShare-0.1-3*chance,
-		2*ok.Disturbed < ok.Count && ok.Latency.Percentile(50)-late > 2*p50+2*wander+20*time.Millisecond:
+	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
+		2*w.Disturbed(r.ok) < ok && latency.Percentile(50)-late > slower(p50+wander):
 		return Fail
 	}
 	return Inconclusive
 }
 
-func (r recovery) judge(within time.Duration) Result {
-	w := r.from(within)
-	n := w.total(r.everything).Count
-	if n < minSamples {
-		return tooFew(n, "requests after "+units.Duration(within), minSamples)
-	}
-	parts := max(min(int(n/50), w.size(), 8), 1)
-	states := make([]Verdict, parts)
-	failed := 0
+func (r recovery) states(w queueing.Window) []Verdict {
+	states := make([]Verdict, max(min(int(r.awaited(w)/(2*queueing.MinSamples)), w.Size(), queueing.Rounds), 1))
 	for i := range states {
-		if states[i] = r.state(w.part(i, parts)); states[i] == Fail {
-			failed++
-		}
+		states[i] = r.state(w.Part(i, len(states)))
 	}
-	ok := w.total(r.ok)
-	figures := evidence{"ok_share": ratio(ok.Count, n), "baseline_ok_share": r.baseShare, "baseline_p50_ms": units.Milliseconds(r.baseLatency.Percentile(50))}
-	if ok.Count > 0 {
-		figures["p50_ms"] = units.Milliseconds(ok.Latency.Percentile(50))
+	return states
+}
+
+const keptDown = "Something keeps it down after the trigger has gone: often a backlog that retries refill, or workers stuck in calls. Bound the queue and set timeouts."
+
+func (r recovery) judge(within time.Duration) Result {
+	w := r.From(within)
+	if n := r.awaited(w); n < queueing.MinSamples {
+		return tooFew(int64(n), "requests after "+units.Duration(within), queueing.MinSamples)
 	}
-	first := w.part(0, parts)
+	figures := evidence{"ok_share": w.Due(r.ok) / r.awaited(w), "baseline_ok_share": r.baseShare, "baseline_p50_ms": units.Milliseconds(r.baseOK.Net.Percentile(50))}
+	if latency, _ := w.Latency(r.ok); latency.Count() > 0 {
+		figures["p50_ms"] = units.Milliseconds(latency.Percentile(50))
+	}
+	states := r.states(w)
+	parts, first := len(states), w.Part(0, len(states))
+	down := len(slices.DeleteFunc(slices.Clone(states), func(v Verdict) bool { return v != Fail }))
 	// A pause that happens to fall on the deadline has a good stretch before it; a slow recovery has none.
-	neverBack := states[0] == Fail && r.state(window{max(w.from-max(first.size(), 5), 0), w.from}) == Fail
+	before := r.states(queueing.Window{To: w.From})
+	neverBack := states[0] == Fail && !slices.Contains(before, Pass) && r.state(queueing.Window{From: max(w.From-queueing.LeastBuckets, 0), To: w.From}) == Fail
+	at := func(part int) string { return units.Duration(r.Length(queueing.Window{To: w.Part(part, parts).From})) }
 	switch {
 	case Worst(states...) == Pass:
 		return pass("from %s on, %s", units.Duration(within), r.describe(w)).with(figures)
 	case neverBack && states[parts-1] == Pass:
-		back := w.part(slices.Index(states, Pass), parts)
-		return fail("back only after about %s; at %s, %s", units.Duration(r.length(window{0, back.from})), units.Duration(within), r.describe(first)).
+		return fail("back only after about %s; at %s, %s", at(slices.Index(states, Pass)), units.Duration(within), r.describe(first)).
 			advise("It had a backlog to work off. Shorten its queue, or drop requests whose callers have gone.").with(figures)
-	case neverBack || 2*failed > parts && parts > 1:
-		return fail("still down from %s on: %s", units.Duration(within), r.describe(w)).
-			advise("Something keeps it down after the trigger has gone: often a backlog that retries refill, or workers stuck in calls. Bound the queue and set timeouts.").with(figures)
+	case neverBack || 2*down > parts && parts > 1:
+		return fail("still down from %s on: %s", units.Duration(within), r.describe(w)).advise(keptDown).with(figures)
 	}
-	doubtful := w.part(slices.IndexFunc(states, func(v Verdict) bool { return v != Pass }), parts)
-	return inconclusive("at %s, %s: neither back nor plainly down", units.Duration(r.length(window{0, doubtful.from})), r.describe(doubtful)).
+	doubtful := slices.IndexFunc(states, func(v Verdict) bool { return v != Pass })
+	return inconclusive("at %s, %s: neither back nor plainly down", at(doubtful), r.describe(w.Part(doubtful, parts))).
 		advise("A pause of the service or of the machine does that. Run again, with the baseline's rate in this phase.").with(figures)
 }
 
-func (r recovery) describe(w window) string {
-	ok := w.total(r.ok)
-	text := units.Share(ratio(ok.Count, w.total(r.everything).Count)) + " ok"
-	if ok.Count > 0 {
-		text += " with p50 " + units.Duration(ok.Latency.Percentile(50))
+func (r recovery) describe(w queueing.Window) string {
+	text := units.Share(queueing.Ratio(w.Due(r.ok), r.awaited(w))) + " ok"
+	if latency, _ := w.Latency(r.ok); latency.Count() > 0 {
+		text += " with p50 " + units.Duration(latency.Percentile(50))
 	}
-	return fmt.Sprintf("%s, against the baseline's %s and %s", text, units.Share(r.baseShare), units.Duration(r.baseLatency.Percentile(50)))
+	return fmt.Sprintf("%s, against the baseline's %s and %s", text, units.Share(r.baseShare), units.Duration(r.baseOK.Net.Percentile(50)))
 }

@@ -4,45 +4,49 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
-func rejectionsFast(s *settings) func(scope) Result {
-	limit := s.duration("p99", 50*time.Millisecond)
-	return func(s scope) Result {
-		q := readQueue(s)
-		figures := evidence{"rejected": float64(q.rejected.Count), "limit_ms": units.Milliseconds(limit)}
-		if q.rejected.Count > 0 {
-			figures["p99_ms"] = units.Milliseconds(q.rejected.Latency.Percentile(99))
-		}
-		return q.rejectsWithin(limit).with(figures)
-	}
+type rejectionsFast struct{ limit time.Duration }
+
+func readRejectionsFast(s *settings) check {
+	s.needs = p99Samples
+	return rejectionsFast{s.duration("p99", 50*time.Millisecond)}
 }
 
-func (q queue) rejectsWithin(limit time.Duration) Result {
-	if q.drowned() && q.rejected.Count < minSamples {
+func (c rejectionsFast) judge(s scope) Result {
+	q := s.queue()
+	rejections := tail{q.Stretch, q.Of(history.Rejected), &history.Tally{}}
+	figures := evidence{"rejected": float64(rejections.of.Count), "limit_ms": units.Milliseconds(c.limit)}
+	if rejections.of.Count > 0 {
+		figures["p99_ms"] = units.Milliseconds(rejections.of.Latency.Percentile(99))
+	}
+	return c.verdict(q, rejections).with(figures)
+}
+
+func (c rejectionsFast) verdict(q queue, rejections tail) Result {
+	n, p99 := rejections.of.Count, units.Duration(rejections.of.Latency.Percentile(99))
+	if q.Overrun && !q.Sustained(rejections.of, q.Steady) {
 		how := "no rejections"
-		if q.rejected.Count > 0 {
-			how = "only " + units.Count(q.rejected.Count) + " rejected"
+		if n > 0 {
+			how = "only " + units.Count(n) + " rejected"
 		}
-		return fail("%s, though %s of requests timed out", how, units.Share(ratio(q.timeouts.Count, q.everything.Count))).
-			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.run.Timeout))
+		return fail("%s, though %s of requests timed out", how, q.share(q.Timeouts)).
+			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.Timeout()))
 	}
-	if why := q.notPushingBack(); why != nil {
+	switch why := q.noPushBack(); {
+	case why != nil:
 		return *why
+	case rejections.beyond(c.limit) && rejections.lastingly(c.limit):
+		return fail("rejections took %s at p99, over %s", p99, units.Duration(c.limit)).
+			advise("Requests wait before they are turned away: in its queue, or for a processor before they reach its limiter. Reject on arrival, before any other work, and leave a core free for that.")
+	case n < p99Samples:
+		return tooFew(n, "rejections", p99Samples)
+	case queueing.Ratio(q.Timeouts.Count, n) > queueing.Stray && !q.Overrun:
+		return q.timingOut() // they may be rejections that were slower still
+	case !rejections.within(c.limit):
+		return rejections.undecided("rejection", c.limit)
 	}
-	rejections := tail{q.scope, q.rejected, &history.Tally{}}
-	p99 := units.Duration(q.rejected.Latency.Percentile(99))
-	switch {
-	case rejections.beyond(limit) && rejections.lastingly(limit):
-		return fail("rejections took %s at p99, over %s", p99, units.Duration(limit)).
-			advise("Requests wait before they are turned away. Reject on arrival when the queue is full, before any other work.")
-	case q.rejected.Count < minP99Samples:
-		return tooFew(q.rejected.Count, "rejections", minP99Samples)
-	case q.served.Count < minSamples:
-		return tooFew(q.served.Count, "requests were served", minSamples)
-	case !rejections.within(limit):
-		return rejections.undecided("rejection", limit)
-	}
-	return pass("%s rejections took %s at p99, within %s", units.Count(q.rejected.Count), p99, units.Duration(limit))
+	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
 }

@@ -1,126 +1,158 @@
 package assert
 
 import (
+	"maps"
 	"math"
+	"math/cmplx"
+	"slices"
 	"time"
 
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
 // immediate is a gap, or a difference between gaps, that scheduling alone makes.
-const immediate = float64(3 * time.Millisecond)
+const immediate = float64(queueing.Immediate)
 
-// gaps is the times from one attempt to the next, for each request that was retried.
+// gaps is the attempts of each retried request of one name, in nanoseconds.
 type gaps struct {
-	scope
-	name   string
-	traced bool
-	steps  []series
+	queueing.Stretch
+	attempts []queueing.Series
 }
 
-func (s scope) gaps(proxy string) gaps {
-	traces := s.traces(proxy)
-	g := gaps{scope: s, name: proxy, traced: len(traces) > 0}
+// judgeGaps takes each name apart, or two fixed waits would pass for a spread.
+func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Result {
+	byName, most := map[string][]queueing.Series{}, 0
 	for _, trace := range traces {
-		var at series
+		var at queueing.Series
 		for _, t := range trace.At {
 			at = append(at, float64(t))
 		}
 		if len(at) > 1 {
-			g.steps = append(g.steps, at.steps())
+			byName[trace.Request] = append(byName[trace.Request], at)
+			most = max(most, len(byName[trace.Request]))
 		}
 	}
-	return g
-}
-
-// nth is the gap after that attempt, counted from 0, of each request that has one.
-func (g gaps) nth(i int) series {
-	var nth series
-	for _, steps := range g.steps {
-		if i < len(steps) {
-			nth = append(nth, steps[i])
+	switch {
+	case s.retried().Count > 0:
+		return inconclusive("our own retries are mixed in with the service's").advise("Judge gaps with a request that has no retry.")
+	case most < queueing.MinSamples:
+		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer.")
+	}
+	var parts []Result
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		if len(byName[name]) >= queueing.MinSamples {
+			result := judge(gaps{s.stretch(), byName[name]})
+			if len(byName) > 1 && name != "" {
+				result.Message = name + ": " + result.Message
+			}
+			parts = append(parts, result)
 		}
 	}
-	return nth
+	return all(parts...)
 }
 
-// last is the latest gap that enough requests had.
-func (g gaps) last() int {
+// nth is the gap after that attempt, counted from 0, of each request that has one, and when the gaps began and ended.
+func (g gaps) nth(i int) (gap, from, to queueing.Series) {
+	for _, at := range g.attempts {
+		if i+1 < len(at) {
+			gap, from, to = append(gap, at[i+1]-at[i]), append(from, at[i]), append(to, at[i+1])
+		}
+	}
+	return gap, from, to
+}
+
+// last is the latest gap that enough requests had, with those of them that had the time for any length of it.
+func (g gaps) last() (int, gaps) {
 	last := 0
-	for len(g.nth(last+1)) >= max(minSamples, len(g.steps)/2) {
+	for next, _, _ := g.nth(1); len(next) >= max(queueing.MinSamples, len(g.attempts)/2); next, _, _ = g.nth(last + 1) {
 		last++
 	}
-	return last
-}
-
-func (g gaps) missing() *Result {
-	switch {
-	case !g.traced:
-		return new(g.untraced(g.name))
-	case g.retried().Count > 0:
-		return new(inconclusive("our own retries are mixed in with the service's").advise("Judge gaps with a request that has no retry."))
-	case len(g.steps) < minSamples:
-		return new(tooFew(int64(len(g.steps)), "requests were retried", minSamples).advise("Fail every call, as with status: 503, and make the phase longer."))
-	}
-	return nil
+	g.attempts = slices.DeleteFunc(slices.Clone(g.attempts), func(at queueing.Series) bool { return len(at) < last+2 })
+	return last, g
 }
 
 func (g gaps) grow() Result {
-	if why := g.missing(); why != nil {
-		return *why
-	}
-	last := g.last()
-	from, to := g.nth(0).median(), g.nth(last).median()
-	figures := evidence{"first_gap_ms": from / 1e6, "last_gap_ms": to / 1e6}
-	var n, grew float64
-	for _, steps := range g.steps {
-		if last < len(steps) {
-			n++
-			if steps[last] > steps[0] {
-				grew++
-			}
+	last, g := g.last()
+	first, _, _ := g.nth(0)
+	latest, _, _ := g.nth(last)
+	from, to, n := first.Median(), latest.Median(), float64(len(first))
+	var grew float64
+	for i := range first {
+		if latest[i] > first[i] {
+			grew++
 		}
 	}
 	// With no backoff a later gap is the longer one half the time; doubling with full jitter makes it three quarters.
-	chance := 0.5 / math.Sqrt(n)
+	sign := func(share float64) float64 { return (grew/n - share) * 2 * math.Sqrt(n) }
+	figures := evidence{"first_gap_ms": from / 1e6, "last_gap_ms": to / 1e6}
 	const backOff = "Wait before a retry, and about twice as long before each further one."
 	switch {
 	case to < immediate:
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
-	case to-from > max(immediate, 0.05*from, g.wakeDelay()) && grew/n > 0.5+3.5*chance:
+	case to-from > max(immediate, queueing.SustainedShare*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
-	case grew/n+3*chance < 0.7 || to-from < max(immediate, 0.02*from) && width(g.nth(last)) < 0.2*to:
+	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.Width() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which may be chance", gap(from), gap(to)).advise("Make the phase longer.").with(figures)
 }
 
 func (g gaps) spread() Result {
-	if why := g.missing(); why != nil {
-		return *why
-	}
 	// The longest gap has the most jitter, and the least of it is the machine's.
-	longest := g.nth(g.last())
-	typical, spread := longest.median(), width(longest)
+	last, g := g.last()
+	longest, _, retried := g.nth(last)
+	// A few fixed waits are no spread, and nor is one random wait that all requests of a moment share.
+	typical, spread := longest.Median(), min(scatter(longest), 2*longest.Steps().Median())
 	figures := evidence{"gap_spread_ms": spread / 1e6}
-	noisy := g.run.Stalled > g.phase().Duration/10
-	switch {
-	case spread > max(3*immediate, 0.08*typical, 3*g.wakeDelay()) && (!noisy || spread > 0.2*typical && spread > float64(g.longestStall())):
+	together, sure := onOneTick(retried, longest)
+	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
+	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
+	case sure && spread > immediate:
+		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)
+	case spread > max(3*immediate, queueing.LeastJitter*typical, 3*g.wakeDelay()) && !together && (!noisy || spread > float64(g.LongestStall())):
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
-	case spread < max(immediate, 0.02*typical) && spread < 0.08*typical || typical < immediate:
-		return fail("gaps of %s were all alike, to within %s", gap(typical), gap(spread)).
-			advise("Callers that failed together will retry together. Draw each wait at random.").with(figures)
+	case spread < max(immediate, queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
+		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)
 	}
 	return inconclusive("gaps of about %s were spread over %s, which a busy machine can do as well as jitter", gap(typical), gap(spread)).
 		advise("Use longer waits or more jitter, or run again on a quieter machine.").with(figures)
 }
 
-// wakeDelay is how late the machine woke us. A gap takes several wakings of the service and the proxy, each as late.
-func (g gaps) wakeDelay() float64 { return float64(g.phase().Lag.Percentile(99)) }
+// scatter is the range of the middle half, for values that are spread evenly. It is taken from
+// how far each is from its near neighbours, so the distance between tight groups does not count.
+func scatter(values queueing.Series) float64 {
+	values = slices.Sorted(slices.Values(values))
+	near := max(len(values)/queueing.MinSamples, 2)
+	var spans queueing.Series
+	for i := near; i < len(values); i++ {
+		spans = append(spans, values[i]-values[i-near])
+	}
+	return min(spans.Median()*float64(len(values))/float64(near)/2, values.Width())
+}
 
-// width is the range of the middle half.
-func width(s series) float64 { return s.quantile(0.75) - s.quantile(0.25) }
+// onOneTick looks for a period on which all retries fall: waiting for a shared tick makes gaps of every length
+// up to that period, and a herd all the same. It is Rayleigh's test, tried at each period near the range of the gaps.
+func onOneTick(times, gaps queueing.Series) (together, sure bool) {
+	times = times[:min(len(times), p99Samples)]
+	period, span := max(gaps.Quantile(1-queueing.SustainedShare)-gaps.Quantile(queueing.SustainedShare), immediate), slices.Max(times)-slices.Min(times)
+	var best, tried float64
+	for turns := 0.5 / period; turns < 1.5/period; turns += max(0.1/span, 1e-5/period) {
+		var sum complex128
+		for _, t := range times {
+			sum += cmplx.Rect(1, 2*math.Pi*turns*(t-times[0]))
+		}
+		best, tried = max(best, cmplx.Abs(sum)), tried+1
+	}
+	n := float64(len(times))
+	together = best/n > queueing.InStep
+	return together, together && best*best/n > math.Log(tried)+queueing.Sure*queueing.Sure/2
+}
+
+// wakeDelay is how late the machine woke us. A gap takes several wakings of the service and the proxy, each as late.
+func (g gaps) wakeDelay() float64 { return float64(g.Lag.Percentile(99)) }
 
 func gap(nanoseconds float64) string { return units.Duration(time.Duration(nanoseconds)) }

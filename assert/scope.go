@@ -3,9 +3,9 @@ package assert
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 )
 
@@ -15,6 +15,8 @@ type scope struct {
 	run     *history.Run
 	index   int
 	request string
+
+	readings map[view]queueing.Reading
 }
 
 func (s scope) phase() *history.Phase { return s.run.Phases[s.index] }
@@ -33,55 +35,28 @@ func (s scope) retried(outcomes ...history.Outcome) *history.Tally {
 	return s.phase().Retries(s.request, outcomes...)
 }
 
-// sent is every request that we saw through.
-func (s scope) sent() *history.Tally {
-	return s.tally(slices.DeleteFunc(history.Outcomes(), func(o history.Outcome) bool { return o == history.Unsent })...)
+func (s scope) only(request string) scope {
+	s.request = request
+	return s
 }
 
-// load is the buckets in which requests fell due; a drain comes after them.
-func (s scope) load() window {
-	p := s.phase()
-	return window{0, min(max(int(p.Duration/p.Width), 1), p.Buckets())}
+// view names a stretch, so that the checks of a phase share one reading of it.
+type view struct {
+	phase   *history.Phase
+	request string
 }
 
-// from is the part of the load that begins d into the phase, or just after.
-func (s scope) from(d time.Duration) window {
-	w := s.load()
-	w.from = min(int((d+s.phase().Width-1)/s.phase().Width), w.to)
-	return w
-}
-
-func (s scope) length(w window) time.Duration { return time.Duration(w.size()) * s.phase().Width }
-
-// inFlight is the average number of attempts in flight in each bucket, retries included.
-func (s scope) inFlight(outcomes ...history.Outcome) series {
-	first, again := s.tally(outcomes...), s.retried(outcomes...)
-	values := make(series, len(first.Buckets))
-	for i := range values {
-		values[i] = float64(first.Buckets[i].InFlight+again.Buckets[i].InFlight) / float64(s.phase().Width)
+func (s scope) queue() queue {
+	at := view{s.phase(), s.request}
+	if _, read := s.readings[at]; !read {
+		s.readings[at] = queueing.Read(queueing.StretchOf(s.run, s.index, s.request))
 	}
-	return values
+	return queue{s.readings[at]}
 }
 
-// longestStall is the longest that our own process stood still from the start of the phase until its requests had ended.
-func (s scope) longestStall() time.Duration {
-	var longest time.Duration
-	for _, stall := range s.run.Stalls {
-		if stall.To > s.phase().Start && stall.From < s.phase().End+s.run.Timeout {
-			longest = max(longest, stall.To-stall.From)
-		}
-	}
-	return longest
-}
+func (s scope) stretch() queueing.Stretch { return s.queue().Stretch }
 
-// listsEveryStall is false for a run with so many that its history kept only the longest.
-func (s scope) listsEveryStall() bool {
-	var sum time.Duration
-	for _, stall := range s.run.Stalls {
-		sum += stall.To - stall.From
-	}
-	return sum >= s.run.Stalled
-}
+func (s scope) calls(proxy string) queueing.Calls { return s.stretch().CallsTo(proxy) }
 
 func (s scope) earlierPhase(name string) (int, error) {
 	var names []string
@@ -113,21 +88,8 @@ func (s scope) proxy(name string) history.Proxy {
 	return history.Proxy{Name: name}
 }
 
-// traffic is what a proxy saw, with a bucket for each of the phase's.
-func (s scope) traffic(proxy string) history.Traffic {
-	var t history.Traffic
-	if seen := s.phase().Traffic[proxy]; seen != nil {
-		t = *seen
-	}
-	t.Buckets = slices.Concat(t.Buckets, make([]history.TrafficBucket, s.phase().Buckets()))[:s.phase().Buckets()]
-	return t
-}
-
-// faults lists the faults on a proxy that are of one of the kinds, or of any if none is given.
 func (s scope) faults(proxy string, kinds ...string) []history.Fault {
-	return slices.DeleteFunc(slices.Clone(s.phase().Faults), func(f history.Fault) bool {
-		return f.Proxy != proxy || f.Share == 0 || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
-	})
+	return queueing.FaultsOn(s.phase(), proxy, kinds...)
 }
 
 func (s scope) under(proxy string, kinds ...string) bool { return len(s.faults(proxy, kinds...)) > 0 }

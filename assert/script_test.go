@@ -68,6 +68,19 @@ func until(d time.Duration, before, after fate) func(int, time.Duration) fate {
 	}
 }
 
+// slots gives a fate to requests while fewer than n have it, and rejects the rest.
+func slots(n int, admitted func(int, time.Duration) fate) func(int, time.Duration) fate {
+	var ends []time.Duration
+	return func(i int, at time.Duration) fate {
+		if ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end < at || i == 0 }); len(ends) >= n {
+			return rejected
+		}
+		f := admitted(i, at)
+		ends = append(ends, at+f.took)
+		return f
+	}
+}
+
 var (
 	healthy  = fate{took: 5 * ms, calls: []call{{after: ms, took: 3 * ms}}}
 	rejected = fate{outcome: history.Rejected, cause: "503", took: ms}
@@ -91,6 +104,7 @@ func play(acts ...act) *history.Run {
 	on := func(at time.Duration, run func(time.Time)) { events = append(events, event{at, run}) }
 	origin := time.Unix(1e9, 0)
 	var start, end time.Duration
+	var inFlight int
 	for index, a := range acts {
 		length, rate := cmp.Or(a.length, 3*time.Second), cmp.Or(a.rate, 100)
 		phase := &history.Phase{Name: cmp.Or(a.name, "test"), Duration: length, Drain: index == len(acts)-1}
@@ -122,7 +136,8 @@ func play(acts ...act) *history.Run {
 			if f.outcome != history.Unsent {
 				sample.Sent = origin.Add(sent)
 			}
-			on(sent+f.took, func(now time.Time) { sample.End = now; recorder.Request(sample) })
+			on(sent, func(time.Time) { sample.Met = inFlight; inFlight++ })
+			on(sent+f.took, func(now time.Time) { sample.End = now; inFlight--; recorder.Request(sample) })
 			end = max(end, sent+f.took, start+length)
 			for _, c := range f.calls {
 				var open *history.Call

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -11,19 +12,6 @@ import (
 type serviceTime struct {
 	given    time.Duration
 	baseline int
-}
-
-// estimate is a service time with its spread. A given one has none.
-type estimate struct {
-	mean, spread time.Duration
-	median       time.Duration
-	samples      int64
-	network      time.Duration // taken out of the mean, and paid once
-}
-
-func (e estimate) scaled(by float64) estimate {
-	e.mean, e.spread = time.Duration(by*float64(e.mean)), time.Duration(by*float64(e.spread))
-	return e
 }
 
 func (s *settings) serviceTime() serviceTime {
@@ -34,37 +22,31 @@ func (s *settings) serviceTime() serviceTime {
 
 func (t serviceTime) known() bool { return t.given != unset || t.baseline != unset }
 
-// measure gives the service time, or why the baseline cannot.
-func (t serviceTime) measure(s scope) (estimate, *Result) {
+// measure gives the service time, or why the baseline cannot. A given one has no spread.
+func (t serviceTime) measure(s scope) (queueing.ServiceTime, *Result) {
 	if t.baseline == unset {
-		return estimate{mean: t.given}, nil
+		return queueing.ServiceTime{Mean: t.given}, nil
 	}
-	ok, why := s.calm(t.baseline)
-	if why != nil {
-		return estimate{}, why
+	if why := s.notCalm(t.baseline); why != nil {
+		return queueing.ServiceTime{}, why
 	}
-	// One pause in the baseline would inflate its spread, and with it every bound. So the spread is also
-	// capped by what the percentiles allow: p90 - p10 is over two deviations for a tail as long as an exponential's.
-	low, median, high := ok.Net.Percentile(10), ok.Net.Percentile(50), ok.Net.Percentile(90)
-	spread := min(ok.Net.StdDev(), high-low)
-	return estimate{mean: min(ok.Net.Mean(), median+spread), spread: spread, median: median, samples: ok.Count}, nil
+	return queueing.ServiceTimeOf(s.at(t.baseline).stretch().WithoutFallbacks()), nil
 }
 
-// calm gives the answers of a baseline phase, or why it is no baseline.
-func (s scope) calm(index int) (*history.Tally, *Result) {
-	if gap := s.gapIn(index); gap != nil {
-		return nil, gap
+// notCalm is why a phase is no baseline, or nil if it is one.
+func (s scope) notCalm(index int) *Result {
+	if gap := s.at(index).gap(false); gap != nil {
+		return gap
 	}
-	base := s.at(index)
-	ok, name := base.tally(history.OK), base.phase().Name
-	switch share := ratio(ok.Count, base.sent().Count); {
-	case base.sent().Count < minSamples:
-		return nil, new(tooFew(base.sent().Count, "requests in the baseline, phase "+name, minSamples).advise("Make phase %s longer.", name))
-	case share < 0.9:
-		return nil, new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", name, units.Share(share)).
+	base := s.at(index).queue()
+	switch share := queueing.Ratio(base.Of(history.OK).Count, base.Sent.Count-base.Of(history.Abandoned).Count); {
+	case base.Sent.Count < queueing.MinSamples:
+		return new(tooFew(base.Sent.Count, "requests in the baseline, phase "+base.Name, queueing.MinSamples).advise("Make phase %s longer.", base.Name))
+	case share < 1-queueing.Outliers:
+		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
 			advise("Lower its rate, and give it no faults."))
-	case readQueue(base).climbing():
-		return nil, new(inconclusive("the baseline, phase %s, was not calm: its queue grew", name).advise("Lower its rate."))
+	case base.Growing:
+		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	}
-	return ok, nil
+	return nil
 }

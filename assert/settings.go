@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -21,12 +22,14 @@ type settings struct {
 	scope
 	values map[string]string
 	asked  []string
+	needs  int64
 	err    error
 }
 
-func (s *settings) read(name string) check {
-	s.request = s.name("request", "request", s.run.Requests)
-	return check{name: name, request: s.request, judge: named[name](s)}
+func (s *settings) read(name string) parsed {
+	s.request, s.needs = s.name("request", "request", s.run.Requests), queueing.MinSamples
+	c := named[name](s)
+	return parsed{check: c, name: name, request: s.request, needs: s.needs}
 }
 
 // problem puts an unknown key first: it is often the misspelling of one that is missing.

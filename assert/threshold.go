@@ -30,8 +30,8 @@ type threshold struct {
 	source  string
 }
 
-func parseThreshold(text string, at scope) (check, error) {
-	c := check{name: strings.Join(strings.Fields(text), " ")}
+func parseThreshold(text string, at scope) (parsed, error) {
+	c := parsed{name: strings.Join(strings.Fields(text), " ")}
 	parts := comparison.FindStringSubmatch(c.name)
 	if parts == nil {
 		return c, fmt.Errorf("%q is not a threshold: write METRIC OP VALUE, as in ok.p99 <= 200ms", c.name)
@@ -50,7 +50,7 @@ func parseThreshold(text string, at scope) (check, error) {
 	if err := t.parseValue(strings.TrimSpace(parts[3]), at); err != nil {
 		return c, err
 	}
-	c.judge, c.aboutUnsent = t.judge, t.left.outcome == history.Unsent
+	c.check, c.request, c.needs, c.aboutUnsent = t, t.left.request, t.left.needs, t.left.outcome == history.Unsent
 	return c, nil
 }
 
@@ -111,6 +111,7 @@ func (s scope) earlierVariant(name string) (*history.Run, error) {
 }
 
 func (t threshold) judge(s scope) Result {
+	s.request = "" // each metric names its own
 	left, right := t.left.measure(s), exactly(t.literal)
 	if left.absent != nil {
 		return *left.absent

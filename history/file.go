@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -54,6 +56,12 @@ func Read(r io.Reader) ([]*Run, error) {
 	}
 	if slices.ContainsFunc(f.Runs, (*Run).damaged) {
 		return nil, errors.New("a damaged history file: its figures contradict each other")
+	}
+	for _, run := range f.Runs {
+		// A probe once had no other place for its budget than its name.
+		if budget, named := strings.CutPrefix(run.Plan, "probe --max-wait "); named && run.Probe && run.MaxWait == 0 {
+			run.MaxWait, _ = time.ParseDuration(budget) // 0, which is none, if someone has changed it
+		}
 	}
 	return f.Runs, nil
 }

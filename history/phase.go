@@ -67,6 +67,13 @@ func (p *Phase) Retries(request string, outcomes ...Outcome) *Tally {
 	return p.sum(true, request, outcomes)
 }
 
+// Attempts is like [Phase.Tally], for first attempts and retries together.
+func (p *Phase) Attempts(request string, outcomes ...Outcome) *Tally {
+	sum := p.sum(false, request, outcomes)
+	sum.merge(p.sum(true, request, outcomes))
+	return sum
+}
+
 func (p *Phase) sum(retry bool, request string, outcomes []Outcome) *Tally {
 	sum := &Tally{Request: request, Retry: retry, Buckets: make([]Bucket, p.Buckets())}
 	if len(outcomes) == 1 {

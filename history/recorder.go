@@ -12,8 +12,8 @@ const (
 
 	// Lag past this bunches requests enough to change how a service answers them.
 	disturbingLag = 5 * time.Millisecond
-	// After a stall we catch up, and then the service does. That takes this many times the stall.
-	wakeFactor = 4
+	// WakeFactor is how many times the length of a stall it takes us, and then the service, to catch up.
+	WakeFactor = 4
 )
 
 // Recorder writes a [Run]. It reads no clock: every method is told the time. It
@@ -156,7 +156,7 @@ func (r *Recorder) Request(s Sample) {
 		net := max(end-sent-s.Stalled, 0)
 		t.Latency.Record(end - due)
 		t.Net.Record(net)
-		t.addEarly(Early{due, net})
+		t.addEarly(Early{due, net, s.Met})
 		b.Latency.record(end-due, coarseDigits)
 		b.Late += end - due - net
 		b.Met += int64(s.Met)
@@ -211,7 +211,7 @@ func (r *Recorder) Stall(from, to time.Time) {
 	if length <= disturbingLag {
 		return
 	}
-	wake := Span{stall.From, stall.To + wakeFactor*length}
+	wake := Span{stall.From, stall.To + WakeFactor*length}
 	if n := len(r.wakes); n > 0 && wake.From <= r.wakes[n-1].To {
 		r.wakes[n-1].To = max(r.wakes[n-1].To, wake.To)
 		return

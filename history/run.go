@@ -16,8 +16,9 @@ import (
 type Run struct {
 	Plan        string        `json:"plan"`
 	Variant     string        `json:"variant,omitempty"`
-	Target      string        `json:"target,omitempty"` // for display, so without credentials
-	Probe       bool          `json:"probe,omitempty"`  // the phases are the steps of a probe
+	Target      string        `json:"target,omitempty"`   // for display, so without credentials
+	Probe       bool          `json:"probe,omitempty"`    // the phases are the steps of a probe
+	MaxWait     time.Duration `json:"max_wait,omitempty"` // the longest wait in a queue that the probe was asked to allow
 	Seed        uint64        `json:"seed"`
 	Timeout     time.Duration `json:"timeout"`
 	MaxInFlight int           `json:"max_in_flight,omitempty"`

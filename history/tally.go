@@ -31,6 +31,7 @@ type Tally struct {
 type Early struct {
 	Due time.Duration `json:"due"`
 	Net time.Duration `json:"net"`
+	Met int           `json:"met,omitempty"` // the number that it found in flight
 }
 
 // Bucket is one step of a tally's timeline.

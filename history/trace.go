@@ -2,8 +2,10 @@ package history
 
 import "time"
 
+// MaxTraces is how many are kept for each phase and proxy.
+const MaxTraces = 1000
+
 const (
-	maxTraces   = 1000 // for each phase and proxy
 	maxAttempts = 32   // times kept for each trace
 	maxRecent   = 5000 // at least this many answers are remembered, for calls that come after them
 )
@@ -40,7 +42,7 @@ func (r *Recorder) answered(id string, a answer) {
 func (p *ProxyRecorder) trace(t *Traffic, id string, now time.Duration) {
 	trace := p.traces[id]
 	if trace == nil {
-		if len(t.Traces) == maxTraces {
+		if len(t.Traces) == MaxTraces {
 			return
 		}
 		a, known := p.r.recent[id]

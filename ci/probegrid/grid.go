@@ -97,7 +97,7 @@ type reading struct {
 
 // disowned reports that the probe blamed its own machine, and so asked to be run again.
 func (r reading) disowned() bool {
-	return r.result.MachineBusy || strings.Contains(strings.Join(r.result.Explanation, " "), "own side was the limit")
+	return r.result.MachineBusy || r.result.OwnLimit
 }
 
 // probeAll takes a disowned reading again, right or wrong. One that the probe stands by is final.

@@ -5,6 +5,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -72,7 +73,7 @@ func sleeping() []scenario {
 			claims: three("p99_near: {queue: 12, workers: 4, baseline: calm}", assert.Pass, assert.Pass, assert.Pass)},
 		{name: "lab, unbounded", run: lab, claims: unbounded},
 		{name: "lab, unbounded, newest first", run: lab + "--newest-first", claims: unbounded},
-		{name: "lab, unbounded, sheds 30%", run: lab + "--shed 30%", claims: three(stated, assert.Fail, assert.Pass, assert.Fail)},
+		{name: "lab, unbounded, sheds 30%", run: lab + "--shed 30%", claims: three(stated, assert.Fail, assert.Inconclusive, assert.Fail)},
 		{name: "lab, 200ms deadline", run: lab + "--queue 0 --when-full 200ms", claims: deadline},
 		{name: "lab, never saturated", run: anyLab + "--workers 50 --queue 0",
 			claims: three(stated, assert.Inconclusive, assert.Inconclusive, assert.Inconclusive)},
@@ -118,9 +119,9 @@ func computing() []scenario {
 	return []scenario{
 		{name: "CPU-bound Go, bounded", run: goBounded + "-threads 4", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
 		// As Go runs on two cores by default. The workers hold both threads, so newcomers wait in Go's
-		// scheduler, for longer than the queue takes. No verdict on latency follows from W and C.
+		// scheduler. That makes rejections slow, by a time that does not follow from W and C.
 		{name: "CPU-bound Go, bounded, no spare thread", run: goBounded + "-threads 2", capacity: 2 * perCore, cpuBound: true,
-			claims: append([]claim{{"queue_bounded", assert.Pass}}, tooShort(2)...)},
+			claims: slices.DeleteFunc(bounded(2), func(c claim) bool { return c.check == "rejections_fast" })},
 		{name: "CPU-bound Go, unbounded", run: goService + "-threads 2", capacity: 2 * perCore, cpuBound: true, claims: unbounded(2)},
 		{name: "CPU-bound Node, bounded", run: nodeService + "--queue=10", capacity: perCore, cpuBound: true, claims: bounded(1)},
 		{name: "CPU-bound Node, unbounded", run: nodeService, capacity: perCore, cpuBound: true, claims: unbounded(1)},

@@ -7,22 +7,22 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 )
 
 // estimate is a Result, and the facts behind it that only the explanation needs.
 type estimate struct {
 	Result
-	run  *history.Run
-	idle serviceTime
-	last step     // the last step of steady load, if there was one
-	over overload // the last overload, if there was one
+	run   *history.Run
+	idle  queueing.ServiceTime
+	last  step             // the last step of steady load, if there was one
+	over  queueing.Reading // the last overload, if there was one
+	shape queueing.Shape
+	order queueing.Order
 
-	work       time.Duration // how long a worker is busy with a request
-	overflowed bool
 	lockedOut  bool          // in overload it rejected everything
 	longWindow bool          // it opened once, so no whole window was seen
 	paced      bool          // it starts requests one after another, so its workers may be none
-	noisy      bool          // pauses of the machine left workers idle
 	stillShut  bool          // it went on rejecting after the load, and was not slow
 	watched    time.Duration // how long we waited for a recovery that did not come
 }
@@ -38,142 +38,117 @@ func newEstimate(run *history.Run) *estimate {
 }
 
 func (e *estimate) measure() {
-	if e.idle = newServiceTime(steps(e.run, stepIdle)...); e.idle.samples == 0 {
+	if e.idle = queueing.ServiceTimeOf(steps(e.run, stepIdle)...); e.idle.Samples == 0 {
 		return
 	}
-	e.ServiceMS = milliseconds(e.idle.mean)
-	loaded := slices.DeleteFunc(steps(e.run, stepClimb, stepOverload), func(s step) bool { return s.offered() == 0 })
+	e.ServiceMS = milliseconds(e.idle.Mean)
+	loaded := slices.DeleteFunc(steps(e.run, stepClimb, stepOverload), func(s step) bool { return s.Offered() == 0 })
 	if len(loaded) == 0 {
 		return
 	}
 	e.last = loaded[len(loaded)-1]
-	e.drawCurve(loaded)
-
 	// An overload that was cut short looks like a queue that nothing bounds.
-	cut := e.run.Interrupted && e.last.Phase == e.run.Phases[len(e.run.Phases)-1]
-	if e.last.Name == stepOverload && !cut {
-		e.over = newOverload(e.last, e.idle)
-		e.Behaviour = e.over.behaviour()
+	if cut := e.run.Interrupted && e.last.Index == len(e.run.Phases)-1; e.last.Name == stepOverload && !cut {
+		e.over = queueing.Read(e.last)
+		e.Behaviour = behaviourOf(e.over)
 	}
-	if e.Behaviour == Unsaturated || e.Behaviour == "" && (e.over.Phase == nil || e.ownLimit()) {
-		e.findKeptUp(loaded)
+	e.OwnLimit = e.Behaviour == "" && ownLimit(e.last)
+	loaded = slices.DeleteFunc(loaded, ownLimit)
+	e.drawCurve(loaded)
+	if e.Behaviour == Unsaturated || e.OwnLimit || e.over.Phase == nil {
+		for _, s := range loaded {
+			if !s.Strained(e.idle) || e.Behaviour == Unsaturated {
+				e.KeptUpWith = max(e.KeptUpWith, round(s.Offered()))
+			}
+		}
 		return
 	}
-	e.addLightSteps(loaded)
 	e.findShape(loaded)
 	e.findPeak(loaded)
-	if e.MachineBusy = e.crowded(); e.MachineBusy {
-		e.allowForCrowding()
-	}
+	e.allowForCrowding()
 	e.findRecovery()
-	if maxWait := maxWaitOf(e.run); maxWait > 0 && e.Capacity > 0 {
-		e.Budget = &Budget{milliseconds(maxWait), e.slotsFor(maxWait)}
+	if e.run.MaxWait > 0 && e.Capacity > 0 {
+		e.Budget = &Budget{milliseconds(e.run.MaxWait), e.slotsFor(e.run.MaxWait)}
 	}
-}
-
-func (e *estimate) ownLimit() bool {
-	return e.last.Phase != nil && (e.last.starved() || e.last.lagging())
 }
 
 // drawCurve keeps the last step at each rate: an earlier one was spoiled, or shorter.
 func (e *estimate) drawCurve(loaded []step) {
 	for _, s := range loaded {
-		if s.starved() || s.lagging() {
-			continue
+		goodput, w := s.BriefGoodput(e.idle), whole(s)
+		if s.Name == stepOverload {
+			r := queueing.Read(s)
+			if goodput = r.LastingGoodput(); r.Cycles.Whole() > 0 {
+				w = r.Cycles.Span()
+			}
 		}
-		point := s.point(e.idle)
-		e.Curve = slices.DeleteFunc(e.Curve, func(p Point) bool { return math.Abs(p.Offered-point.Offered) < 0.05*p.Offered })
-		e.Curve = append(e.Curve, point)
+		rejected := queueing.Ratio(w.Due(s.Of(history.Rejected)), w.Due(s.Of()))
+		point := Point{Offered: round(s.Offered()), Goodput: round(min(goodput, s.Offered()*(1-rejected))), Rejected: round(rejected)}
+		// With no lasting goodput, the answers were the first in the queue, and say nothing of this load.
+		if point.Goodput > 0 {
+			point.P99MS = milliseconds(s.Percentile(s.Served, 99))
+		}
+		e.Curve = append(slices.DeleteFunc(e.Curve, func(p Point) bool { return math.Abs(p.Offered/point.Offered-1) < queueing.SustainedShare }), point)
 	}
 	slices.SortFunc(e.Curve, func(a, b Point) int { return cmp.Compare(a.Offered, b.Offered) })
 }
 
-func (e *estimate) findKeptUp(loaded []step) {
-	for _, s := range loaded {
-		if !s.starved() && !s.lagging() && !s.strained(e.idle) {
-			e.KeptUpWith = max(e.KeptUpWith, round(s.offered()))
-		}
-	}
-	if e.Behaviour == Unsaturated {
-		e.KeptUpWith = round(e.last.offered())
-	}
-}
-
-// addLightSteps firms up a service time that varies, with the steps in which a worker was nearly always free.
-func (e *estimate) addLightSteps(loaded []step) {
-	if e.idle.fixed() {
-		return
-	}
-	light := e.over.goodput * min(1-1.3/math.Sqrt(e.over.busy()), 0.6)
-	unqueued := steps(e.run, stepIdle)
-	for _, s := range loaded {
-		if s.offered() < light {
-			unqueued = append(unqueued, s)
-		}
-	}
-	e.idle = newServiceTime(unqueued...)
-	e.over.idle = e.idle
+// withDrain is a step's goodput, counted so that it is never too high.
+func withDrain(s step) float64 {
+	return float64(s.Served.Count) / max(s.End-s.Start, s.Duration).Seconds()
 }
 
 // findPeak compares goodput in overload with the best seen, which is the true
 // capacity of a service that slows down as requests pile up.
 func (e *estimate) findPeak(loaded []step) {
-	if e.longWindow || e.over.inSpells() {
+	if e.longWindow || inSpells(e.over) || e.shape.Quick > 0 {
 		return
 	}
-	peak := e.over.goodput
+	peak := e.over.Goodput.Value
 	for _, s := range loaded {
-		served := ratio(s.ok.total(), (s.End - s.Start).Seconds()) // with the drain, so never too high
-		chance := 3 * e.idle.spread / math.Sqrt(s.ok.total())
-		if e.Limit != LimitRate && s.ok.total() >= 30 && !s.strained(e.idle) && served > e.Capacity*(1.3+chance) {
-			peak = max(peak, served)
+		n := float64(s.Served.Count)
+		if e.Limit != LimitRate && n >= queueing.MinSamples && !s.Strained(e.idle) && withDrain(s) > e.Capacity*(1+queueing.MostSlowdown+2*e.idle.Doubt(n)) {
+			peak = max(peak, withDrain(s))
+			e.Capacity, e.CapacityRange = round(peak), nil
 		}
-	}
-	if peak > e.over.goodput {
-		e.Capacity, e.CapacityRange = round(peak), nil
 	}
 	if e.lockedOut {
 		peak = e.Capacity
 	}
-	if peak > 0 && e.over.offered() >= 1.95*e.Capacity {
+	if peak > 0 && round(e.over.Offered()/e.Capacity) >= 2-queueing.SustainedShare {
 		// A queue served in turn that still grows has yet to time its callers out, so a high share would not last.
-		share := e.over.lastingGoodput(e.over.goodput, e.idle) / peak
-		if share < collapse || e.Behaviour != Unbounded || e.Order != FirstIn {
+		if share := e.over.LastingGoodput() / peak; share < collapse || e.Behaviour != Unbounded || e.Order != FirstIn {
 			e.GoodputShare = new(round(share))
 		}
 	}
 }
 
 func (e *estimate) findRecovery() {
-	after := e.run.Phases[slices.Index(e.run.Phases, e.over.Phase)+1:]
-	if len(after) == 0 || after[0].Name != stepRecovery || !after[0].Began() {
+	at := e.over.Index + 1
+	if at == len(e.run.Phases) || e.run.Phases[at].Name != stepRecovery || !e.run.Phases[at].Began() {
 		return
 	}
-	s, stopped := newStep(e.run, after[0]), e.over.Start+e.over.Duration
-	answers := s.Tally("", okOutcomes...)
-	if answers.Count == 0 || answers.Net.Percentile(0) > newServiceTime(steps(e.run, stepIdle)...).quick() {
-		e.watched = s.End - stopped
-		e.stillShut = s.rejected.total() > 0 && s.rejected.total() >= s.sent.total()-1 // we may have left the last in flight
+	s, stopped := queueing.StretchOf(e.run, at, ""), e.over.Start+e.over.Duration
+	if !recovered(s, queueing.ServiceTimeOf(steps(e.run, stepIdle)...)) {
+		e.watched, e.stillShut = s.End-stopped, s.Shed.Count > 0 && s.Shed.Count == s.Sent.Count
 		return
 	}
 	// The step ends with its first quick answer. Past the earliest few, only its bucket is known.
-	var recovered time.Duration
-	for _, early := range answers.Earliest {
-		recovered = early.Due
-	}
-	for i, b := range s.ok {
+	back := s.Served.Earliest[len(s.Served.Earliest)-1].Due
+	for i, b := range s.Served.Buckets {
 		if b.Count > 0 {
-			recovered = max(recovered, s.Start+time.Duration(i)*s.Width)
+			back = max(back, s.Start+time.Duration(i)*s.Width)
 		}
 	}
-	e.RecoveryMS = new(milliseconds(recovered - stopped))
+	e.RecoveryMS = new(milliseconds(back - stopped))
 }
 
 // slotsFor is the longest queue whose last request waits no longer than maxWait.
 func (e *estimate) slotsFor(maxWait time.Duration) int {
-	if e.Workers == 0 || !e.idle.fixed() {
-		return int(e.Capacity * maxWait.Seconds())
+	slots := e.Capacity * (1 - e.shape.Quick) * maxWait.Seconds()
+	if e.Workers == 0 || !e.idle.Fixed() {
+		return int(slots)
 	}
 	// Workers can finish together, so a queue moves in whole rounds. The 3% is our error in measuring one.
-	return e.Workers * int(1.03*e.Capacity*maxWait.Seconds()/float64(e.Workers))
+	return e.Workers * int(1.03*slots/float64(e.Workers))
 }

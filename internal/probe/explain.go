@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -28,6 +29,8 @@ func (e *estimate) explain() {
 	switch e.Behaviour {
 	case Bounded:
 		e.explainBounded()
+	case Errors:
+		e.explainErrors()
 	case Deadline:
 		e.explainDeadline()
 	case Unbounded:
@@ -42,12 +45,10 @@ func (e *estimate) explain() {
 		e.say("It serves the newest request first, so most answers look quick while the oldest starve.")
 	}
 	if e.GoodputShare != nil && *e.GoodputShare < collapse {
-		e.say("At %s, goodput falls to %s of its peak.", units.Rate(e.over.offered()), units.Share(*e.GoodputShare))
+		e.say("At %s, goodput falls to %s of its peak.", units.Rate(e.over.Offered()), units.Share(*e.GoodputShare))
 	}
 	if e.MachineBusy {
 		e.Advice = []string{"Probe again when this machine is quiet, before you change anything."}
-	} else if e.noisy {
-		e.say("This machine paused for longer than so short a queue can bridge, so the figures are loose.")
 	}
 	if e.stillShut {
 		e.say("It was still rejecting single requests %s after the load stopped.", units.Duration(e.watched))
@@ -62,13 +63,9 @@ func (e *estimate) explain() {
 func (e *estimate) explainUnsaturated() {
 	o := e.over
 	e.say("It kept up with %s, the most that the probe may send, so what it does in overload is not known.", units.Rate(e.KeptUpWith))
-	if o.lossy {
-		cause := o.cause(history.Rejected)
-		if o.errors.total() > o.rejected.total() {
-			cause = o.errorCause()
-		}
-		e.say("It turned away %s (%s), but as large a share under light load, so that is no sign of overload.", units.Share(o.lostShare()), cause)
-	} else if share := o.rejected.total() / o.sent.total(); share > 0.01 {
+	if share := queueing.Ratio(o.Shed.Count, o.Sent.Count); o.ShedsAtAnyLoad {
+		e.say("It turned away %s (%s), but as large a share under light load, so that is no sign of overload.", units.Share(share), queueing.Commonest(o.Shed))
+	} else if share > queueing.Stray {
 		e.say("It rejected %s in short bursts, as after a pause, and had room the rest of the time.", units.Share(share))
 	}
 	e.advise("Raise --max-rate, or probe a request that costs it more.")
@@ -79,7 +76,7 @@ func (e *estimate) explainStatus() {
 	if e.last.Phase == nil {
 		return
 	}
-	switch status := e.last.cause(history.OK); status {
+	switch status := queueing.Commonest(e.last.Of(history.OK)); status {
 	case "202":
 		e.say("It answers 202, so the work may wait in a queue that callers cannot see.")
 		e.advise("To judge that queue, give queue_bounded a gauge in a plan.")
@@ -89,27 +86,21 @@ func (e *estimate) explainStatus() {
 	}
 }
 
-// errorCause names the commonest error by its status, or else by its outcome.
-func (s step) errorCause() string {
-	failed, refused, reset := s.Tally("", history.Failed).Count, s.Tally("", history.Refused).Count, s.Tally("", history.Reset).Count
-	switch {
-	case failed >= refused+reset:
-		return s.cause(history.Failed)
-	case refused > reset:
-		return string(history.Refused)
-	}
-	return string(history.Reset)
-}
-
 func (e *estimate) explainBounded() {
 	rejects := fmt.Sprintf("rejects the rest at once (%s in %s)", e.Rejection.How, millis(e.Rejection.P50MS))
+	if e.over.LateRejections {
+		rejects = fmt.Sprintf("rejects the rest (%s) after %s", e.Rejection.How, millis(e.Rejection.P50MS))
+	}
+	if quick := e.shape.Quick; quick > 0 {
+		e.say("Its answers are two populations: %s are quick, as from a cache, and the rest take %s. The workers and the queue are the slow ones'.", units.Share(quick), millis(e.ServiceMS))
+	}
 	about := ""
 	if e.WorkersRange != nil {
 		about = "about "
 	}
 	switch {
 	case e.longWindow:
-		e.say("It admitted some, and rejected everything (%s) for %s on end, as a quota does. The probe saw no whole window of it, so the rate is not known.", e.Rejection.How, units.Duration(e.over.longestShut()))
+		e.say("It admitted some, and rejected everything (%s) for %s on end, as a quota does. The probe saw no whole window of it, so the rate is not known.", e.Rejection.How, units.Duration(e.over.Cycles.Shut))
 		e.advise("Lift the quota for the probe's requests, to see what is behind it.")
 		return
 	case e.Capacity == 0:
@@ -118,12 +109,13 @@ func (e *estimate) explainBounded() {
 		return
 	case e.lockedOut:
 		e.say("It admits about %s. Past that it rejects everything (%s), as a limit on rate does when it counts the rejected requests too.", units.Rate(e.Capacity), e.Rejection.How)
-		e.say("A quota with a window of over %s looks the same if it reopened just after the overload, and then the rate is lower.", units.Duration(e.over.longestShut()))
+		e.say("A quota with a window of over %s looks the same if it reopened just after the overload, and then the rate is lower.", units.Duration(e.over.Cycles.Shut))
 		e.advise("That suits a limit on one caller. To keep serving in overload, count only the requests that it admits.")
 		return
 	case e.Limit == LimitRate:
 		e.say("It admits about %s and %s.", units.Rate(e.Capacity), rejects)
 		e.say("That is a limit on rate: it does not count the requests inside, so there are no workers or slots to measure.")
+		e.explainLateRejections()
 		e.advise("A limit on rate protects it only while it stays this fast. Limit concurrency too, or requests pile up when it slows down.")
 		return
 	case e.paced:
@@ -136,8 +128,8 @@ func (e *estimate) explainBounded() {
 		e.say("It works on %s at once, lets %s more wait, and %s.", about+plural(e.Workers, "request"), about+count(*e.Queue), rejects)
 		e.say("A request at the back of a full queue waits about %s.", units.Duration(e.fullWait()))
 	}
-	switch {
-	case e.fullWait()+e.idle.mean > e.run.Timeout:
+	switch late := e.explainLateRejections(); {
+	case e.fullWait()+e.idle.Mean > e.run.Timeout:
 		e.say("That is past the timeout of %s, so it works for callers who have gone.", units.Duration(e.run.Timeout))
 		e.advise("Shorten the queue: %s.", e.slotsAdvice())
 	case e.overBudget():
@@ -146,9 +138,36 @@ func (e *estimate) explainBounded() {
 		e.advise("Serve the first in first, or reject requests that have waited too long.")
 	case e.GoodputShare != nil && *e.GoodputShare < collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
-	case !e.paced:
-		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.mean))
+	case !e.paced && !late:
+		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean))
 	}
+}
+
+// explainLateRejections reports whether there were any.
+func (e *estimate) explainLateRejections() bool {
+	rejected := e.over.Of(history.Rejected)
+	limit := max(queueing.QuickAnswer, 2*e.over.RoundTrip())
+	switch slow := queueing.Ratio(rejected.Net.Over(limit), rejected.Count); {
+	case e.shape.Crowded:
+		e.say("Requests seem to wait for the CPU before they reach its limiter: rejections took from %s to %s. Those that run then share its cores, which looks like a queue from outside.",
+			units.Duration(e.over.Shed.Net.Percentile(10)), units.Duration(e.over.Shed.Net.Percentile(90)))
+		e.advise("Run fewer at once than it has cores, so that one is free to reject. A queue that drops its oldest requests in batches looks the same: watch its CPU during a probe to tell which.")
+	case slow > queueing.SustainedShare && e.over.Stalled(e.over.Load()) < queueing.SustainedShare:
+		e.say("Its rejections are slow: %s took over %s, and p99 was %s.", units.Share(slow), units.Duration(limit), millis(e.Rejection.P99MS))
+		e.advise("Reject before any other work, so that a caller can go elsewhere at once.")
+	default:
+		return false
+	}
+	return true
+}
+
+func (e *estimate) explainErrors() {
+	word, limit := e.over.ErrorWord(), "holds "+plural(e.Held, "request")
+	if e.Limit == LimitRate {
+		limit = "admits about " + units.Rate(e.Capacity)
+	}
+	e.say("It %s, and the other %s end in errors (%s), which callers cannot tell from a fault.", limit, units.Share(e.over.ShedShare()), word)
+	e.advise("Reject the excess with 503 or 429. If those errors are how it means to push back, probe with --rejections %[1]s, and write rejections: [%[1]s] in a plan.", word)
 }
 
 func (e *estimate) explainDeadline() {
@@ -159,42 +178,42 @@ func (e *estimate) explainDeadline() {
 
 func (e *estimate) explainUnbounded() {
 	o := e.over
-	if o.failing() {
-		cause, share := o.errorCause(), units.Share(o.errors.total()/o.sent.total())
-		e.say("At %s, %s of requests ended in errors (%s), which callers cannot tell from a fault.", units.Rate(o.offered()), share, cause)
-		e.advise("Reject the excess with 503 or 429. If those errors are how it means to push back, name them in --rejections.")
-		return
-	}
 	if e.Capacity == 0 {
-		e.say("At %s it stopped answering, and did not push back.", units.Rate(o.offered()))
+		e.say("At %s it stopped answering, and did not push back.", units.Rate(o.Offered()))
 		e.advise("Limit the requests that it takes at once, and reject the rest with 503.")
 		return
 	}
 	e.say("It serves about %s. At %s, %s piled up, which is %s of work, and no limit showed.",
-		units.Rate(e.Capacity), units.Rate(o.offered()), plural(e.Held, "request"), units.Duration(duration(float64(e.Held)/e.Capacity)))
-	if o.sustained(o.rejected, o.tail) {
-		e.say("It rejected %s of them, too few to stop the queue from growing.", units.Share(o.rejected.total()/o.sent.total()))
+		units.Rate(e.Capacity), units.Rate(o.Offered()), plural(e.Held, "request"), units.Duration(queueing.Seconds(float64(e.Held)/e.Capacity)))
+	switch {
+	case e.order == queueing.Split:
+		e.say("Part of the service is unbounded: some requests waited longer and longer, while the others were answered promptly or turned away.")
+		e.advise("Look for a replica or a route with no limit on its queue. Probing each replica or route alone shows which.")
+		return
+	case o.PushBack != queueing.None:
+		e.say("It turned away %s of them (%s), too few to stop the queue from growing.", units.Share(o.ShedShare()), queueing.Commonest(o.Shed))
+		e.explainLateRejections()
 	}
-	if !e.overflowed {
+	if !o.Overflowed() {
 		e.say("The wait grows for as long as an overload lasts, until callers time out.")
 		e.advise("Limit the queue, and reject the excess at once with 503: %s.", e.slotsAdvice())
 		return
 	}
 	e.say("Requests waited to connect: its only queue seems to be the listen backlog, and past that the system drops attempts without a word, so callers retry a second later.")
-	if inside := int(o.beforeOverflow()+0.5) - e.Workers; inside > 0 {
+	if inside := int(o.BeforeOverflow()+0.5) - e.Workers; inside > 0 {
 		e.say("The backlog holds about %s.", count(inside))
 	}
 	e.advise("Accept connections at once, limit the queue behind them, and reject the excess with 503: %s.", e.slotsAdvice())
 }
 
 func (e *estimate) explainUnknown() {
-	switch {
-	case e.run.Interrupted || e.last.Phase == nil:
+	switch o := e.over; {
+	case e.run.Interrupted || o.Phase == nil && !e.OwnLimit:
 		e.say("The probe ended before it knew what the service does in overload.")
-	case e.ownLimit():
+	case e.OwnLimit:
 		e.say("Our own side was the limit: %s.", e.ownCause())
 		e.say("That is not the service's capacity, which is not known.")
-		switch e.last.cause(history.Unsent) {
+		switch queueing.Commonest(e.last.Of(history.Unsent)) {
 		case causeMaxInFlight:
 			e.advise("Raise --max-in-flight.")
 		case causeDescriptors:
@@ -202,25 +221,34 @@ func (e *estimate) explainUnknown() {
 		default:
 			e.advise("Probe from a machine that has more to spare, or probe a request that costs the service more.")
 		}
-	case e.over.Phase != nil && e.over.inSpells():
-		e.explainSpells()
-	case e.over.Phase != nil && e.over.rising():
-		e.explainRising()
-	case e.over.Phase != nil && e.over.lostShare() > burstShare:
-		e.say("At %s it turned away %s, but too unevenly to show a limit.", units.Rate(e.over.offered()), units.Share(e.over.lostShare()))
-		e.advise("To see how it fares, overload it for longer in a plan with queue_bounded.")
+	case inSpells(o):
+		e.say("At %s it shed in spells: requests piled up, and then it rejected everything (%s) for %s on end, some after a wait of %s.",
+			units.Rate(o.Offered()), queueing.Commonest(o.Shed), units.Duration(o.Cycles.Shut), units.Duration(o.Percentile(o.Shed, 90)))
+		e.say("A shedder that samples its own load does that. No steady limit showed, so what bounds its queue is not known.")
+		e.advise("Limit the requests that it takes at once too, so that the excess is rejected before it waits.")
+	case o.PushBack != queueing.None && o.Growing && !e.shape.Crowded || o.Finding == queueing.Unguarded:
+		grew := map[bool]string{true: "kept growing", false: "stood in a backlog that nothing was seen to limit"}[o.Growing]
+		e.say("At %s it turned away %s (%s), yet the number that it held %s, and was %s after %s.",
+			units.Rate(o.Offered()), units.Share(o.ShedShare()), queueing.Commonest(o.Shed), grew, count(e.Held), units.Duration(o.Duration))
+		e.say("A limit on rate that is near the %s that it serves does that, and so does an adaptive limit that is still rising.", units.Rate(e.Capacity))
+		e.advise("Limit the queue, or lower the limit on rate. To see where the queue ends, overload it for longer in a plan with queue_bounded.")
+	case o.PushBack != queueing.None || !o.Growing && o.Shed.Count > 0:
+		e.say("At %s it turned away %s, but too unevenly to show a limit.", units.Rate(o.Offered()), units.Share(o.ShedShare()))
+		if !e.explainLateRejections() {
+			e.advise("To see how it fares, overload it for longer in a plan with queue_bounded.")
+		}
 	default:
-		e.say("It fell behind at %s, but so slowly that only %s piled up: too few to tell whether its queue has a limit.", units.Rate(e.last.offered()), plural(e.Held, "request"))
-		e.advise("Raise --max-rate to %s or more.", units.Rate(round(max(overloadFactor*e.Capacity, 2*e.last.offered()))))
+		e.say("It fell behind at %s, but so slowly that only %s piled up: too few to tell whether its queue has a limit.", units.Rate(e.last.Offered()), plural(e.Held, "request"))
+		e.advise("Raise --max-rate to %s or more.", units.Rate(round(max(overloadFactor*e.Capacity, 2*e.last.Offered()))))
 	}
 }
 
 func (e *estimate) ownCause() string {
-	if e.last.starved() {
+	if starved(e.last) {
 		return fmt.Sprintf("at %s, %s of requests could not be sent (%s)",
-			units.Rate(e.last.offered()), units.Share(e.last.unsent.total()/e.last.sent.total()), e.last.cause(history.Unsent))
+			units.Rate(e.last.Offered()), units.Share(queueing.Ratio(e.last.Of(history.Unsent).Count, e.last.Of().Count)), queueing.Commonest(e.last.Of(history.Unsent)))
 	}
-	return fmt.Sprintf("at %s, half of the requests went out %s late or more", units.Rate(e.last.offered()), units.Duration(e.last.Lag.Percentile(50)))
+	return fmt.Sprintf("at %s, half of the requests went out %s late or more", units.Rate(e.last.Offered()), units.Duration(e.last.Lag.Percentile(50)))
 }
 
 // fullWait is the wait at the back of a bounded service's queue.
@@ -228,7 +256,7 @@ func (e *estimate) fullWait() time.Duration {
 	if e.Queue == nil {
 		return 0
 	}
-	return duration(ratio(float64(*e.Queue), e.Capacity))
+	return queueing.Seconds(queueing.Ratio(float64(*e.Queue), e.Capacity*(1-e.shape.Quick)))
 }
 
 func (e *estimate) overBudget() bool {
@@ -237,12 +265,12 @@ func (e *estimate) overBudget() bool {
 
 // waitBudget is the longest that a request ought to wait.
 func (e *estimate) waitBudget() time.Duration {
-	if maxWait := maxWaitOf(e.run); maxWait > 0 {
-		return maxWait
+	if e.run.MaxWait > 0 {
+		return e.run.MaxWait
 	}
-	wait := min(max(usualWait, 2*e.idle.mean), e.run.Timeout/4)
+	wait := min(max(usualWait, 2*e.idle.Mean), e.run.Timeout/4)
 	if e.Behaviour == Deadline {
-		wait = min(wait, e.over.percentile(50, history.Rejected))
+		wait = min(wait, e.over.Percentile(e.over.Shed, 50))
 	}
 	return wait
 }

@@ -21,7 +21,7 @@ func near(m model) model {
 	return m
 }
 
-func probeModel(t *testing.T, m model, seed uint64, options Options) (Result, *history.Run, *simulation) {
+func probeModel(t *testing.T, m model, seed uint64, options Options) (Result, *history.Run, simulation) {
 	t.Helper()
 	if testing.Short() {
 		t.Skip("a long simulation, on one goroutine")
@@ -120,15 +120,15 @@ func (m model) behaviour() Behaviour {
 }
 
 // misses lists what a probe got wrong about a model of workers and slots.
-func misses(m model, r Result, s *simulation) (wrong []string) {
+func misses(m model, r Result, s simulation) (wrong []string) {
 	check := func(what string, right bool) {
 		if !right {
 			wrong = append(wrong, what)
 		}
 	}
-	check("time", m.service > 50*ms || s.clock <= 20*time.Second)
-	for i := 1; i < len(s.dues); i++ {
-		if s.dues[i]-s.dues[i-1] < time.Second/DefaultMaxRate-time.Microsecond {
+	check("time", m.service > 50*ms || s.took() <= 20*time.Second)
+	for i := 1; i < len(s.Dues); i++ {
+		if s.Dues[i]-s.Dues[i-1] < time.Second/DefaultMaxRate-time.Microsecond {
 			check("ceiling", false)
 			break
 		}

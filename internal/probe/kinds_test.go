@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
 )
 
 // expect probes a model with a few seeds, and fails with all that was found unless right holds for each.
@@ -102,7 +103,7 @@ func TestListenBacklog(t *testing.T) {
 		{workers: 1, slots: 16, service: 10 * ms}, {workers: 4, slots: 5, service: 20 * ms}, {workers: 2, slots: 128, service: 5 * ms},
 		{workers: 4, slots: 8, service: 100 * ms, resend: 60 * ms},
 	} {
-		m.backlog = true
+		m.full = sim.Backlog
 		expect(t, m.String(), near(m), Options{}, func(r Result) bool {
 			return r.Behaviour == Unbounded && r.Order == "" && r.Workers == m.workers &&
 				within(r.Capacity, m.capacity(), 0, 0.1) && says(r, "listen backlog")
@@ -164,8 +165,8 @@ func TestPushBackThatIsNot(t *testing.T) {
 		return r.Behaviour == Unbounded && within(r.Capacity, 100, 0, 0.1) && says(r, "too few to stop the queue")
 	})
 	expect(t, "sheds, and is bounded too", near(model{workers: 3, slots: 100, service: 30 * ms, shed: 0.3}), Options{}, shape(3, 100, 100))
-	expect(t, "fails", near(model{workers: 3, slots: 5, service: 30 * ms, full: history.Failed}), Options{}, func(r Result) bool {
-		return r.Behaviour == Unbounded && says(r, "errors (500)") && says(r, "--rejections")
+	expect(t, "fails", near(model{workers: 3, slots: 5, service: 30 * ms, full: sim.Error}), Options{}, func(r Result) bool {
+		return r.Behaviour == Errors && r.Held == 8 && says(r, "errors (500)") && says(r, "--rejections 500")
 	})
 	expect(t, "slows down as it fills", near(model{workers: 4, slots: 100, service: 10 * ms, thrash: 0.03}), Options{}, func(r Result) bool {
 		return r.Behaviour == Bounded && r.Capacity > 190 && r.Workers <= 4 && r.GoodputShare != nil && *r.GoodputShare < 0.6
@@ -230,8 +231,8 @@ func TestCapacityIsQuick(t *testing.T) {
 			t.Fatal(err)
 		}
 		capacity, err := capacityOf(run)
-		if err != nil || !within(capacity, m.capacity(), 0, 0.1) || s.clock > 6*time.Second || s.running > 0 {
-			t.Errorf("%s: %v, %v after %s, with %d still running\n%s", m, capacity, err, s.clock, s.running, describe(Estimate(run), run))
+		if err != nil || !within(capacity, m.capacity(), 0, 0.1) || s.took() > 6*time.Second || s.State().Held > 0 {
+			t.Errorf("%s: %v, %v after %s, with %d still running\n%s", m, capacity, err, s.took(), s.State().Held, describe(Estimate(run), run))
 		}
 	}
 	run, _, _ := simulate(t.Context(), model{workers: 32, service: 2 * ms}, 1, &prober{brief: true})
@@ -257,13 +258,13 @@ func TestSavedHistoryGivesTheSameResult(t *testing.T) {
 
 // interrupter is a simulation that ends its context at a given moment.
 type interrupter struct {
-	*simulation
+	simulation
 	after  time.Duration
 	cancel func()
 }
 
 func (i interrupter) send(ctx context.Context, phase int, start time.Time, n int, d time.Duration) error {
-	if i.clock >= i.after {
+	if i.took() >= i.after {
 		i.cancel()
 		return ctx.Err()
 	}
@@ -274,9 +275,9 @@ func TestInterruptedProbeNamesNothingWrong(t *testing.T) {
 	for after := time.Duration(0); after < 5*time.Second; after += 170 * ms {
 		ctx, cancel := context.WithCancel(t.Context())
 		run := &history.Run{Timeout: 5 * time.Second}
-		s := newSimulation(model{workers: 1, slots: 200, service: 50 * ms, timeout: run.Timeout}, 1, run)
-		err := new(prober).record(ctx, interrupter{s, after, cancel}, run, s.recorder)
-		s.finish()
+		s := newSimulation(model{workers: 1, slots: 200, service: 50 * ms}.config(1, run))
+		err := new(prober).record(ctx, interrupter{s, after, cancel}, run, s.Recorder())
+		s.Finish()
 		if r := Estimate(run); err == nil || !run.Interrupted || r.Behaviour != "" && r.Behaviour != Bounded || len(r.Explanation) == 0 {
 			t.Errorf("after %s: %v, %s", after, err, describe(r, run))
 		}

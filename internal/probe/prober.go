@@ -6,11 +6,9 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
-
-// budget is how long a probe may take, unless the service is so slow that its steps need more.
-const budget = 18 * time.Second
 
 // sender is the clock and the load, so that tests can simulate both.
 type sender interface {
@@ -33,7 +31,7 @@ type prober struct {
 	next       time.Time // the earliest that a request may follow a single one
 	timeout    time.Duration
 	phase      int
-	idle       serviceTime
+	idle       queueing.ServiceTime
 	strainedAt float64 // the last rate of the climb
 }
 
@@ -48,7 +46,7 @@ func (p *prober) run(ctx context.Context) error {
 	}
 	o, err := p.saturate(ctx, goodput)
 	switch {
-	case err != nil || o.behaviour != Bounded:
+	case err != nil || o.behaviour != Bounded && o.behaviour != Errors:
 		return err
 	case o.goodput == 0 && o.recovered < shortMemory:
 		return p.creep(ctx)
@@ -72,12 +70,12 @@ func (p *prober) begin(ctx context.Context, name, load string, d time.Duration) 
 
 // look shows the step in progress. It must keep no reference to it.
 func (p *prober) look(see func(step)) {
-	p.recorder.Peek(p.now(), func(run *history.Run) { see(newStep(run, run.Phases[p.phase])) })
+	p.recorder.Peek(p.now(), func(run *history.Run) { see(queueing.StretchOf(run, p.phase, "")) })
 }
 
 // steady is a whole step of n requests at one rate.
 func (p *prober) steady(ctx context.Context, name string, n int, rate float64) error {
-	d := duration(float64(n) / rate)
+	d := queueing.Seconds(float64(n) / rate)
 	start := p.begin(ctx, name, loadText(rate, d), d)
 	err := p.send(ctx, p.phase, start, n, d)
 	p.drain(ctx, time.Time{})
@@ -91,7 +89,7 @@ func (p *prober) steady(ctx context.Context, name string, n int, rate float64) e
 func (p *prober) single(ctx context.Context, gap time.Duration, deadline time.Time, see func(step)) error {
 	p.sleep(ctx, p.next)
 	start := p.now()
-	p.next = start.Add(max(gap, duration(1/p.MaxRate)))
+	p.next = start.Add(max(gap, queueing.Seconds(1/p.MaxRate)))
 	if err := p.send(ctx, p.phase, start, 1, 0); err != nil {
 		return err
 	}

@@ -8,8 +8,9 @@ type Behaviour string
 
 // The behaviours.
 const (
-	Bounded     Behaviour = "bounded"     // the excess is rejected at once
+	Bounded     Behaviour = "bounded"     // it holds a fixed number, and the excess is rejected
 	Deadline    Behaviour = "deadline"    // the excess is rejected only after waiting
+	Errors      Behaviour = "errors"      // it holds a fixed number, and the excess ends in errors that are no listed rejection
 	Unbounded   Behaviour = "unbounded"   // no push-back was seen
 	Unsaturated Behaviour = "unsaturated" // it kept up with all that was sent
 )
@@ -52,6 +53,7 @@ type Result struct {
 	Budget       *Budget    `json:"budget,omitempty"`
 
 	MachineBusy bool `json:"machine_busy,omitempty"` // our own machine kept us waiting, so the figures may be far off
+	OwnLimit    bool `json:"own_limit,omitempty"`    // our own side gave out before the service did
 
 	Explanation []string `json:"explanation"`      // a few sentences, to be shown as one paragraph
 	Advice      []string `json:"advice,omitempty"` // what to change, likewise

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/attack"
@@ -15,12 +14,6 @@ import (
 
 // DefaultMaxRate is the ceiling, in requests per second, unless the user sets another.
 const DefaultMaxRate = 2000
-
-// A probe's history is named after the command, so that a saved one keeps its budget for waiting.
-const (
-	planName    = "probe"
-	planMaxWait = planName + " --max-wait "
-)
 
 // Options are the settings of a probe.
 type Options struct {
@@ -54,7 +47,7 @@ func capacityOf(run *history.Run) (float64, error) {
 		return 0, fmt.Errorf("the service kept up with %s, the most that we send to measure its capacity: give the rate in requests per second", units.Rate(e.KeptUpWith))
 	case e.longWindow:
 		return 0, errors.New("the service has a quota whose window is too long to measure: give the rate in requests per second")
-	case e.ownLimit():
+	case e.OwnLimit:
 		return 0, fmt.Errorf("our own side was the limit before the service was: %s", e.ownCause())
 	}
 	return 0, errors.New("the service gave no answers under load, so it has no capacity to measure: see `overload probe`")
@@ -84,20 +77,12 @@ func runAttack(ctx context.Context, config attack.Config, run *history.Run, p *p
 
 // record takes the probe's steps, and leaves the recorder for the caller to finish.
 func (p *prober) record(ctx context.Context, load sender, run *history.Run, recorder *history.Recorder) error {
-	run.Plan, run.Probe = planName, true
-	if p.MaxWait > 0 {
-		run.Plan = planMaxWait + p.MaxWait.String()
-	}
+	run.Plan, run.Probe, run.MaxWait = "probe", true, p.MaxWait
 	p.sender, p.recorder, p.timeout = load, recorder, run.TimeoutOf("")
 	p.MaxRate = cmp.Or(p.MaxRate, DefaultMaxRate)
 	err := p.run(ctx)
 	run.Interrupted = err != nil && ctx.Err() != nil
 	return err
-}
-
-func maxWaitOf(run *history.Run) time.Duration {
-	maxWait, _ := time.ParseDuration(strings.TrimPrefix(run.Plan, planMaxWait)) // 0 if there is none
-	return maxWait
 }
 
 // attackSender sends real requests, in real time.

@@ -5,25 +5,17 @@ import (
 	"math"
 	"time"
 
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
-)
-
-const (
-	overloadFactor = 3
-	slice          = 100 * time.Millisecond // of an overload, between looks at it
-
-	fillTime    = 3 * time.Second // in which an overload aims to make a deep queue
-	deepestWait = 5 * time.Second
-	mostHeld    = 4000 // each takes a connection
 )
 
 // finding is what the prober keeps of an overload.
 type finding struct {
+	queueing.Shape
 	behaviour Behaviour
 	rate      float64
 	goodput   float64
-	limit     limit         // if bounded
-	windows   int           // whole ones seen, if it admits in cycles
+	cycles    int           // whole ones seen
 	recovered time.Duration // how long after the drain
 	weak      bool          // the rate was too near the capacity, and may go higher
 }
@@ -33,7 +25,7 @@ func (p *prober) saturate(ctx context.Context, goodput float64) (finding, error)
 	for {
 		rate := overloadFactor * goodput
 		if !p.brief {
-			rate = max(rate, goodput+deepQueue(goodput)/max(fillTime, p.idle.hold()).Seconds())
+			rate = max(rate, goodput+deepQueue(goodput)/max(fillTime, p.hold()).Seconds())
 		}
 		f, err := p.overload(ctx, min(rate, p.MaxRate))
 		if err != nil || !f.weak {
@@ -48,22 +40,27 @@ func (p *prober) overload(ctx context.Context, rate float64) (f finding, err err
 	f.rate = rate
 	start := p.begin(ctx, stepOverload, units.Rate(rate), 0)
 	n := int(max(math.Round(rate*slice.Seconds()), 1))
-	length := duration(float64(n) / rate)
+	length := queueing.Seconds(float64(n) / rate)
 	var slices []time.Duration // when each began
 	for at, done := start, false; !done && err == nil; {
 		slices = append(slices, at.Sub(start))
 		err = p.send(ctx, p.phase, at, n, length)
 		at = at.Add(length)
 		p.look(func(s step) {
-			s.Duration, s.Load = at.Sub(start), loadText(rate, at.Sub(start))
-			// The history has only the requests that have ended.
-			s.sent = schedule(s, slices, n, length)
-			o := newOverload(s, p.idle)
-			f.goodput, f.weak = o.goodput, p.tooWeak(o, rate)
-			done = f.weak || p.known(o)
+			s.Duration, s.Phase.Load = at.Sub(start), loadText(rate, at.Sub(start))
+			// Sending waits for a reading, so one is taken only when it may end the step.
+			soon := max(2*climbStep, 5*p.idle.Mean)
+			early := s.Duration >= soon && s.Duration < 2*soon+length && rate < p.MaxRate
+			if done = starved(s); !done && (early || s.Duration >= p.hold()/2 && len(slices)%2 == 0) {
+				r := queueing.Read(s.WithPending(schedule(s, slices, n, length)))
+				recent := r.From(r.Duration - soon/2)
+				f.goodput = r.Goodput.Value
+				f.weak = early && !lagging(s) && r.Cycles.Shut == 0 && recent.Done(r.Served) > recent.Due(r.Sent)/2
+				done = f.weak || p.known(r)
+			}
 		})
 		// Catching up on what we missed in a stall would pass the ceiling.
-		if now := p.now(); now.Sub(at) > 2*ownLag {
+		if now := p.now(); now.Sub(at) > 2*queueing.OwnLag {
 			at = now
 		}
 	}
@@ -71,19 +68,16 @@ func (p *prober) overload(ctx context.Context, rate float64) (f finding, err err
 		return f, err
 	}
 
-	deadline := p.now().Add(min(p.timeout, deepestWait) + p.idle.quick() + time.Second)
+	deadline := p.now().Add(min(p.timeout, deepestWait) + p.idle.Longest() + time.Second)
 	if end := p.start.Add(budget); end.After(deadline) {
 		deadline = end
 	}
 	p.drain(ctx, deadline)
 	var spells bool
 	p.look(func(s step) {
-		o := newOverload(s, p.idle)
-		if f.behaviour = o.behaviour(); f.behaviour == Bounded {
-			f.limit = newLimit(o)
-		}
-		_, f.windows = o.wholeWindows(p.idle)
-		spells = o.inSpells()
+		r := queueing.Read(s)
+		f.behaviour, f.Shape, f.goodput = behaviourOf(r), r.Shape(steps(s.Run, stepIdle)...), r.Goodput.Value
+		f.cycles, spells = r.Cycles.Whole(), inSpells(r)
 		// Only at the ceiling is keeping up an answer.
 		f.weak = f.weak || f.behaviour == Unsaturated && rate < p.MaxRate
 	})
@@ -102,72 +96,72 @@ func (p *prober) overload(ctx context.Context, rate float64) (f finding, err err
 }
 
 // schedule is how many requests fell due in each bucket, given when each slice of n began.
-func schedule(s step, slices []time.Duration, n int, length time.Duration) timeline {
-	line := make(timeline, len(s.ok))
-	dueBy := func(d time.Duration) int64 {
-		return int64(math.Ceil(float64(n) * min(max(float64(d)/float64(length), 0), 1)))
+func schedule(s step, slices []time.Duration, n int, length time.Duration) queueing.Series {
+	line := make(queueing.Series, s.Buckets())
+	dueBy := func(d time.Duration) float64 {
+		return math.Ceil(float64(n) * min(max(queueing.Ratio(d, length), 0), 1))
 	}
 	for _, began := range slices {
 		for i := int(began / s.Width); i < len(line) && time.Duration(i)*s.Width < began+length; i++ {
 			edge := time.Duration(i)*s.Width - began
-			line[i].Count += dueBy(edge+s.Width) - dueBy(edge)
+			line[i] += dueBy(edge+s.Width) - dueBy(edge)
 		}
 	}
 	return line
 }
 
-// tooWeak reports, early in an overload, that the service takes over half of it.
-func (p *prober) tooWeak(o overload, rate float64) bool {
-	soon := max(600*time.Millisecond, 5*p.idle.mean)
-	return rate < p.MaxRate && o.Duration >= soon && o.Duration < 2*soon+duration(1/rate) && !o.starved() && !o.lagging() &&
-		!o.shuts(p.idle) && o.meanGoodput(o.last(soon/2)) > rate/2
-}
-
 // known reports whether more of this overload would tell us nothing new.
-func (p *prober) known(o overload) bool {
-	hold, windows := p.idle.hold(), wantWindows
+func (p *prober) known(r queueing.Reading) bool {
+	hold, cycles := p.hold(), wantCycles
 	if p.brief {
-		hold, windows = hold*2/3, windows-1
+		hold, cycles = hold*2/3, cycles-1
 	}
-	began := min(o.firstDone(o.rejected), o.firstDone(o.errors))
-	pushesBack, longest := began < o.tail.to, 2*hold
-	justBegun := pushesBack && o.tail.to-began <= o.bucketsIn(hold)
+	longest, tail, held := 2*hold, r.From(r.Duration-hold), r.Outstanding()
+	shedding := tail.Done(r.Shed) > queueing.SustainedShare*tail.Due(r.Sent)
+	justBegun := shedding && queueing.Window{To: tail.From}.Done(r.Shed) == 0
 	if justBegun {
 		longest += hold // or a queue that filled late would seem to grow still
 	}
+	deep := held >= r.Goodput.Value*p.idle.Mean.Seconds()+deepQueue(r.Goodput.Value)
 	switch {
-	case o.starved() || o.Duration >= max(8*time.Second, longest):
+	case r.Duration >= max(longestLoad, longest):
 		return true
-	case o.Duration < hold+2*p.idle.mean:
+	case r.Duration < hold+2*p.idle.Mean:
 		return false
-	case o.stalled(o.tail) > 0.1 && o.Duration < hold+2*time.Second && o.outstanding() < o.deep():
+	case r.Stalled(tail) > queueing.Outliers && r.Duration < hold+2*time.Second && !deep:
 		return false // go on until the stall is behind us
-	case o.midCycle(windows) && !o.lagging() && o.outstanding() < mostHeld:
-		return false
-	case o.keptUp() || o.lagging() || p.brief && !o.rejecting():
+	case lagging(r.Stretch):
 		return true
-	}
-	if justBegun {
+	case midCycle(r, cycles) && held < mostHeld, justBegun:
 		return false
-	}
-	if pushesBack && (o.levelled() && (o.rejecting() && (o.rise() < hintOfRise || o.rejectionsWaited()) || o.failing()) || p.brief) {
+	case p.brief || behaviourOf(r) != "" && behaviourOf(r) != Unbounded || shedding && r.LateRejections && r.Level && r.Duration >= 2*hold:
 		return true
 	}
 	// Past the wait that times callers out, a limit would be of no use to them.
-	enough := min(1.25*o.goodput*min(p.timeout, deepestWait).Seconds(), mostHeld)
-	held := o.outstanding()
-	return held >= o.deep() && (held >= enough || o.Duration >= 5*time.Second)
+	enough := min(1.25*r.Goodput.Value*min(p.timeout, deepestWait).Seconds(), mostHeld)
+	return deep && (held >= enough || r.Duration >= deepestWait)
+}
+
+// midCycle reports whether the overload must go on, to see so many whole cycles.
+func midCycle(r queueing.Reading, cycles int) bool {
+	at := r.Cycles.Openings
+	if len(at) == 0 {
+		return r.Cycles.Shut > 0 && r.Cycles.Shut < shortMemory // it may yet open
+	}
+	stayedOpen := r.Length(queueing.Window{From: at[len(at)-1], To: r.Load().To}) > 2*r.Cycles.Shut+time.Second // that was a pause
+	return r.Cycles.Shut > 0 && len(at) <= cycles && !stayedOpen
 }
 
 // awaitRecovery sends one request at a time until one is quick. The service may
 // still be working on requests that we gave up on, and only that shows when it is done.
 func (p *prober) awaitRecovery(ctx context.Context, deadline time.Time) (err error) {
 	p.begin(ctx, stepRecovery, oneAtATime, 0)
-	for recovered := false; !recovered && err == nil && p.now().Before(deadline); {
-		err = p.single(ctx, slice, deadline, func(s step) {
-			answers := s.net(okOutcomes...)
-			recovered = answers.Count() > 0 && answers.Percentile(0) <= p.idle.quick()
-		})
+	for done := false; !done && err == nil && p.now().Before(deadline); {
+		err = p.single(ctx, slice, deadline, func(s step) { done = recovered(s, p.idle) })
 	}
 	return err
+}
+
+func recovered(s step, idle queueing.ServiceTime) bool {
+	return s.Served.Count > 0 && s.Served.Net.Percentile(0) <= idle.Longest()
 }

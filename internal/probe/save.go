@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -65,8 +66,8 @@ func Plan(run *history.Run, request string) (string, error) {
 	}
 	answer := float64(slots+e.Workers) / e.Capacity
 	// At a whole multiple of the capacity, each admitted request would arrive just as an answer leaves, which hides the limit.
-	rate := min((overloadFactor-0.13)*e.Capacity, e.over.offered())
-	excess := max(rate-e.over.goodput, rate/10)
+	rate := min((overloadFactor-0.13)*e.Capacity, e.over.Offered())
+	excess := max(rate-e.over.Goodput.Value, rate/10)
 	line("  - name: surge")
 	line("    rate: %s # or 3x capacity, to measure it on each run", planRate(rate))
 	line("    duration: %s", planSeconds(max(5, 7*answer, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
@@ -78,7 +79,7 @@ func Plan(run *history.Run, request string) (string, error) {
 	}
 	line("      - rejections_fast: {p99: %s}", e.rejectionLimit())
 	if e.Limit != LimitRate {
-		tolerance := max(0.5+min(e.idle.spread, 1)/2, busyMachine.Seconds()/answer)
+		tolerance := max(0.5+min(e.idle.Spread, 1)/2, busyMachine.Seconds()/answer)
 		line("      - p99_near: {queue: %d, workers: %d, baseline: calm, tolerance: %.0f%%} # allows for a busy machine", slots, e.Workers, 10*math.Ceil(10*tolerance))
 	}
 	if e.Order == NewestFirst {
@@ -94,7 +95,7 @@ func Plan(run *history.Run, request string) (string, error) {
 func (e *estimate) rightQueue() (slots int, fault string) {
 	slots = e.slotsFor(e.waitBudget())
 	switch {
-	case e.Behaviour == Unbounded && e.over.failing():
+	case e.Behaviour == Errors:
 		return slots, "it gives errors in place of rejections"
 	case e.Behaviour == Unbounded:
 		return min(slots, e.Held/4), "it does not push back"
@@ -106,7 +107,7 @@ func (e *estimate) rightQueue() (slots int, fault string) {
 		return 0, ""
 	case e.overBudget():
 		return slots, "its queue makes requests wait longer than " + millis(e.Budget.MaxWaitMS)
-	case e.fullWait()+e.idle.mean > e.run.Timeout:
+	case e.fullWait()+e.idle.Mean > e.run.Timeout:
 		return slots, "its queue makes requests wait past the timeout"
 	case e.Order == NewestFirst:
 		return *e.Queue, "its oldest requests starve"
@@ -120,7 +121,7 @@ func (e *estimate) rejectionLimit() time.Duration {
 	if e.Rejection == nil {
 		return busyMachine
 	}
-	usual := duration(e.Rejection.P50MS / 1000)
+	usual := queueing.Seconds(e.Rejection.P50MS / 1000)
 	if e.Behaviour == Deadline {
 		return min(busyMachine, usual/2).Round(time.Millisecond)
 	}
@@ -134,7 +135,7 @@ func (e *estimate) leastGoodput(mended bool) float64 {
 		goodput = e.CapacityRange[0]
 	}
 	if !mended {
-		goodput = min(goodput, e.over.goodput)
+		goodput = min(goodput, e.over.Goodput.Value)
 	}
 	return goodput / 2
 }

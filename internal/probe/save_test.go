@@ -8,6 +8,7 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/plan"
+	"github.com/overload/overload/internal/sim"
 )
 
 func savePlan(t *testing.T, m model, options Options) string {
@@ -29,15 +30,16 @@ func expectVerdict(t *testing.T, text string, m model, seed uint64, want assert.
 	}
 	m.timeout = 5 * time.Second
 	run := p.Skeleton(p.Variants[0])
-	s := newSimulation(m, seed, run)
+	run.Requests = []string{sim.Request}
+	s := newSimulation(m.config(seed, run))
 	for _, phase := range p.Variants[0].Phases {
 		load := phase.Load(0)
-		if err := s.send(t.Context(), s.recorder.Begin(s.now()), s.now(), int(load.Rate*load.Duration.Seconds()), load.Duration); err != nil {
+		if err := s.send(t.Context(), s.Recorder().Begin(s.now()), s.now(), int(load.Rate*load.Duration.Seconds()), load.Duration); err != nil {
 			t.Fatal(err)
 		}
 	}
 	s.drain(t.Context(), time.Time{})
-	s.finish()
+	s.Finish()
 	if got := assert.Judge([]*history.Run{run})[0]; got.Verdict != want {
 		var messages []string
 		for _, r := range got.Phases[len(got.Phases)-1] {
@@ -83,8 +85,8 @@ func TestSavedPlanBlessesNoFault(t *testing.T) {
 	}{
 		"unbounded":        {model{workers: 3, slots: unlimited, service: 30 * ms}, 0, 48},
 		"deadline":         {model{workers: 3, slots: unlimited, deadline: 100 * ms, service: 30 * ms}, 0, 9},
-		"errors":           {model{workers: 3, slots: 15, full: history.Failed, service: 30 * ms}, 0, 15},
-		"backlog":          {model{workers: 1, slots: 16, backlog: true, service: 10 * ms}, 0, 16},
+		"errors":           {model{workers: 3, slots: 15, full: sim.Error, service: 30 * ms}, 0, 15},
+		"backlog":          {model{workers: 1, slots: 16, full: sim.Backlog, service: 10 * ms}, 0, 16},
 		"newest first":     {model{workers: 3, slots: 20, newestFirst: true, service: 30 * ms}, 0, 20},
 		"past the timeout": {model{workers: 1, slots: 200, service: 50 * ms}, 0, 10},
 		"over budget":      {model{workers: 4, slots: 100, service: 20 * ms}, 100 * ms, 20},
@@ -98,7 +100,7 @@ func TestSavedPlanBlessesNoFault(t *testing.T) {
 				t.Errorf("the plan does not say that it fails today:\n%s", text)
 			}
 			want := assert.Fail
-			if c.full == history.Failed {
+			if c.full == sim.Error {
 				want = assert.Inconclusive // errors may be push-back that the plan does not list
 			}
 			expectVerdict(t, text, near(c.model), 1, want)

@@ -65,7 +65,7 @@ func expectReading(t *testing.T, url string, right func(Result) bool) {
 		if right(r) {
 			return
 		}
-		if disowned := r.MachineBusy || says(r, ownSide); !disowned || try == tries {
+		if disowned := r.MachineBusy || r.OwnLimit; !disowned || try == tries {
 			t.Fatal("that is wrong")
 		}
 	}
@@ -213,8 +213,8 @@ func TestWarnsOfAnswersThatAreNotTheWork(t *testing.T) {
 
 func TestStopsOnATargetThatAlwaysRejects(t *testing.T) {
 	_, s, err := simulate(t.Context(), near(model{shed: 1}), 1, &prober{})
-	if err == nil || !strings.Contains(err.Error(), "rejects (503) even when idle") || len(s.dues) > 10 || s.clock < patience || s.clock > patience+time.Second {
-		t.Errorf("got %v, after %d requests in %s", err, len(s.dues), s.clock)
+	if err == nil || !strings.Contains(err.Error(), "rejects (503) even when idle") || len(s.Dues) > 10 || s.took() < patience || s.took() > patience+time.Second {
+		t.Errorf("got %v, after %d requests in %s", err, len(s.Dues), s.took())
 	}
 }
 

@@ -4,128 +4,100 @@ import (
 	"math"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 )
+
+var orders = map[queueing.Order]string{queueing.FirstIn: FirstIn, queueing.NewestFirst: NewestFirst}
 
 // findShape gives the capacity, and the workers and slots behind it.
 func (e *estimate) findShape(loaded []step) {
-	o := e.over
-	capacity, busy := o.goodput, o.busy()
-	doubt := 2 * ratio(e.idle.spread, math.Sqrt(o.ok.done(o.busyWindow(e.idle))))
-	e.work = e.idle.mean
-	if o.rejected.total() > 0 {
-		e.Rejection = &Rejection{o.cause(history.Rejected), milliseconds(o.percentile(50, history.Rejected)), milliseconds(o.percentile(99, history.Rejected))}
+	o, light := e.over, steps(e.run, stepIdle)
+	if rejected := o.Of(history.Rejected); rejected.Count > 0 {
+		e.Rejection = &Rejection{queueing.Commonest(rejected), milliseconds(o.Percentile(rejected, 50)), milliseconds(o.Percentile(rejected, 99))}
 	}
-
-	if o.inSpells() {
-		e.findSpellCapacity(loaded)
+	if inSpells(o) {
+		// The spells make up an unknown share of a short overload, so the best step stands for it.
+		for _, s := range loaded {
+			e.Capacity = max(e.Capacity, round(withDrain(s)))
+		}
+		e.CapacityRange = &Range{min(round(o.Goodput.Value), e.Capacity), round(max(o.Goodput.Value, e.Capacity, loaded[max(len(loaded)-2, 0)].BriefGoodput(e.idle)))}
 		return
 	}
-
-	switch e.Behaviour {
-	case Bounded:
-		l := newLimit(o)
-		if l.onRate(e.run) {
-			e.Limit = LimitRate
-			e.findRate()
-			e.ServiceMS = milliseconds(e.idle.mean)
-			if l.queued {
-				e.Held = int(math.Round(l.held))
-			}
-			return
-		}
-		e.Limit, e.Held = LimitConcurrency, max(int(math.Round(l.held)), 1)
-		e.idle, e.work, busy = l.service, l.service.mean-l.overhead, l.busy
-		if !l.queued {
-			busy = float64(e.Held)
-			capacity = max(capacity, ratio(busy, e.work.Seconds()))
-		}
-		if l.noisy {
-			e.noisy, capacity = true, max(capacity, ratio(math.Round(busy), e.work.Seconds()))
-		}
-		e.Order = o.order(duration(ratio(l.held-busy, capacity)))
-		e.paced = l.paced(e.run)
-	case Deadline:
-		e.Order = o.order(o.percentile(50, history.Rejected))
-	default:
-		e.Held = int(o.outstanding())
-		if e.overflowed = o.overflowed(); e.overflowed {
-			capacity = max(capacity, o.goodputBeforeRetries())
-			busy = capacity * o.idle.mean.Seconds()
-		} else {
-			e.Order = o.order(duration(ratio(o.outstanding()-busy, capacity) * 2 / 3))
+	// A service time that varies is firmed up with the steps in which a worker was nearly always free.
+	for _, s := range loaded {
+		if !e.idle.Fixed() && s.Offered() < o.Goodput.Value*min(1-1.3/math.Sqrt(o.Goodput.Value*e.idle.Mean.Seconds()), queueing.LastingShare) {
+			light = append(light, s)
 		}
 	}
-	e.ServiceMS = milliseconds(e.idle.mean)
-	e.setCapacity(capacity, doubt)
-	e.setWorkers(busy, math.Hypot(doubt, e.idle.doubt()))
-	switch {
-	case e.paced:
-		e.Limit = ""
-		if e.Workers > 1 {
-			e.setWorkersRange(1, float64(e.Workers))
+	e.shape = o.Shape(light...)
+	limited := e.Behaviour == Bounded || e.Behaviour == Errors
+	if s := e.shape; limited && (s.Idle || agree(e.run, stepFew, shedAny) || agree(e.run, stepMany, s.Overfills)) {
+		e.findRate()
+		return
+	}
+	e.idle, e.order = e.shape.Service, o.Order(e.shape)
+	e.ServiceMS, e.Order = milliseconds(e.idle.Mean), orders[e.order]
+	if limited {
+		e.Limit, e.Held = LimitConcurrency, max(int(math.Round(e.shape.Held)), 1)
+	} else if e.Behaviour != Deadline {
+		e.Held = int(o.Outstanding())
+	}
+	if e.setCapacity(e.shape.Capacity); e.Capacity == 0 {
+		return
+	}
+	count := func(workers float64) float64 {
+		if limited {
+			workers = min(workers, float64(e.Held))
 		}
-	case e.noisy:
-		e.widen()
-	case e.Order == FirstIn && e.idle.fixed() && o.offered() >= 2*capacity:
-		e.allowForSlowdown()
+		return max(math.Round(workers), 1)
+	}
+	w := e.shape.Workers
+	if e.Workers = int(count(w.Value)); limited {
+		e.Queue = new(e.Held - e.Workers)
+		// A single worker with a standing queue would never be idle.
+		e.paced = agree(e.run, stepFew, e.shape.Paces) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LastingShare
+	}
+	if e.paced {
+		e.Limit, w.Low = "", 1
+	}
+	e.setWorkersRange(count(w.Low), count(w.High))
+}
+
+// findRate gives the capacity of a limit on rate.
+func (e *estimate) findRate() {
+	o := e.over
+	if e.Limit = LimitRate; e.shape.Queued {
+		e.Held = int(math.Round(e.shape.Held))
+	}
+	switch {
+	case o.Cycles.Whole() > 0:
+		// Each opening is known only to its bucket.
+		rate, buckets := o.Goodput.Value, float64(o.Cycles.Span().Size())
+		e.Capacity, e.CapacityRange = round(rate), &Range{round(rate * buckets / (buckets + 1)), round(rate * buckets / (buckets - 1))}
+	case o.Cycles.Shut >= min(o.Duration/3, shortMemory) && len(o.Cycles.Openings) > 0:
+		e.longWindow = true
+	case o.Steady.Due(o.Served) == 0:
+		rate := creptTo(e.run)
+		e.lockedOut = true
+		e.setCapacity(queueing.Interval{Low: rate / creepFactor / creepFactor, Value: rate, High: rate * creepFactor * creepFactor})
+	default:
+		e.Capacity = round(o.Steady.Due(o.Served) / o.Length(o.Steady).Seconds())
 	}
 }
 
-// allowForSlowdown gives ranges where more workers began the overload than its
-// goodput accounts for, as when the service shares busy cores.
-func (e *estimate) allowForSlowdown() {
-	workers := float64(e.Workers)
-	if seen := e.over.unqueued(0); e.WorkersRange == nil && seen > 1.1*workers && seen <= 1.5*workers+1 && (e.Queue == nil || seen <= float64(e.Held)) {
-		e.setWorkersRange(workers, seen)
-		e.CapacityRange = &Range{e.Capacity, max(round(ratio(seen, e.work.Seconds())), e.Capacity)}
+func (e *estimate) setCapacity(c queueing.Interval) {
+	if e.Capacity = round(c.Value); c.High > c.Value*(1+queueing.SustainedShare) {
+		e.CapacityRange = &Range{round(c.Low), round(c.High)}
 	}
 }
 
 // setWorkersRange also gives the range of slots that it leaves.
 func (e *estimate) setWorkersRange(least, most float64) {
+	if least >= most {
+		return
+	}
 	e.WorkersRange = &Range{least, most}
 	if held := float64(e.Held); e.Queue != nil {
 		e.QueueRange = &Range{held - most, held - least}
-	}
-}
-
-// widen gives ranges for workers that pauses left idle. There are no fewer than
-// were busy, and our correction may be as far off the other way.
-func (e *estimate) widen() {
-	held, workers := float64(e.Held), float64(e.Workers)
-	least := min(max(math.Floor(e.over.goodput*e.work.Seconds()), 1), workers)
-	if most := min(2*workers-least, held); least < most {
-		e.setWorkersRange(least, most)
-		e.CapacityRange = &Range{round(min(e.over.goodput, e.Capacity)), round(max(ratio(most, e.work.Seconds()), e.Capacity))}
-	}
-}
-
-func (e *estimate) setCapacity(capacity, doubt float64) {
-	e.Capacity = round(capacity)
-	if doubt > 0.05 && capacity > 0 {
-		e.CapacityRange = &Range{round(capacity / (1 + doubt)), round(capacity * (1 + doubt))}
-	}
-}
-
-func (e *estimate) setWorkers(busy, doubt float64) {
-	if e.Capacity == 0 {
-		return
-	}
-	most := math.Inf(1)
-	if e.Behaviour == Bounded {
-		most = float64(e.Held)
-	}
-	whole := func(workers float64) float64 { return min(max(math.Round(workers), 1), most) }
-	workers, loose := whole(busy), Range{whole(busy / (1 + doubt)), whole(busy * (1 + doubt))}
-	// With no quick rejections to measure the network by, its time passes for more workers.
-	if seen := e.over.unqueued(0); e.Behaviour != Bounded && e.idle.fixed() && seen >= 1 && seen < 0.9*workers-1 {
-		loose[0] = seen
-	}
-	e.Workers = int(workers)
-	if e.Behaviour == Bounded {
-		e.Queue = new(e.Held - e.Workers)
-	}
-	if loose[1] > loose[0] {
-		e.setWorkersRange(loose[0], loose[1])
 	}
 }

@@ -63,13 +63,13 @@ func TestSheddingInSpells(t *testing.T) {
 	if capacity, err := capacityOf(run); err != nil || !within(capacity, 100, 0, 0.15) {
 		t.Errorf("the short form gave %v, %v", capacity, err)
 	}
-	if sample := s.clock / m.sampled; s.worked[sample]+s.worked[sample-1] > m.sampled/2 {
+	if s.State().Sampled > m.sampled/2 {
 		t.Error("it was left about to shed again")
 	}
 }
 
 func TestWaitsForAServiceThatIsStillShedding(t *testing.T) {
-	expect(t, "3s", near(model{workers: 3, slots: 15, service: 30 * ms, shutUntil: 3 * time.Second}), Options{}, shape(3, 15, 100))
+	expect(t, "3s", near(model{workers: 3, slots: 15, service: 30 * ms, shed: 1, shedUntil: 3 * time.Second}), Options{}, shape(3, 15, 100))
 }
 
 func TestNoP99BesideNoGoodput(t *testing.T) {

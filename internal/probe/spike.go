@@ -3,69 +3,79 @@ package probe
 import (
 	"context"
 	"math"
-	"time"
-)
+	"slices"
 
-const (
-	// A limit on rate with no burst admits the first request after each gap, so
-	// its goodput is short of the limit by up to one part in this.
-	fineFactor = 12
-
-	rest = 300 * time.Millisecond // before a spike, for a limit on rate to save up a burst
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 )
 
 // findLimit tells a limit on rate from workers with no queue. Under steady load
 // they look alike: neither makes anyone wait. From rest, only workers take exactly as many as they hold.
 // A limit on rate that delays requests looks like workers with a queue. From rest, only workers start together.
-func (p *prober) findLimit(ctx context.Context, f finding) error {
-	l, fast := f.limit, min(fineFactor*f.goodput, p.MaxRate)
-	onRate := l.idling()
-	var err error
-	if !onRate && l.few() >= 2 && l.shallow() {
-		onRate, err = p.spike(ctx, stepFew, l.few(), fast, rejectedFew)
-	} else if !onRate && l.few() >= 2 && l.service.fixed() {
-		err = p.findPacing(ctx, l, fast)
+func (p *prober) findLimit(ctx context.Context, f finding) (err error) {
+	fast, onRate := min(fineFactor*f.goodput, p.MaxRate), f.Idle
+	// So few are let in together by any limit on concurrency. It rests on goodput, which pauses can only lower.
+	few := min(math.Ceil((1-queueing.Alike)*f.goodput*f.Work.Seconds()), math.Round(f.Held))
+	switch {
+	case onRate || few < 2 || f.Quick > 0:
+	case f.Shallow():
+		onRate, err = p.spike(ctx, stepFew, few, fast, shedAny)
+	case f.Service.Fixed():
+		_, err = p.spike(ctx, stepFew, few, fast, f.Paces)
 	}
-	if work := (l.service.mean - l.overhead).Seconds(); err == nil && !onRate && l.shallow() {
-		// All are sent before the first can have left.
-		length := 0.75 * work
-		n := math.Floor(min(3*l.held+4, p.MaxRate*length))
-		if n > 1.2*l.held+1 && l.service.mean >= longStall {
-			onRate, err = p.spike(ctx, stepMany, n, n/length, l.admittedMany)
-		}
+	// All are sent before the first can have left.
+	length := 0.75 * f.Work.Seconds()
+	if many := math.Floor(min(3*f.Held+4, p.MaxRate*length)); err == nil && !onRate && f.Shallow() && many > f.Room() && f.Work >= 2*queueing.Hiccup {
+		onRate, err = p.spike(ctx, stepMany, many, many/length, f.Overfills)
 	}
-	if err == nil && onRate && f.windows == 0 && fast > 1.5*f.rate && p.now().Sub(p.start) < budget/2 {
+	if err == nil && onRate && f.cycles == 0 && fast > 1.5*f.rate && p.now().Sub(p.start) < budget/2 {
 		_, err = p.overload(ctx, fast)
 	}
 	return err
 }
 
-// findPacing starts again after a spike that we stalled in: a stall hides gaps of a few milliseconds.
-func (p *prober) findPacing(ctx context.Context, l limit, rate float64) error {
-	for range spikes {
-		shown, err := p.spike(ctx, stepFew, l.few(), rate, l.pacedFew)
-		if shown || err != nil {
-			return err
-		}
-		var stalled bool
-		p.look(func(s step) { stalled = s.stalledBetween(s.Start, s.End, 0) > 0 })
-		if !stalled || p.now().Sub(p.start) > budget/2 {
-			break
-		}
-	}
-	return nil
-}
-
-// spike repeats a short step while it shows a limit on rate, and reports whether it did every time.
-func (p *prober) spike(ctx context.Context, name string, n, rate float64, shows func(step) bool) (shown bool, err error) {
-	for range spikes {
-		p.sleep(ctx, p.now().Add(rest+p.idle.mean))
+// spike repeats a short step while it shows something, and reports whether enough did. One that we stalled in proves nothing.
+func (p *prober) spike(ctx context.Context, name string, n, rate float64, shows func(step) bool) (bool, error) {
+	shown := 0
+	for try, more := 0, true; more && shown < spikes && try < 2*spikes; try++ {
+		p.sleep(ctx, p.now().Add(rest+p.idle.Mean))
 		if err := p.steady(ctx, name, int(n), rate); err != nil {
 			return false, err
 		}
-		if p.look(func(s step) { shown = shows(s) }); !shown {
-			break
-		}
+		p.look(func(s step) {
+			if more = shows(s); more {
+				shown++
+			}
+			more = more || s.Stalled(whole(s)) > 0 && p.now().Sub(p.start) < budget/2
+		})
 	}
-	return shown, nil
+	return shown == spikes, nil
+}
+
+func shedAny(s step) bool { return s.Shed.Count > 0 }
+
+// agree reports whether enough of the spikes of that name show something.
+func agree(run *history.Run, name string, shows func(step) bool) bool {
+	return len(slices.DeleteFunc(steps(run, name), func(s step) bool { return !shows(s) })) >= spikes
+}
+
+// creep measures from below a limit that counts rejected requests too, and so admits nothing in overload.
+// It raises the rate a little at a time from well under the one that strained the service, until the first rejection.
+func (p *prober) creep(ctx context.Context) (err error) {
+	p.sleep(ctx, p.now().Add(shortMemory))
+	rate, shed := p.strainedAt/8, false
+	for i := 0; i < creepSteps && !shed && err == nil && rate <= p.MaxRate && p.now().Sub(p.start) <= budget-creepStep; i++ {
+		err = p.steady(ctx, stepCreep, int(max(math.Round(rate*creepStep.Seconds()), 1)), rate)
+		p.look(func(s step) { shed = shedAny(s) })
+		rate *= creepFactor
+	}
+	return err
+}
+
+// creptTo is the last rate before the first rejection, or 0 if the steps did not find one.
+func creptTo(run *history.Run) float64 {
+	if all := steps(run, stepCreep); len(all) > spikes && shedAny(all[len(all)-1]) {
+		return all[len(all)-2].Offered()
+	}
+	return 0
 }

@@ -72,7 +72,7 @@ func TestAgainst(t *testing.T) {
 	r := of(surge(sim.Unlimited, threeChecks...))
 	r.Against(of(surge(16, threeChecks[1:]...)))
 	wantWords(t, written(t, r, "terminal"), "verdict pass fail", "queue_bounded: {max_held: 20} absent fail", "rejections_fast pass fail",
-		"ok.p99 170ms 1.98s ×11.7", "timeout.share 0% 83.4% +83.4 points")
+		"ok.p99 170ms 1.98s ×11.6", "timeout.share 0% 83.4% +83.4 points")
 	if slices.ContainsFunc(r.against.Changes, func(c change) bool { return c.Phase == "calm" }) {
 		t.Errorf("the calm phase did not change: %+v", r.against.Changes)
 	}

@@ -25,7 +25,9 @@ func behaviour(result *probe.Result) (heading cell, words string) {
 	name := strings.ToUpper(string(result.Behaviour))
 	switch result.Behaviour {
 	case probe.Bounded:
-		return cell{name, string(assert.Pass)}, "it rejects at once what it cannot serve"
+		return cell{name, string(assert.Pass)}, "it rejects what it cannot serve"
+	case probe.Errors:
+		return cell{name, string(assert.Inconclusive)}, "it holds a fixed number, and the rest end in errors"
 	case probe.Deadline:
 		return cell{name, string(assert.Inconclusive)}, "it rejects what it cannot serve, but only after a wait"
 	case probe.Unbounded:

@@ -127,7 +127,7 @@ func probed() *Report {
 		Format: 1, Target: "http://orders.test", Behaviour: probe.Bounded, Limit: probe.LimitConcurrency, Order: probe.FirstIn,
 		Capacity: 98, CapacityRange: &probe.Range{90, 106}, KeptUpWith: 80, ServiceMS: 30.5, Workers: 3, WorkersRange: &probe.Range{2, 4},
 		Queue: new(15), QueueRange: &probe.Range{14, 16}, Held: 18, Rejection: &probe.Rejection{How: "503", P50MS: 0.4, P99MS: 1},
-		GoodputShare: new(0.99), RecoveryMS: new(180.0), Budget: &probe.Budget{MaxWaitMS: 100, Queue: 9}, MachineBusy: true,
+		GoodputShare: new(0.99), RecoveryMS: new(180.0), Budget: &probe.Budget{MaxWaitMS: 100, Queue: 9}, MachineBusy: true, OwnLimit: true,
 		Explanation: []string{"It holds 18 requests.", "It rejects the rest."}, Advice: []string{"Shorten the queue."},
 		Curve: []probe.Point{{Offered: 50, Goodput: 50, P99MS: 31}, {Offered: 200, Goodput: 98, P99MS: 184, Rejected: 0.51}, {Offered: 400, Rejected: 1}},
 	}

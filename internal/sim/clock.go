@@ -3,8 +3,6 @@ package sim
 import (
 	"container/heap"
 	"time"
-
-	"github.com/overload/overload/history"
 )
 
 // clock runs events in order of time, and those at one time in the order that they were set.
@@ -56,25 +54,4 @@ func (a *agenda) Pop() any {
 	return last
 }
 
-// stops are the times, disjoint and in order, at which a process stands still.
-type stops []history.Span
-
-// ran is how long the process has been running by a moment.
-func (s stops) ran(at time.Duration) time.Duration {
-	ran := at
-	for _, stop := range s {
-		ran -= max(min(at, stop.To)-stop.From, 0)
-	}
-	return ran
-}
-
-// after is the moment at which the process has run for d more than it had at from.
-func (s stops) after(from, d time.Duration) time.Duration {
-	at := s.ran(from) + d
-	for _, stop := range s {
-		if at >= stop.From {
-			at += stop.To - stop.From
-		}
-	}
-	return at
-}
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

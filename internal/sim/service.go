@@ -3,207 +3,169 @@ package sim
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"time"
+
+	"github.com/overload/overload/history"
 )
 
-// Unlimited is a queue with no limit.
+// Unlimited is a queue with no limit, or workers without number.
 const Unlimited = math.MaxInt32
 
-// Spread is how service times vary.
-type Spread int
-
-// The spreads. Lognormal has a standard deviation of 0.8 times its mean.
-const (
-	Fixed Spread = iota
-	Exponential
-	Lognormal
-)
-
-// Service is the truth that a check has to find.
+// Service is made of parts, which a request meets in the order of these fields. A zero part is left out.
 type Service struct {
-	Workers int
-	Queue   int // slots; past them it rejects at once
-	Time    time.Duration
-	Spread  Spread
+	Routes map[string]Service // by request; the others go on
 
+	RunQueue time.Duration // the mean wait for a processor before anything else, once all workers are busy
+	Shedder  Shedder
+	Limiter  Limiter
+	Cache    float64 // the share answered at once
+
+	SlowRejections float64 // the share of those below that are answered only after RejectionTime
+	RejectionTime  time.Duration
+
+	Replicas []Service // taken in turn, in place of the workers below
+
+	Queue       int      // slots
+	Full        Overflow // what one more gets
 	NewestFirst bool
-	Shared      bool          // nothing waits: all that it holds share the workers
 	Cancels     bool          // it drops a waiting request whose caller has left
 	Deadline    time.Duration // it rejects a request that has waited this long
 	CoDel       time.Duration // the deadline once the queue has stood for 100ms
 	Adaptive    time.Duration // it raises and cuts a limit on what it holds, aiming at this latency
-	RateLimit   float64       // per second; a token bucket rejects the rest
-	RateBurst   int
-	Shed        float64 // the share rejected at random
+
+	Workers int
+	Cores   int // that the running workers share
+	Time    time.Duration
+	Spread  Spread
+	Thrash  float64       // each waiting request makes work this much slower
+	Resend  time.Duration // a worker waits so long for a request that TCP had to repeat
+	Sampled time.Duration // it rejects what it takes up, for so long after it was busy for so long
+
+	Client *Client // what a worker then does with the dependency
 }
 
 // Capacity is the most that the workers can serve in a second.
-func (s Service) Capacity() float64 { return float64(s.Workers) / s.Time.Seconds() }
+func (s Service) Capacity() (capacity float64) {
+	for _, replica := range s.Replicas {
+		capacity += replica.Capacity()
+	}
+	if s.Cores > 0 {
+		s.Workers = min(s.Workers, s.Cores)
+	}
+	if s.Replicas == nil {
+		capacity = float64(s.Workers) / s.Time.Seconds()
+	}
+	return capacity / (1 - s.Cache)
+}
 
+// job is a request inside the service.
 type job struct {
-	arrived time.Duration // in the server's own time, which stands still in a pause
-	left    float64       // seconds of work
-	waiting bool
-	reply   func(ok bool)
+	id, request string
+	reply       func(history.Outcome)
+	callerLeft  func() // set by a part that cares
+	gone        bool   // its caller has left
+	connecting  bool   // a full listen backlog has kept it out so far
+	repeated    bool
 }
 
+// part takes a job, and answers it or passes it on.
+type part func(*job)
+
+// server is what all parts share.
 type server struct {
-	Service
-	clock  *clock
-	pauses stops
-	random *rand.Rand
-
-	busy, waiting int
-	queue         []*job // may still hold jobs that a deadline has ended
-	lastEmpty     time.Duration
-
-	limit, tokens   float64
-	cut, refilled   time.Duration
-	sharing         []*job
-	shared          time.Duration
-	sharedSchedules int
+	process
+	random     *rand.Rand
+	dependency *dependency
+	pools      []*pool
+	state      State
 }
 
-func (s *server) now() time.Duration { return s.pauses.ran(s.clock.now) }
-
-func (s *server) after(d time.Duration, run func()) { s.clock.at(s.pauses.after(s.clock.now, d), run) }
-
-func (s *server) arrive(j *job) {
-	j.arrived, j.left = s.now(), s.draw()
-	switch {
-	case !s.admits():
-		j.reply(false)
-	case s.Shared:
-		s.share(j)
-	case s.busy < s.Workers:
-		s.serve(j)
-	default:
-		s.wait(j)
+// compose puts a service together, from the inside out.
+func (s *server) compose(service Service) part {
+	var next part
+	var workers *pool
+	if service.Replicas != nil {
+		next = s.balancer(service.Replicas)
+	} else {
+		workers = s.newPool(service)
+		next = workers.arrive
 	}
+	next = s.slowRejections(service.SlowRejections, service.RejectionTime, next)
+	next = s.cache(service.Cache, next)
+	next = s.limiter(service.Limiter, next)
+	next = s.shedder(service.Shedder, next)
+	next = s.runQueue(service.RunQueue, workers, next)
+	return s.router(service.Routes, next)
 }
 
-func (s *server) admits() bool {
-	held := s.busy + s.waiting + len(s.sharing)
-	if s.random.Float64() < s.Shed || held >= s.Workers+s.Queue || s.Adaptive > 0 && float64(held) >= s.limit {
-		return false
-	}
-	if s.RateLimit > 0 {
-		s.tokens = min(s.tokens+(s.now()-s.refilled).Seconds()*s.RateLimit, float64(s.RateBurst+1))
-		s.refilled = s.now()
-		if s.tokens < 1 {
-			return false
+func (s *server) router(routes map[string]Service, rest part) part {
+	parts := map[string]part{}
+	return func(j *job) {
+		route, own := routes[j.request]
+		if !own {
+			rest(j)
+			return
 		}
-		s.tokens--
+		if parts[j.request] == nil {
+			parts[j.request] = s.compose(route)
+		}
+		parts[j.request](j)
 	}
-	return true
 }
 
-func (s *server) draw() float64 {
-	const sigma = 0.7
-	switch s.Spread {
-	case Exponential:
-		return s.Time.Seconds() * s.random.ExpFloat64()
-	case Lognormal:
-		return s.Time.Seconds() * math.Exp(sigma*s.random.NormFloat64()-sigma*sigma/2)
+func (s *server) balancer(replicas []Service) part {
+	var parts []part
+	for _, replica := range replicas {
+		parts = append(parts, s.compose(replica))
 	}
-	return s.Time.Seconds()
+	turn := 0
+	return func(j *job) {
+		turn++
+		parts[turn%len(parts)](j)
+	}
 }
 
-func (s *server) wait(j *job) {
-	if s.waiting == 0 {
-		s.lastEmpty = s.now()
+func (s *server) cache(hits float64, next part) part {
+	return func(j *job) {
+		if hits > 0 && s.random.Float64() < hits {
+			j.reply(history.OK)
+			return
+		}
+		next(j)
 	}
-	j.waiting = true
-	s.waiting++
-	s.queue = append(s.queue, j)
-	deadline := s.Deadline
-	if s.CoDel > 0 && s.now()-s.lastEmpty > 100*time.Millisecond {
-		deadline = s.CoDel
+}
+
+func (s *server) runQueue(mean time.Duration, workers *pool, next part) part {
+	return func(j *job) {
+		if mean == 0 || workers.running < workers.Workers {
+			next(j)
+			return
+		}
+		s.after(seconds(mean.Seconds()*s.random.ExpFloat64()), func() { next(j) })
 	}
-	if deadline > 0 {
-		s.after(deadline, func() {
-			if s.leaveQueue(j) {
-				j.reply(false)
+}
+
+func (s *server) slowRejections(share float64, d time.Duration, next part) part {
+	if share == 0 {
+		return next
+	}
+	return func(j *job) {
+		reply := j.reply
+		j.reply = func(outcome history.Outcome) {
+			if outcome == history.Rejected && s.random.Float64() < share {
+				s.after(d, func() { reply(outcome) })
+				return
 			}
-		})
-	}
-}
-
-func (s *server) leaveQueue(j *job) bool {
-	was := j.waiting
-	if was {
-		j.waiting = false
-		s.waiting--
-	}
-	return was
-}
-
-func (s *server) callerLeft(j *job) {
-	if s.Cancels {
-		s.leaveQueue(j)
-	}
-}
-
-func (s *server) serve(j *job) {
-	s.busy++
-	s.after(seconds(j.left), func() {
-		s.busy--
-		s.finish(j)
-		for len(s.queue) > 0 && s.busy < s.Workers {
-			var next *job
-			if last := len(s.queue) - 1; s.NewestFirst {
-				next, s.queue = s.queue[last], s.queue[:last]
-			} else {
-				next, s.queue = s.queue[0], s.queue[1:]
-			}
-			if s.leaveQueue(next) {
-				s.serve(next)
-			}
+			reply(outcome)
 		}
-	})
-}
-
-func (s *server) finish(j *job) {
-	j.reply(true)
-	switch {
-	case s.Adaptive == 0:
-	case s.now()-j.arrived <= s.Adaptive:
-		s.limit += 1 / s.limit
-	case j.arrived > s.cut:
-		s.limit, s.cut = max(s.limit*0.9, float64(s.Workers)), s.now()
+		next(j)
 	}
 }
 
-// share brings the work of the shared processor up to date, adds a job if there is one, and waits for the next to end.
-func (s *server) share(added *job) {
-	speed := func() float64 { return min(1, float64(s.Workers)/float64(len(s.sharing))) }
-	done := (s.now() - s.shared).Seconds() * speed()
-	s.shared = s.now()
-	s.sharing = slices.DeleteFunc(s.sharing, func(j *job) bool {
-		if j.left -= done; j.left > 1e-9 {
-			return false
-		}
-		s.finish(j)
-		return true
-	})
-	if added != nil {
-		s.sharing = append(s.sharing, added)
+// turnAway is a defence at work.
+func (s *server) turnAway(j *job, as history.Outcome) {
+	if s.state.TurnedAway++; s.pools[0].running < s.state.MostRunning {
+		s.state.TurnedAwayWithRoom++
 	}
-	if len(s.sharing) == 0 {
-		return
-	}
-	least := math.Inf(1)
-	for _, j := range s.sharing {
-		least = min(least, j.left)
-	}
-	s.sharedSchedules++
-	schedule := s.sharedSchedules
-	s.after(seconds(least/speed())+1, func() {
-		if schedule == s.sharedSchedules {
-			s.share(nil)
-		}
-	})
+	j.reply(as)
 }
-
-func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -1,8 +1,10 @@
-// Package sim is a seeded discrete-event simulation of load on a service whose
-// truth is known. It writes a real history, so tests feed it to the real checks.
+// Package sim is a seeded discrete-event simulation of load on a service that is
+// composed of parts. It writes a real history, for the real checks and the real
+// probe, and knows from its own state what they must not say of it.
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -12,24 +14,26 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-// Request is the name of the one request that a simulation sends.
+// Request is the name of the request that a simulation sends, beside one for each route.
 const Request = "work"
-
-// How the attacker behaves when it is behind.
-const (
-	catchUp = 2
-	tooLate = 500 * time.Millisecond
-)
 
 // Config is the service and its surroundings.
 type Config struct {
 	Service Service
+	Mix     []string // the requests, sent in this order over and over; by default only Request
 	Seed    uint64
 	Timeout time.Duration  // default 2s
-	Network time.Duration  // the mean round trip; half of it varies. Default 0.2ms.
+	Network time.Duration  // the least round trip; default 0.1ms
+	Jitter  time.Duration  // the mean that is added to it; default 0.1ms
 	Pauses  []history.Span // of the server; disjoint and in order
 	Stalls  []history.Span // of our own process; likewise
-	Shards  int            // the load comes from this many recorders, merged at the end
+
+	Correlate   bool    // requests carry an id
+	MaxInFlight int     // if any
+	Fastest     float64 // the most that we can send in a second, if there is a most
+	Shards      int     // the load comes from this many recorders, merged at the end
+
+	Run *history.Run // to fill in, if it is not a new one
 }
 
 // Phase is one stretch of load.
@@ -40,79 +44,82 @@ type Phase struct {
 	Poisson  bool
 	Burst    int // in place of a rate
 	Drain    bool
-	Faults   []history.Fault // only described: they change nothing
+	Fault    string // on the dependency: status, hang or blackhole
 	Checks   []string
 }
 
 // Sim is a simulation in progress.
 type Sim struct {
-	config   Config
-	clock    clock
-	random   *rand.Rand
-	server   *server
-	shards   []*shard
-	sent     int
-	pending  int
-	nextSend time.Duration
+	config  Config
+	clock   clock
+	random  *rand.Rand
+	server  *server
+	service part
+	states  []State
+	replies []reply
+	sender
 }
 
-type shard struct {
-	recorder *history.Recorder
-	inFlight int
+// reply is what the service made of a request, in its own time.
+type reply struct {
+	outcome history.Outcome
+	at      time.Duration // when the request arrived
+	took    time.Duration
 }
 
 var origin = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // Run simulates the phases, and drains the last.
-func Run(config Config, phases ...Phase) *history.Run {
-	s := New(config)
-	for i, p := range phases {
-		p.Drain = p.Drain || i == len(phases)-1
-		s.Phase(p)
-	}
-	return s.Finish()
-}
+func Run(config Config, phases ...Phase) *history.Run { return New(config).Run(phases...) }
 
-// New starts a simulation to which phases are added one at a time.
+// New starts a simulation, to which load is added a phase or a few requests at a time.
 func New(config Config) *Sim {
-	if config.Timeout == 0 {
-		config.Timeout = 2 * time.Second
-	}
-	if config.Network == 0 {
-		config.Network = 200 * time.Microsecond
+	config.Timeout = cmp.Or(config.Timeout, 2*time.Second)
+	config.Network, config.Jitter = cmp.Or(config.Network, 100*time.Microsecond), cmp.Or(config.Jitter, 100*time.Microsecond)
+	if config.Mix == nil {
+		config.Mix = []string{Request}
 	}
 	s := &Sim{config: config, random: rand.New(rand.NewPCG(config.Seed, 1))}
-	s.server = &server{
-		Service: config.Service, clock: &s.clock, pauses: config.Pauses, random: s.random,
-		limit: float64(2 * config.Service.Workers), tokens: float64(config.Service.RateBurst + 1),
-	}
-	for i := range max(config.Shards, 1) {
-		run := &history.Run{Plan: "simulation", Seed: config.Seed, Timeout: config.Timeout, Requests: []string{Request}}
-		if config.Shards > 1 {
-			run.Shards = &history.Shards{Of: config.Shards, Have: []int{i + 1}, StartAt: origin}
+	s.startSender()
+	s.server = &server{process: newProcess(&s.clock, config.Pauses), random: s.random, dependency: &dependency{clock: &s.clock}}
+	s.service = s.server.compose(config.Service)
+	if config.Service.Client != nil {
+		proxy := history.Proxy{Name: Proxy, HTTP: true}
+		if config.Correlate {
+			proxy.Correlate = "X-Id"
 		}
-		recorder := history.NewRecorder(run)
-		s.shards = append(s.shards, &shard{recorder: recorder})
-		for _, stall := range config.Stalls {
-			s.clock.at(stall.To, func() { recorder.Stall(origin.Add(stall.From), origin.Add(stall.To)) })
-		}
+		s.shards[0].run.Proxies = []history.Proxy{proxy}
+		s.server.dependency.recorder = s.Recorder().Proxy(Proxy)
 	}
+	s.look()
 	return s
 }
 
 // Now is the simulated time.
 func (s *Sim) Now() time.Time { return origin.Add(s.clock.now) }
 
-// Phase runs one more phase to its end.
-func (s *Sim) Phase(p Phase) {
+// Run adds the phases, drains the last, and finishes.
+func (s *Sim) Run(phases ...Phase) *history.Run {
+	for i, p := range phases {
+		p.Drain = p.Drain || i == len(phases)-1
+		s.phase(p)
+	}
+	return s.Finish()
+}
+
+func (s *Sim) phase(p Phase) {
 	load := fmt.Sprintf("%s for %s", units.Rate(p.Rate), units.Duration(p.Duration))
 	if p.Burst > 0 {
 		load = fmt.Sprintf("a burst of %d", p.Burst)
 	}
+	var faults []history.Fault
+	if s.server.dependency.fault = p.Fault; p.Fault != "" {
+		faults = []history.Fault{{Proxy: Proxy, Kind: p.Fault, Text: p.Fault, Share: 1, Connect: p.Fault == "blackhole"}}
+	}
 	var index int
 	for _, sh := range s.shards {
 		index = sh.recorder.Begin(s.Now(), &history.Phase{
-			Name: p.Name, Load: load, Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Faults: p.Faults, Checks: p.Checks,
+			Name: p.Name, Load: load, Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Faults: faults, Checks: p.Checks,
 		})
 	}
 	start := s.clock.now
@@ -120,7 +127,7 @@ func (s *Sim) Phase(p Phase) {
 		s.dispatch(index, start, 0)
 	}
 	for n, offset := 0, time.Duration(0); p.Rate > 0 && offset < p.Duration; {
-		s.dispatch(index, start+offset, seconds(1/p.Rate/catchUp))
+		s.dispatch(index, start+offset, seconds(1/p.Rate))
 		if n++; p.Poisson {
 			offset += seconds(s.random.ExpFloat64() / p.Rate)
 		} else {
@@ -128,13 +135,15 @@ func (s *Sim) Phase(p Phase) {
 		}
 	}
 	s.clock.runUntil(start + p.Duration)
-	for p.Drain && s.pending > 0 && s.clock.step(math.MaxInt64) {
+	if p.Drain {
+		s.Drain(time.Time{})
 	}
 }
 
-// Finish waits for what is in flight and returns the run.
+// Finish leaves behind what is in flight, and returns the run.
 func (s *Sim) Finish() *history.Run {
-	for s.pending > 0 && s.clock.step(math.MaxInt64) {
+	for f := range s.flights {
+		s.end(f, history.Unsent, "interrupt")
 	}
 	var runs []*history.Run
 	for _, sh := range s.shards {
@@ -147,53 +156,22 @@ func (s *Sim) Finish() *history.Run {
 	return merged[0]
 }
 
-// dispatch sends one request, no sooner than gap after the last if we are behind.
-func (s *Sim) dispatch(phase int, due, gap time.Duration) {
-	sh := s.shards[s.sent%len(s.shards)]
-	s.sent++
-	sample := history.Sample{Phase: phase, Request: Request, Due: origin.Add(due)}
-	ours := stops(s.config.Stalls)
-	sent := ours.after(max(due, s.nextSend), 0)
-	if sent-due > tooLate {
-		sample.Outcome, sample.Cause = history.Unsent, "stall"
-		sh.recorder.Request(sample)
-		return
+// arrive hands a request to the service.
+func (s *Sim) arrive(f *flight) {
+	state, at, began := &s.server.state, s.clock.now, s.server.now()
+	state.Held++
+	f.reply = func(outcome history.Outcome) {
+		state.Held--
+		s.replies = append(s.replies, reply{outcome, at, s.server.now() - began})
+		s.clock.at(s.ours.later(s.clock.now+s.hop(), 0), func() { s.end(f, outcome, causes[outcome]) })
 	}
-	if sent > due {
-		s.nextSend = sent + gap
-	}
-	s.clock.runUntil(sent)
-	sent = s.clock.now
-	sample.Sent, sample.Met = s.Now(), sh.inFlight
-	sh.inFlight++
-	s.pending++
-	end := func(outcome history.Outcome, cause string) {
-		if sample.Outcome != "" {
-			return
-		}
-		sample.Outcome, sample.Cause, sample.End = outcome, cause, s.Now()
-		sample.Stalled = s.clock.now - sent - (ours.ran(s.clock.now) - ours.ran(sent))
-		sh.inFlight--
-		s.pending--
-		sh.recorder.Request(sample)
-	}
-	j := &job{reply: func(ok bool) {
-		s.clock.at(ours.after(s.clock.now+s.hop(), 0), func() {
-			if ok {
-				end(history.OK, "")
-			} else {
-				end(history.Rejected, "503")
-			}
-		})
-	}}
-	s.clock.at(s.server.pauses.after(sent+s.hop(), 0), func() { s.server.arrive(j) })
-	s.clock.at(ours.after(sent, s.config.Timeout), func() {
-		end(history.Timeout, "response")
-		s.server.callerLeft(j)
-	})
+	s.service(&f.job)
+	state.MostHeld = max(state.MostHeld, state.Held)
 }
+
+var causes = map[history.Outcome]string{history.OK: "200", history.Degraded: "200", history.Rejected: "503", history.Failed: "500"}
 
 // hop is the time that a message takes one way.
 func (s *Sim) hop() time.Duration {
-	return seconds(s.config.Network.Seconds() / 4 * (1 + s.random.ExpFloat64()))
+	return (s.config.Network + seconds(s.config.Jitter.Seconds()*s.random.ExpFloat64())) / 2
 }

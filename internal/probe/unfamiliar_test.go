@@ -1,0 +1,73 @@
+package probe
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+var (
+	composed  = flag.Int("composed", 40, "services composed at random in TestAgreesWithTheChecks")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first of them")
+)
+
+func TestExplainsUnfamiliarServices(t *testing.T) {
+	with := func(m model, change func(*sim.Service)) model { m.change = change; return near(m) }
+	expect(t, "requests wait for the CPU", with(model{workers: 16, service: 10 * ms}, func(s *sim.Service) { s.Cores, s.RunQueue = 2, 60*ms }), Options{}, func(r Result) bool {
+		return r.Behaviour != Deadline && says(r, "wait for the CPU before") && !says(r, "would keep the wait")
+	})
+	for word, full := range map[string]sim.Overflow{"reset": sim.Reset, "500": sim.Error} {
+		expect(t, "sheds with "+word, near(model{workers: 4, slots: 10, service: 40 * ms, full: full}), Options{}, func(r Result) bool {
+			return r.Behaviour == Errors && r.Held == 14 && r.Workers == 4 && says(r, "--rejections "+word)
+		})
+	}
+	expect(t, "one replica of three has no limit", with(model{workers: 2, slots: 6, service: 40 * ms}, func(s *sim.Service) {
+		s.Replicas = []sim.Service{*s, *s, *s}
+		s.Replicas[1].Queue = unlimited
+	}), Options{}, func(r Result) bool {
+		return r.Behaviour == Unbounded && r.Order == "" && says(r, "Part of the service is unbounded") && !says(r, "newest")
+	})
+	expect(t, "a tenth of rejections are slow", with(model{workers: 2, slots: 10, service: 40 * ms}, func(s *sim.Service) {
+		s.SlowRejections, s.RejectionTime = 0.1, 1500*ms
+	}), Options{}, func(r Result) bool {
+		return r.Behaviour == Bounded && within(float64(*r.Queue), 10, 1, 0) && says(r, "rejections are slow") && !says(r, "Nothing needs to change")
+	})
+	expect(t, "a cache before the queue", with(model{workers: 1, slots: 5, service: 50 * ms}, func(s *sim.Service) { s.Cache = 0.8 }), Options{}, func(r Result) bool {
+		return r.Behaviour == Bounded && r.Workers == 1 && *r.Queue == 5 && says(r, "two populations") && within(r.Capacity, 100, 0, 0.4)
+	})
+}
+
+// TestAgreesWithTheChecks judges the probe's own overload with queue_bounded. docs/accuracy.md has the long run.
+func TestAgreesWithTheChecks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, on one goroutine")
+	}
+	t.Parallel()
+	pairs := map[string]int{}
+	for seed := *firstSeed; seed < *firstSeed+uint64(*composed); seed++ {
+		config, parts := sim.ComposeQueue(seed)
+		config.Mix, config.Run = nil, &history.Run{Timeout: config.Timeout, Requests: []string{sim.Request}}
+		s := newSimulation(config)
+		err := new(prober).record(t.Context(), s, config.Run, s.Recorder())
+		e := newEstimate(s.Finish())
+		if err != nil || e.over.Phase == nil {
+			continue // it sheds too much to be timed
+		}
+		e.over.Checks = []string{"queue_bounded"}
+		check := assert.Judge([]*history.Run{e.run})[0].Phases[e.over.Index][0]
+		limited := e.Behaviour == Bounded || e.Behaviour == Deadline
+		// Both then say that its queue has a limit, and is too long for the timeout.
+		tooLong := e.over.Overrun && says(e.Result, "past the timeout")
+		if check.Verdict == assert.Pass && !limited || check.Verdict == assert.Fail && e.Behaviour != Unbounded && !tooLong {
+			t.Errorf("seed %d %q: %s, yet %s: %s\n%s", seed, parts, e.Behaviour, check.Verdict, check.Message, describe(e.Result, e.run))
+		}
+		pairs[string(e.Behaviour)+" and "+string(check.Verdict)]++
+	}
+	t.Log(pairs)
+	if pairs["bounded and pass"] == 0 || pairs["unbounded and fail"] == 0 {
+		t.Error("nothing was compared")
+	}
+}

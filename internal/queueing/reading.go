@@ -1,0 +1,131 @@
+// Package queueing is the one reader of a history: it turns a stretch of load into
+// facts about a queue. Checks and the probe both ask it, and so cannot contradict each other.
+//
+// Start at [Read]. Every number that a reading or a check turns on is in tuning.go.
+package queueing
+
+import (
+	"slices"
+
+	"github.com/overload/overload/history"
+)
+
+// Finding is what a service did with the load.
+type Finding int
+
+// The findings. Only Limited is a defence that was seen to act.
+const (
+	TooShort  Finding = iota // a burst, or too few buckets to show anything
+	KeptUp                   // it served what it admitted, and shed nothing for want of room
+	Piling                   // it held more and more
+	Swinging                 // it admitted everything and shed everything by turns
+	Unguarded                // it limits its rate, and a backlog stands behind that which nothing is seen to limit
+	Unsettled                // it pushed back, but was not seen to level off
+	Limited                  // it pushed back because of the load, and what it held stayed level
+)
+
+// Reading is a service's queue as its callers saw it.
+type Reading struct {
+	Stretch
+	Steady Window // the part of the load in which the queue has had time to fill
+
+	Unloaded ServiceTime
+	Goodput  Interval // answers in a second, while every worker was busy
+	Inside   Series   // the number in flight in each bucket, and those that we gave up on
+	Held     Interval // running plus waiting: it lastingly held Low, and was not seen over High
+	Trend
+	Cycles Cycles
+
+	Backlog        bool // admitted requests waited to the end
+	LateRejections bool
+	OnlyWhenFull   bool // it shed exactly when it held so many
+	ShedsAtAnyLoad bool // lighter phases had as large a share shed
+	Overrun        bool // requests waited until our own timeout ended them
+	PushBack       PushBack
+	Finding        Finding
+}
+
+// Read takes each fact from those before it.
+func Read(s Stretch) Reading {
+	r := Reading{Stretch: s, Steady: s.Load(), Unloaded: s.unloaded(), LateRejections: s.lateRejections()}
+	if r.Steady.Size() == 0 {
+		return r
+	}
+	r.Cycles = cyclesOf(s, r.Unloaded)
+	busy := r.busy()
+	r.Goodput = around(r.GoodputIn(busy), r.Unloaded.Doubt(busy.Done(s.Served)))
+	r.Inside = r.admittedHeld().plus(s.InFlight(s.Shed), 1)
+	if !s.Burst && s.Load().Size() >= LeastBuckets {
+		r.Steady = r.steady()
+		r.Trend, r.Backlog = r.trend(), r.backlog()
+		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
+		if r.Sustained(r.Shed, r.Steady) {
+			signs := r.signs()
+			r.PushBack, r.OnlyWhenFull = r.pushBack(signs), signs.onlyWhenFull
+		}
+		r.Overrun, r.Finding = r.overrun(), r.finding()
+	}
+	r.Held = r.held()
+	return r
+}
+
+// steady begins once the first rejections have had time to come back, and the first to time out have done so, within the middle half of the load.
+func (r Reading) steady() Window {
+	load := r.Load()
+	full := load.To / 2
+	if r.Shed.Count > 0 {
+		full = r.BucketsIn(r.Shed.Earliest[0].Due-r.Start+r.Shed.Net.Percentile(100-100*Stray)+r.Unloaded.Slow) + 1
+	}
+	if r.Timeouts.Count > 0 {
+		full = max(full, r.first(r.Timeouts)+r.BucketsIn(r.Timeout()))
+	}
+	return Window{max(min(max(full, load.To/4), load.To*3/4, load.To-LeastBuckets), 0), load.To}
+}
+
+func (r Reading) finding() Finding {
+	switch {
+	case r.Growing:
+		return Piling
+	case !r.PushBack.DependsOnLoad():
+		return KeptUp
+	case r.swings():
+		return Swinging
+	case r.PushBack == Rate && r.Backlog:
+		return Unguarded
+	case !r.Level:
+		return Unsettled
+	}
+	return Limited
+}
+
+// Saturated reports any lasting sign that the service could not keep up.
+func (r Reading) Saturated() bool { return r.Finding > KeptUp || r.Overrun }
+
+// ShedShare is the part of the steady load that was shed.
+func (r Reading) ShedShare() float64 { return Ratio(r.Steady.Due(r.Shed), r.Steady.Due(r.Sent)) }
+
+// ByErrors reports that errors, and not rejections, are much of what it shed.
+func (r Reading) ByErrors() bool {
+	errors := r.Of(Errors...)
+	return r.Sustained(errors, r.Steady) || r.Steady.Due(errors) > max(SustainedShare*r.Steady.Due(r.Admitted), Few)
+}
+
+// Laggard is the reading of one request of several whose own backlog grew, if there is one.
+func (r Reading) Laggard() (Reading, bool) {
+	for _, name := range r.Run.Requests {
+		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < MinSamples {
+			continue
+		}
+		if one := Read(r.Only(name)); one.Overrun || one.Growing || one.Finding == Unguarded {
+			return one, true
+		}
+	}
+	return r, false
+}
+
+// FaultsOn lists a phase's faults on a proxy that are of one of the kinds, or of any if none is given.
+func FaultsOn(p *history.Phase, proxy string, kinds ...string) []history.Fault {
+	return slices.DeleteFunc(slices.Clone(p.Faults), func(f history.Fault) bool {
+		return f.Proxy != proxy || f.Share == 0 || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
+	})
+}

@@ -1,0 +1,99 @@
+package queueing
+
+import (
+	"math"
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// ServiceTime is how long answers take that did not wait. It includes the network.
+type ServiceTime struct {
+	Mean        time.Duration
+	Quick, Slow time.Duration // a quarter take less, and few take longer
+	Least       time.Duration
+	Spread      float64 // the standard deviation over the mean; 0 if they are all alike
+	Samples     float64
+}
+
+// ServiceTimeOf measures stretches in which a worker was nearly always free.
+func ServiceTimeOf(light ...Stretch) ServiceTime {
+	var latency, net history.Histogram
+	var stalled float64
+	for _, s := range light {
+		latency.Merge(s.Served.Latency)
+		net.Merge(s.Served.Net)
+		stalled += s.Stalled(Window{0, s.Buckets()}) / float64(len(light))
+	}
+	t := ServiceTime{Least: latency.Percentile(0), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
+	// A busy machine only ever adds time. Where the quickest answers are alike and
+	// the rest are within its pauses, the quickest are the service's own.
+	if t.Mean = t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&
+		net.Percentile(100-100*Outliers) <= alike(t.Quick)+2*Hiccup {
+		return t
+	}
+	// One pause would inflate both moments. The middle eight tenths span over two deviations, even with an exponential's tail.
+	deviation := min(latency.StdDev(), net.StdDev(), t.Slow-net.Percentile(100*Outliers))
+	t.Mean = min(unstalled(net.Mean(), latency.Mean(), stalled), latency.Percentile(50)+deviation)
+	t.Spread = Ratio(deviation, t.Mean)
+	return t
+}
+
+// alike is the longest time that passes for the same as d.
+func alike(d time.Duration) time.Duration { return Seconds(d.Seconds() * (1 + Alike)) }
+
+// unstalled gives a net time back the share for which we stood still and the service worked on.
+func unstalled(net, latency time.Duration, stalled float64) time.Duration {
+	return min(latency, Seconds(net.Seconds()/max(1-stalled, Outliers)))
+}
+
+// Percentile is our best guess at what the service took over those attempts.
+func (s Stretch) Percentile(t *history.Tally, p float64) time.Duration {
+	return unstalled(t.Net.Percentile(p), t.Latency.Percentile(p), s.Stalled(Window{0, s.Buckets()}))
+}
+
+// Fixed reports that every request takes about as long.
+func (t ServiceTime) Fixed() bool { return t.Spread == 0 }
+
+// Doubt is how far off the mean of so many may be, as a share of it.
+func (t ServiceTime) Doubt(samples float64) float64 {
+	return Likely * Ratio(t.Spread, math.Sqrt(samples))
+}
+
+// Longest is the most that an answer takes with no backlog ahead of it.
+func (t ServiceTime) Longest() time.Duration { return 2 * (t.Slow + Hiccup) }
+
+// Waited reports whether a stretch's answers were clearly slower.
+func (t ServiceTime) Waited(s Stretch) bool {
+	return s.Served.Net.Mean() > Seconds(t.Mean.Seconds()*(waitedFactor+t.Spread/2))+2*Hiccup
+}
+
+// unloaded is the service time in the first lighter phase. With none, it is that of
+// the first few answers, which met the shortest queue, and whose spread is not known.
+func (s Stretch) unloaded() ServiceTime {
+	for _, light := range s.lighter() {
+		calm := light.Duration == 0 || light.Timeouts.Count == 0 && light.Shed.Count <= light.Served.Count/MinSamples && !TrendOf(light.InFlight(light.Sent)).Growing
+		if calm && light.Served.Count >= firstFew && len(light.Faults) == 0 {
+			return ServiceTimeOf(light)
+		}
+	}
+	var first Series
+	for _, e := range s.Served.Earliest[:min(len(s.Served.Earliest), firstFew)] {
+		for _, stall := range s.stalls(e.Due, e.Due+e.Net, 0) {
+			e.Net += stall.To - stall.From // it may have worked on meanwhile
+		}
+		first = append(first, e.Net.Seconds())
+	}
+	return ServiceTime{Mean: Seconds(first.Mean()), Quick: Seconds(first.Quantile(0)), Slow: Seconds(first.Quantile(1)), Spread: 1}
+}
+
+// lighter is the earlier phases that offered half of this one or less, or no more than it served, or sent one request at a time.
+func (s Stretch) lighter() (found []Stretch) {
+	light := max(s.Offered()/2, Ratio(float64(s.Served.Count), (s.End-s.Start).Seconds()))
+	for i, p := range s.Run.Phases[:s.Index] {
+		if p.Began() && !p.Burst && Ratio(float64(p.Tally(s.Request).Count), p.Duration.Seconds()) <= light {
+			found = append(found, s.at(i))
+		}
+	}
+	return found
+}

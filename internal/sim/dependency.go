@@ -1,0 +1,50 @@
+package sim
+
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// Proxy is the name of the http proxy before the one dependency.
+const Proxy = "db"
+
+// dependency is what a client calls, with the proxy before it.
+type dependency struct {
+	clock    *clock
+	recorder *history.ProxyRecorder
+	fault    string // the kind that is on
+}
+
+// call reaches the dependency, which answers in that time unless a fault is on. It returns how to hang up.
+func (s *server) call(id string, takes time.Duration, answered func(ok bool)) (hangUp func()) {
+	d := s.dependency
+	if d.fault == "blackhole" {
+		return func() {}
+	}
+	record, open := d.recorder.Call(origin.Add(d.clock.now), id), true
+	s.state.Calls++
+	s.state.Open++
+	s.state.MostOpen = max(s.state.MostOpen, s.state.Open)
+	hangUp = func() {
+		if open {
+			open = false
+			s.state.Open--
+			record.End(origin.Add(d.clock.now))
+		}
+	}
+	ok := d.fault == ""
+	if !ok {
+		record.Faulted()
+		takes = 200 * time.Microsecond
+	}
+	if d.fault == "hang" {
+		record.Hung(origin.Add(d.clock.now))
+		return hangUp
+	}
+	d.clock.at(d.clock.now+takes, func() {
+		hangUp()
+		s.after(100*time.Microsecond, func() { answered(ok) })
+	})
+	return hangUp
+}
