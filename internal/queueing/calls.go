@@ -125,5 +125,8 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 		all.To = s.Buckets()
 	}
 	whole := max(math.Round(each), 1)
-	return each, near(all, whole) && (late.Size() == 0 || near(late, whole))
+	// Some that were turned away at once beside others that kept trying can make a whole number too.
+	failed := s.WithoutFallbacks().Shed.Net
+	alike := failed.Percentile(100-200*Stray) <= Seconds(failed.Percentile(100*Outliers).Seconds()/Outliers)+DownMargin
+	return each, alike && near(all, whole) && (late.Size() == 0 || near(late, whole))
 }

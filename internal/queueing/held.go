@@ -50,12 +50,19 @@ func (r Reading) whenShed(w Window, less func(bucket int) float64) (found Series
 }
 
 // held bounds the number inside the service from the number in flight, some of which are on the
-// network. That takes no less than a connect, and no more than a usual rejection or the quickest answer.
+// network. That takes no less than a connect, and no more than the quickest reply. What rejections take
+// beyond that may be a network that varies, or a wait before the limiter, and so is in doubt too.
 func (r Reading) held() Interval {
 	w, all := r.Steady, r.Inside
-	least, most := r.RoundTrip().Seconds(), r.Served.Net.Percentile(0).Seconds()
+	least, most, shed := r.RoundTrip().Seconds(), r.Served.Net.Percentile(0), r.Shed.Net
 	if r.Shed.Count >= MinSamples {
-		most = min(most, r.Shed.Net.Mean().Seconds())
+		floor := shed.Percentile(100 * Stray)
+		if most = min(most, floor); least > 0 && !r.Under(history.Target) {
+			most = min(most, 2*r.RoundTrip()+Hiccup)
+		}
+		if r.PushBack != Deadline {
+			most += min(shed.Mean()-floor, shed.Percentile(50))
+		}
 	}
 	offered, rate := w.Due(r.Sent)/r.Length(w).Seconds(), w.Due(r.Admitted)/r.Length(w).Seconds()
 	admitted := r.InFlight(r.Admitted)
@@ -72,7 +79,7 @@ func (r Reading) held() Interval {
 	lasting := func(s Series) float64 { return max(s.Median(), s.Part(1, 2).Quantile(0.25)) }
 	network := math.Floor(offered * least)
 	return Interval{
-		Low:   max(lasting(counted.In(w).plus(own, -1))-rate*most, 0),
+		Low:   max(lasting(counted.In(w).plus(own, -1))-rate*most.Seconds(), 0),
 		Value: max(lasting(counted.In(w))-rate*least, 0),
 		High: max(all.In(w).Quantile(0.75)-network, r.whenShed(w, func(int) float64 { return network }).Median(),
 			// A pause does not raise the number admitted for long, nor past twice a limit.
