@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 )
@@ -57,9 +58,9 @@ func (r *Run) merge(other *Run) error {
 			return fmt.Errorf("shard %d/%d is given twice", i, r.Shards.Of)
 		}
 	}
-	if r.Seed != other.Seed || r.Timeout != other.Timeout || !slices.Equal(r.Requests, other.Requests) ||
+	if r.Seed != other.Seed || r.Timeout != other.Timeout || !maps.Equal(r.Timeouts, other.Timeouts) || !slices.Equal(r.Requests, other.Requests) ||
 		!slices.EqualFunc(r.Phases, other.Phases, (*Phase).sameAs) {
-		return errors.New("its shards differ in their seed, timeout, requests, phases or checks: run the same plan and flags on each")
+		return errors.New("its shards differ in their seed, timeouts, requests, phases or checks: run the same plan and flags on each")
 	}
 	r.Shards.Have = slices.Sorted(slices.Values(append(r.Shards.Have, other.Shards.Have...)))
 	r.Shards.Late = max(r.Shards.Late, other.Shards.Late)

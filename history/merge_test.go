@@ -37,6 +37,7 @@ func TestMergeRefusesShardsThatDoNotFit(t *testing.T) {
 	for want, change := range map[string]func(*history.Run){
 		"given twice":  func(r *history.Run) { r.Shards.Have = []int{1} },
 		"another of 4": func(r *history.Run) { r.Shards.Of = 4 },
+		"timeouts":     func(r *history.Run) { r.Timeouts = map[string]time.Duration{"a": time.Minute} },
 		"same plan":    func(r *history.Run) { r.Phases[0].Load = "1/s for 1s" },
 	} {
 		second := shard(2, time.Second)

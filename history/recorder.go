@@ -51,6 +51,9 @@ type Sample struct {
 	Stalled        time.Duration // how long our process stood still between Sent and End
 	Connect        time.Duration // how long it took to connect, if it did
 	Met            int           // attempts already in flight at Sent
+
+	Resent int     // how often it went out again, because a GOAWAY said that it had not been processed
+	Events *Events // of a streamed reply that had any
 }
 
 // NewRecorder returns a recorder that fills in run.
@@ -148,6 +151,8 @@ func (r *Recorder) Request(s Sample) {
 	}
 	p.Lag.Record(sent - due)
 	p.connected(s.Connect)
+	t.Resent += int64(s.Resent)
+	t.addEvents(s.Events)
 	if sent-due > disturbingLag || r.inWake(sent) {
 		t.Disturbed++
 		b.Disturbed++

@@ -32,6 +32,8 @@ type Run struct {
 
 	// Timeouts has the requests with a timeout of their own. See [Run.TimeoutOf].
 	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
+	// Streams lists the requests whose replies may have events.
+	Streams []string `json:"streams,omitempty"`
 	// Planned has, for each phase and each of Requests, how many are expected to fall due. It is
 	// nil for a phase whose rate depends on a capacity not yet measured, and is not saved.
 	Planned [][]int64 `json:"-"`

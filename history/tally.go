@@ -25,6 +25,9 @@ type Tally struct {
 	Causes    map[string]int64 `json:"causes,omitempty"`    // such as "503", or the stage of a timeout
 	Earliest  []Early          `json:"earliest,omitempty"`  // the first few to fall due, which met the shortest queue
 	Buckets   []Bucket         `json:"buckets,omitempty"`
+
+	Resent int64   `json:"resent,omitempty"` // times that one went out again after a GOAWAY
+	Events *Events `json:"events,omitempty"` // nil unless a reply was a stream
 }
 
 // Early is one of the first requests of a phase.
@@ -65,6 +68,8 @@ func (t *Tally) merge(other *Tally) {
 	t.Disturbed += other.Disturbed
 	t.Latency.Merge(other.Latency)
 	t.Net.Merge(other.Net)
+	t.Resent += other.Resent
+	t.addEvents(other.Events)
 	for cause, n := range other.Causes {
 		t.addCause(cause, n)
 	}
