@@ -1,9 +1,9 @@
 // Package attack sends each request when it is due, whether or not earlier ones
 // have been answered, and records what came of it in a [history.Recorder].
 //
-// Every scheduled request ends as exactly one sample. Nothing is queued or sent
-// again behind the caller's back, and the package's own lateness is recorded
-// apart from the service's.
+// Every scheduled request ends as exactly one sample. Nothing is queued, nothing
+// that a server may have processed is sent again behind the caller's back, and the
+// package's own lateness is recorded apart from the service's.
 package attack
 
 import (
@@ -42,6 +42,7 @@ type Attacker struct {
 	mu          sync.Mutex
 	clock       clock
 	deadlines   []*deadline // every flight is in one
+	unflushed   []*session  // that have frames to write
 	retries     map[*time.Timer]struct{}
 	quiet       chan struct{} // closed once nothing is in flight or waits to retry; nil unless Drain waits
 	numbered    uint64
@@ -51,7 +52,8 @@ type Attacker struct {
 }
 
 // New checks the configuration and looks up its host names, once for the whole
-// run. It opens no connection. The context covers only the look-ups.
+// run. It opens no connection, except to ask for gRPC methods by reflection. The
+// context covers only that and the look-ups. With no recorder, the attacker can only [Attacker.Reach].
 func New(ctx context.Context, config Config, recorder *history.Recorder) (*Attacker, error) {
 	return newAttacker(ctx, config, recorder, net.DefaultResolver.LookupHost)
 }
@@ -82,6 +84,15 @@ func newAttacker(ctx context.Context, config Config, recorder *history.Recorder,
 	a.life, a.end = context.WithCancel(context.WithoutCancel(ctx))
 	for _, r := range all.requests {
 		r.timeout = a.deadline(cmp.Or(r.Timeout, config.Timeout), history.Timeout)
+	}
+	for _, o := range a.origins {
+		o.transport = a.newTransport(o)
+	}
+	if recorder != nil {
+		if err := a.reflect(ctx); err != nil {
+			a.end()
+			return nil, err
+		}
 	}
 	return a, nil
 }
@@ -123,10 +134,7 @@ func (a *Attacker) Close() {
 	}
 	a.closed = true
 	for _, o := range a.origins {
-		for _, c := range o.idle {
-			c.drop()
-		}
-		o.idle = nil
+		o.close()
 	}
 	a.mu.Unlock()
 	a.end()

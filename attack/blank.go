@@ -116,15 +116,23 @@ func (b *blank) appendTo(out []byte, v values) []byte {
 		n, _ := bits.Mul64(v.draw(b.purpose), b.size)
 		return strconv.AppendInt(out, b.low+int64(n), 10)
 	case columnKind:
-		row := 0
-		if b.slot >= 0 {
-			row = int(v.rows[b.slot])
-		}
-		return b.escape.appendTo(out, b.column.value(row))
+		return b.escape.appendTo(out, b.cell(v))
 	}
 	var raw [8]byte
 	binary.BigEndian.PutUint64(raw[:], v.draw(b.purpose))
 	return hex.AppendEncode(out, raw[:])
+}
+
+func (b *blank) cell(v values) string {
+	if b.slot < 0 {
+		return b.column.value(0)
+	}
+	return b.column.value(int(v.rows[b.slot]))
+}
+
+// awaitsSetup reports whether the blank, if there is one, is a variable that has not been set.
+func (b *blank) awaitsSetup(v values) bool {
+	return b != nil && b.column != nil && b.column.set != nil && b.cell(v) == ""
 }
 
 // draw gives the request's random number for one purpose. No two requests get the same.

@@ -19,16 +19,27 @@ type body struct {
 	keeps   bool
 	kept    []byte
 	tail    []byte // the last bytes, in which a match may have begun
-	small   [2 << 10]byte
+	scanner scanner
+
+	// Of HTTP/1.1, which is read and not handed over in frames.
+	small []byte
+	saw   func(events int) // nil unless they are timed
 }
 
 // begin is called once the header is in.
-func (b *body) begin(r *request, h header) {
+func (b *body) begin(m *message, h header) {
+	r := m.request
+	if b.scanner = (scanner{kind: r.Stream}); m.framed {
+		b.scanner.kind = grpcMessages
+	}
 	b.size, b.needles, b.found, b.tail, b.codings, b.kept = 0, r.needles, [matches]bool{}, b.tail[:0], nil, nil
-	if r.keepsReply || r.searchesBody() {
+	if r.keepsReply || r.searchesBody() || r.Stream != "" {
 		b.codings = codings(h.values("Content-Encoding"))
 	}
 	b.keeps = r.keepsReply || len(b.codings) > 0
+	if len(b.codings) > 0 && !m.framed {
+		b.scanner.kind = "" // its events cannot be seen as they come
+	}
 }
 
 // end searches a body that was kept, and returns it, or else the cause why it cannot be read.
@@ -47,7 +58,7 @@ func (b *body) end() (plain []byte, cause string) {
 
 // read takes length bytes, or returns the error that came first.
 func (b *body) read(in io.Reader, length int64) error {
-	buffer := b.small[:]
+	buffer := b.small
 	var large *[largeBuffer]byte
 	var err error
 	for b.size < length && err == nil {
@@ -58,14 +69,8 @@ func (b *body) read(in io.Reader, length int64) error {
 		}
 		var n int
 		n, err = in.Read(buffer[:min(int64(len(buffer)), length-b.size)])
-		b.size += int64(n)
-		switch {
-		case !b.keeps:
-			b.search(buffer[:n])
-		case b.size <= maxKeptBody:
-			b.kept = append(b.kept, buffer[:n]...)
-		default:
-			b.kept = nil
+		if events := b.write(buffer[:n]); events > 0 && b.saw != nil {
+			b.saw(events)
 		}
 	}
 	if large != nil {
@@ -75,6 +80,20 @@ func (b *body) read(in io.Reader, length int64) error {
 		return nil
 	}
 	return err
+}
+
+// write takes the next part, and returns the number of events that end in it.
+func (b *body) write(chunk []byte) int {
+	b.size += int64(len(chunk))
+	switch {
+	case !b.keeps:
+		b.search(chunk)
+	case b.size <= maxKeptBody:
+		b.kept = append(b.kept, chunk...)
+	default:
+		b.kept = nil
+	}
+	return b.scanner.scan(chunk)
 }
 
 func (b *body) search(chunk []byte) {

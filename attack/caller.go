@@ -18,7 +18,7 @@ type Reply struct {
 	Outcome history.Outcome
 	Cause   string
 	Header  http.Header // nil unless the reply was whole
-	Body    []byte      // with its Content-Encoding undone
+	Body    []byte      // with its Content-Encoding undone; of a gRPC call, the first message as JSON
 }
 
 // NewCaller takes a configuration with one request of one target.
@@ -43,7 +43,7 @@ func (c *Caller) Call(ctx context.Context, seq uint64, row int) (Reply, error) {
 	for slot, t := range j.tables {
 		j.rows[slot] = uint32(row % t.length)
 	}
-	c.attacker.launch(j, true)
+	c.attacker.launchAlone(j)
 	select {
 	case <-ctx.Done():
 		return Reply{}, ctx.Err()

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"time"
 
+	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"golang.org/x/net/http/httpguts"
+	"google.golang.org/grpc/codes"
 
 	"github.com/overload/overload/history"
 )
@@ -19,6 +22,9 @@ const (
 	DefaultTimeout     = 5 * time.Second
 	DefaultMaxInFlight = 20_000
 )
+
+// MaxConnections is the most that [Config.Connections] can ask for.
+const MaxConnections = 10_000
 
 // Protocol is the version of HTTP to speak. There is no falling back from one to another.
 type Protocol string
@@ -33,7 +39,8 @@ const (
 type Config struct {
 	Requests   []Request
 	Data       *Data       // that the requests read; with none, ${data.…} and ${setup.…} are plain text
-	Rejections *Rejections // nil means the statuses 503 and 429
+	Rejections *Rejections // nil means the statuses 503 and 429, and gRPC's UNAVAILABLE and RESOURCE_EXHAUSTED
+	Proto      *Proto      // describes the gRPC methods; nil means server reflection
 
 	// Timeout covers a whole attempt, from before any connect to the last byte of
 	// the reply. Time in which our own process stood still does not count.
@@ -46,10 +53,12 @@ type Config struct {
 
 	// ConnectTo is a host:port, and UnixSocket a path, to which every connection
 	// goes in place of its URL's address. Host and the TLS name stay the URL's.
-	ConnectTo   string
-	UnixSocket  string
-	TLS         *tls.Config
-	Protocol    Protocol
+	ConnectTo  string
+	UnixSocket string
+	TLS        *tls.Config
+	Protocol   Protocol
+	// Connections is the least that HTTP/2 and gRPC spread requests over. Above 1, every address of a name gets some.
+	Connections int
 	NoKeepAlive bool // a new connection for every attempt
 
 	// Correlate names headers that carry an id: another for each request, and the same for its retries.
@@ -68,8 +77,9 @@ type Config struct {
 // Rejections lists what counts as the service pushing back.
 type Rejections struct {
 	Statuses []int
-	Refused  bool // a refused connection
-	Reset    bool // a connection that ended before the reply was whole
+	Codes    []codes.Code // of a reply with a grpc-status
+	Refused  bool         // a refused connection
+	Reset    bool         // a connection that ended before the reply was whole
 }
 
 // Shard is an interleaved share of the schedule. Attackers that differ only in
@@ -111,6 +121,8 @@ func (c Config) validateSettings() error {
 		return fmt.Errorf("timeout %v is negative", c.Timeout)
 	case c.MaxInFlight < 0:
 		return fmt.Errorf("max_in_flight %d is negative", c.MaxInFlight)
+	case c.Connections < 0 || c.Connections > MaxConnections:
+		return fmt.Errorf("connections %d is not from 1 to %d", c.Connections, MaxConnections)
 	case c.ProxyHops < 0:
 		return fmt.Errorf("%d proxy hops is negative", c.ProxyHops)
 	case c.Protocol != "" && c.Protocol != HTTP1 && c.Protocol != HTTP2:
@@ -138,11 +150,14 @@ func (c Config) validateSettings() error {
 	return nil
 }
 
-// Describe puts the requests and their timeouts in a run.
+// Describe puts the requests, their timeouts and which of them may stream in a run.
 func (c Config) Describe(run *history.Run) {
-	run.Timeout, run.Requests, run.Timeouts = cmp.Or(c.Timeout, DefaultTimeout), nil, nil
+	run.Timeout, run.Requests, run.Timeouts, run.Streams = cmp.Or(c.Timeout, DefaultTimeout), nil, nil, nil
 	for _, r := range c.Requests {
 		run.Requests = append(run.Requests, r.Name)
+		if r.Stream != "" || r.CallsGRPC() {
+			run.Streams = append(run.Streams, r.Name)
+		}
 		if r.Timeout > 0 {
 			if run.Timeouts == nil {
 				run.Timeouts = map[string]time.Duration{}
@@ -150,6 +165,13 @@ func (c Config) Describe(run *history.Run) {
 			run.Timeouts[r.Name] = r.Timeout
 		}
 	}
+}
+
+// multiplexed reports whether every request shares its connection, over HTTP/2 or gRPC.
+func (c Config) multiplexed() bool {
+	return c.Protocol == HTTP2 || len(c.Requests) > 0 && !slices.ContainsFunc(c.Requests, func(r Request) bool {
+		return len(r.Targets) == 0 || slices.ContainsFunc(r.Targets, func(t vegeta.Target) bool { return !IsGRPC(t.URL) })
+	})
 }
 
 func validPort(port string) bool {
@@ -165,7 +187,10 @@ func (c Config) withDefaults() Config {
 		c.MaxInFlight = DefaultMaxInFlight
 	}
 	if c.Rejections == nil {
-		c.Rejections = &Rejections{Statuses: []int{503, 429}}
+		c.Rejections = &Rejections{Statuses: []int{503, 429}, Codes: []codes.Code{codes.Unavailable, codes.ResourceExhausted}}
+	}
+	if c.Proto == nil {
+		c.Proto = new(Proto)
 	}
 	if c.Sequence == nil {
 		c.Sequence = new(Sequence)

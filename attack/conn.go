@@ -14,7 +14,7 @@ import (
 type conn struct {
 	flight
 	a      *Attacker
-	server *origin
+	server *pool
 
 	socket net.Conn        // nil until it is connected
 	stream net.Conn        // the socket, or TLS over it
@@ -40,8 +40,9 @@ type conn struct {
 }
 
 // launchConn starts an attempt on a new connection. It runs under the attacker's lock.
-func (a *Attacker) launchConn(j job, now time.Time) {
-	c := &conn{a: a, server: j.origin}
+func (p *pool) launchConn(j job, now time.Time) {
+	a := p.a
+	c := &conn{a: a, server: p}
 	c.carrier = c
 	ctx, cancel := context.WithCancel(context.Background())
 	c.cancelDial = cancel
@@ -59,7 +60,7 @@ func (a *Attacker) launchConn(j job, now time.Time) {
 
 func (c *conn) open(ctx context.Context) bool {
 	a, stage := c.a, stageConnect
-	socket, took, err := a.connect(ctx, c.server)
+	socket, took, err := a.connect(ctx, c.server.origin)
 	stream := socket
 	if err == nil && c.server.tls != nil {
 		stage = stageTLS

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"strings"
 	"syscall"
 
 	"github.com/overload/overload/history"
@@ -25,6 +26,7 @@ const (
 	causePorts       = "ports"
 	causeMemory      = "memory"
 	causeInterrupt   = "interrupt"
+	causeMessage     = "message"
 	causeStall       = "stall"
 
 	causeUnreachable = "unreachable"
@@ -34,6 +36,7 @@ const (
 	causeEncoding    = "content encoding"
 	causeTooLarge    = "body over 16MiB"
 	causeClosed      = "closed"
+	causeNoStatus    = "no grpc-status"
 	causeHTTP2       = "HTTP/2"
 )
 
@@ -73,7 +76,7 @@ func failure(stage string, err error) result {
 }
 
 // explain adds the next step to an error from before the run.
-func explain(err error) error {
+func explain(err error, scheme string) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	switch {
@@ -84,7 +87,7 @@ func explain(err error) error {
 	case untrusted:
 		return fmt.Errorf("%w; give the CA's certificate, or turn verification off", err)
 	case notTLS:
-		return errors.New("it does not speak TLS; try http:// in place of https://")
+		return fmt.Errorf("it does not speak TLS; try %s:// in place of %s://", strings.TrimSuffix(scheme, "s"), scheme)
 	}
 	return err
 }

@@ -17,6 +17,8 @@ type job struct {
 	due      time.Time
 	retries  int // the attempts that came before it
 
+	size int // of the body, where it takes encoding to know
+
 	order uint64 // see [Attempt]
 	at    time.Time
 }
@@ -33,6 +35,8 @@ type flight struct {
 	met        int
 	stage      string
 	carrier    carrier
+	resent     int
+	timeline
 }
 
 // carrier is the connection or stream that a flight is on.
@@ -66,6 +70,7 @@ func (a *Attacker) number(j job) job {
 
 func (a *Attacker) begin(f *flight, j job, now time.Time, stage string) {
 	f.job, f.sent, f.stalled, f.stage, f.connect = j, now, a.clock.stalled, stage, 0
+	f.resent, f.timeline = 0, timeline{}
 	f.met = int(a.inFlight.Add(1)) - 1
 	f.prev, f.next = j.deadline.flights.prev, &j.deadline.flights
 	f.prev.next, f.next.prev = f, f
@@ -84,11 +89,15 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 		return now
 	}
 	a.unlink(f)
+	// A gRPC server ends a call in its own way at the deadline that we gave it, and may be quicker about that than we are.
+	if f.rpc != nil && r.outcome != history.OK && r.outcome != history.Unsent && r.outcome != f.deadline.outcome && now.Sub(f.sent) >= f.request.timeout.after {
+		r.outcome, r.cause = history.Timeout, f.stage
+	}
 	listed := a.config.Rejections
 	if r.outcome == history.Refused && listed.Refused || r.outcome == history.Reset && listed.Reset {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)
 	}
-	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Connect: f.connect, Met: f.met}, r)
+	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Connect: f.connect, Met: f.met, Resent: f.resent, Events: f.events}, r)
 	if !a.retry(f.job, r.outcome, now) {
 		f.tell(r)
 	}
@@ -121,7 +130,9 @@ func (a *Attacker) record(j job, s history.Sample, r result) {
 	}
 	v := a.values(j)
 	attempt := Attempt{Sample: s, Seq: j.seq, Order: j.order, At: j.at, Method: j.method, URL: j.url.fill(v), Status: r.status, BytesIn: r.bytes}
-	if r.outcome != history.Unsent {
+	if r.outcome != history.Unsent && j.rpc != nil {
+		attempt.BytesOut = int64(j.size)
+	} else if r.outcome != history.Unsent {
 		j.lockData()
 		attempt.BytesOut = int64(j.body.size(v))
 		j.unlockData()

@@ -16,7 +16,7 @@ const spareDescriptors = 64
 
 // room is the number of attempts in flight that a limit on descriptors allows.
 func (c Config) room(limit int) int {
-	if c.Protocol == HTTP2 {
+	if c.multiplexed() {
 		return math.MaxInt32 // streams share descriptors; running out still shows when we connect
 	}
 	return max((limit-min(spareDescriptors, limit/2))/(1+2*c.ProxyHops), 1)
@@ -81,7 +81,7 @@ func (c Config) warnings(loads []Load, descriptors, ports int) []string {
 			count(descriptors), count(room), held*(1+2*c.ProxyHops)+spareDescriptors)
 	}
 	switch {
-	case c.UnixSocket != "" || c.Protocol == HTTP2:
+	case c.UnixSocket != "" || c.multiplexed():
 	case held > ports:
 		warn("there are %s local ports: the rest would be unsent. Widen their range, shorten the timeout, or use shards.", count(ports))
 	case int(opened) > ports:

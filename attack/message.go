@@ -32,6 +32,10 @@ type message struct {
 	reads   bool     // from [Data]
 	tables  []*table // that it takes a row of
 
+	framed  bool    // its reply is gRPC's, however it was written
+	rpc     *method // of a grpc:// URL, once it is known
+	streams bool    // the events of its reply are timed
+
 	head  template // in HTTP/1.1, up to where Content-Length goes
 	whole []byte   // all of it in HTTP/1.1, if it is small and has no blanks
 }
@@ -65,6 +69,14 @@ func newMessage(r *request, target vegeta.Target, c Config, origins map[originKe
 	if err := m.addHeader(target.Header, c); err != nil {
 		return nil, err
 	}
+	if m.streams = r.Stream != ""; m.streams && m.asksForCompression() {
+		return nil, errors.New("the events of a compressed stream cannot be timed: remove the header Accept-Encoding")
+	}
+	if where.grpc() {
+		if err := m.asCall(cmp.Or(r.Timeout, c.Timeout, DefaultTimeout)); err != nil {
+			return nil, err
+		}
+	}
 	if err := m.addBody(target.Body); err != nil {
 		return nil, err
 	}
@@ -80,8 +92,27 @@ func newMessage(r *request, target vegeta.Target, c Config, origins map[originKe
 		m.closes = true
 		m.addDefault("Connection", plain("close"))
 	}
-	m.prepare()
-	return m, nil
+	switch {
+	case !where.multiplexed(c):
+		m.prepare()
+		return m, nil
+	case r.ownConn:
+		return nil, errSharedConnections
+	}
+	m.prepareHTTP2()
+	if !where.grpc() || !c.Proto.given() {
+		return m, nil
+	}
+	rpc, err := findMethod(m.methodName(), c.Proto.Files...)
+	if err != nil {
+		return nil, err
+	}
+	return m, m.bind(rpc)
+}
+
+func (m *message) asksForCompression() bool {
+	at := m.fieldIndex("Accept-Encoding")
+	return at >= 0 && len(codings([]string{string(m.fields[at].value[0].text)})) > 0
 }
 
 // framing reports whether a header decides where a message goes or ends.
@@ -107,7 +138,7 @@ func (m *message) addHeader(header http.Header, c Config) error {
 				return fmt.Errorf("header %s contains a line break or another control character", name)
 			case is("Transfer-Encoding"):
 				return errors.New("a body goes out with its length: remove the header Transfer-Encoding")
-			case c.Protocol == HTTP2 && (is("Connection") || is("Upgrade")):
+			case m.origin.multiplexed(c) && (is("Connection") || is("Upgrade")):
 				return fmt.Errorf("HTTP/2 has no header %s: remove it", name)
 			case is("Host"):
 				if hosts++; hosts > 1 || !httpguts.ValidHostHeader(anyMark.ReplaceAllString(text, "0")) {
@@ -130,6 +161,9 @@ func (m *message) addBody(text []byte) (err error) {
 	if at := m.fieldIndex("Content-Type"); at >= 0 {
 		how = bodyEscape(string(m.fields[at].value[0].text))
 	}
+	if m.origin.grpc() {
+		how = inJSON
+	}
 	if m.body, err = m.parse(text, how); how == inJSON && len(m.body) > 1 {
 		m.body.findJSONStrings()
 	}
@@ -144,6 +178,20 @@ func (m *message) addDefault(name string, value template) {
 	if m.fieldIndex(name) < 0 {
 		m.fields = append(m.fields, field{name, value})
 	}
+}
+
+// prepareHTTP2 has names in lower case, and leaves out those that concern an HTTP/1.1 connection.
+func (m *message) prepareHTTP2() {
+	for i, f := range m.fields {
+		m.fields[i].name = strings.ToLower(f.name)
+	}
+	m.fields = slices.DeleteFunc(m.fields, func(f field) bool { return f.name == "keep-alive" || f.name == "proxy-connection" })
+	at := m.fieldIndex("Content-Type")
+	m.framed = at >= 0 && isGRPC(m.fields[at].value)
+}
+
+func (m *message) statesLength(size int) bool {
+	return size > 0 || m.method == http.MethodPost || m.method == http.MethodPut || m.method == http.MethodPatch
 }
 
 // prepare does once what need not be done for each request.
@@ -172,7 +220,7 @@ func (m *message) appendTo(out []byte, v values) (start, rest []byte) {
 	}
 	// The length goes in last, so that the body is filled in only once.
 	end := make([]byte, 0, 48)
-	if size := len(out) - head + len(rest); size > 0 || m.method == http.MethodPost || m.method == http.MethodPut || m.method == http.MethodPatch {
+	if size := len(out) - head + len(rest); m.statesLength(size) {
 		end = append(strconv.AppendInt(append(end, "Content-Length: "...), int64(size), 10), "\r\n"...)
 	}
 	return slices.Insert(out, head, append(end, "\r\n"...)...), rest

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 )
@@ -27,13 +28,19 @@ type origin struct {
 	addresses []string
 	answered  atomic.Pointer[string] // the first of them that took a connection
 	tls       *tls.Config            // nil for http
-
-	// The attacker's lock guards these.
-	idle      []*conn       // the most recently used is last
-	idleLimit time.Duration // after which the server last closed an idle connection
-	sessions  []*session
-	streams   int // the most that the server allows on one HTTP/2 connection, once known
+	transport
 }
+
+func (k originKey) grpc() bool { return k.scheme == "grpc" || k.scheme == "grpcs" }
+
+func (k originKey) httpScheme() string {
+	if k.scheme == "https" || k.scheme == "grpcs" {
+		return "https"
+	}
+	return "http"
+}
+
+func (k originKey) multiplexed(c Config) bool { return c.Protocol == HTTP2 || k.grpc() }
 
 type lookupFunc func(ctx context.Context, host string) ([]string, error)
 
@@ -42,8 +49,8 @@ func resolve(ctx context.Context, origins map[originKey]*origin, c Config, looku
 	defer cancel()
 	known := map[string][]string{}
 	for _, o := range sorted(origins) {
-		if o.scheme == "https" {
-			o.tls = tlsConfig(c, o.host)
+		if o.httpScheme() == "https" {
+			o.tls = tlsConfig(c, o.originKey)
 		}
 		if c.UnixSocket != "" {
 			o.network, o.addresses = "unix", []string{c.UnixSocket}
@@ -77,14 +84,14 @@ func sorted(origins map[originKey]*origin) []*origin {
 	})
 }
 
-func tlsConfig(c Config, host string) *tls.Config {
+func tlsConfig(c Config, o originKey) *tls.Config {
 	config := &tls.Config{}
 	if c.TLS != nil {
 		config = c.TLS.Clone()
 	}
-	config.ServerName = cmp.Or(config.ServerName, host)
+	config.ServerName = cmp.Or(config.ServerName, o.host)
 	config.NextProtos = []string{"http/1.1"}
-	if c.Protocol == HTTP2 {
+	if o.multiplexed(c) {
 		config.NextProtos = []string{"h2", "http/1.1"} // with h2 alone, some servers fail the handshake without saying why
 	}
 	return config
@@ -97,16 +104,22 @@ func (a *Attacker) connect(ctx context.Context, o *origin) (net.Conn, time.Durat
 	if address := o.answered.Load(); address != nil {
 		return a.timedDial(ctx, o.network, *address)
 	}
+	return a.connectFrom(ctx, o, 0)
+}
+
+// connectFrom tries the addresses in turn, beginning at that index.
+func (a *Attacker) connectFrom(ctx context.Context, o *origin, start int) (net.Conn, time.Duration, error) {
 	var first error
 	for i := range o.addresses {
+		address := &o.addresses[(start+i)%len(o.addresses)]
 		share, cancel := ctx, context.CancelFunc(func() {})
 		if deadline, ok := ctx.Deadline(); ok {
 			share, cancel = context.WithTimeout(ctx, time.Until(deadline)/time.Duration(len(o.addresses)-i))
 		}
-		socket, took, err := a.timedDial(share, o.network, o.addresses[i])
+		socket, took, err := a.timedDial(share, o.network, *address)
 		cancel()
 		if err == nil {
-			o.answered.CompareAndSwap(nil, &o.addresses[i])
+			o.answered.CompareAndSwap(nil, address)
 			return socket, took, nil
 		}
 		// A refusal says more than an address family that this machine lacks.
@@ -145,20 +158,28 @@ func (o *origin) secure(ctx context.Context, socket net.Conn) (net.Conn, error) 
 func (a *Attacker) Reach(ctx context.Context) error {
 	for _, o := range sorted(a.origins) {
 		if err := a.reach(ctx, o); err != nil {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			where := net.JoinHostPort(o.host, o.port)
-			if via := cmp.Or(a.config.ConnectTo, a.config.UnixSocket); via != "" {
-				where += " at " + via
-			}
-			return fmt.Errorf("cannot reach %s: %w", where, explain(err))
+			return err
 		}
 	}
 	return nil
 }
 
 func (a *Attacker) reach(ctx context.Context, o *origin) error {
+	err := a.handshake(ctx, o)
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	where := net.JoinHostPort(o.host, o.port)
+	if via := cmp.Or(a.config.ConnectTo, a.config.UnixSocket); via != "" {
+		where += " at " + via
+	}
+	return fmt.Errorf("cannot reach %s: %w", where, explain(err, o.scheme))
+}
+
+func (a *Attacker) handshake(ctx context.Context, o *origin) error {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	socket, _, err := a.connect(ctx, o)
@@ -168,11 +189,10 @@ func (a *Attacker) reach(ctx context.Context, o *origin) error {
 	defer socket.Close()
 	stream, err := o.secure(ctx, socket)
 	if err != nil && ctx.Err() != nil {
-		return fmt.Errorf("it connects, but gave no TLS handshake within %v; if it speaks plain HTTP, use http://", reachTimeout)
+		return fmt.Errorf("it connects, but gave no TLS handshake within %v; if it speaks no TLS, use %s://", reachTimeout, strings.TrimSuffix(o.scheme, "s"))
 	}
-	if err != nil || a.config.Protocol != HTTP2 {
+	if err != nil {
 		return err
 	}
-	_, err = a.greet(ctx, o, stream, func() {})
-	return err
+	return o.greet(ctx, stream)
 }

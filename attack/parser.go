@@ -3,6 +3,7 @@ package attack
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"math"
@@ -25,13 +26,14 @@ var errStarved = errors.New("the rest of the reply has not been read")
 
 // parser reads one HTTP/1.1 reply. A connection borrows it only once the reply has begun.
 type parser struct {
-	space  [bufferSize]byte
-	begun  []byte // the start of the reply, in space
-	feed   feed
-	reader *bufio.Reader
-	header fasthttp.ResponseHeader
-	body   body
-	last   parsed
+	space   [bufferSize]byte
+	begun   []byte // the start of the reply, in space
+	feed    feed
+	reader  *bufio.Reader
+	header  fasthttp.ResponseHeader
+	trailer string // its grpc-status
+	body    body
+	last    parsed
 }
 
 // parsed is a reply that came in one read, and what was made of it.
@@ -71,6 +73,7 @@ func (f *feed) Read(p []byte) (n int, err error) {
 var parsers = sync.Pool{New: func() any {
 	p := &parser{}
 	p.reader = bufio.NewReaderSize(&p.feed, bufferSize)
+	p.body.small = make([]byte, bufferSize/2)
 	p.header.SetNoDefaultContentType(true)
 	return p
 }}
@@ -78,7 +81,7 @@ var parsers = sync.Pool{New: func() any {
 func newParser() *parser { return parsers.Get().(*parser) }
 
 func (p *parser) release() {
-	p.feed, p.body.kept = feed{}, nil
+	p.feed, p.body.kept, p.body.saw = feed{}, nil, nil
 	parsers.Put(p)
 }
 
@@ -101,18 +104,27 @@ func (p *parser) starved() bool { return p.feed.err != nil && errors.Is(p.feed.e
 func (p *parser) parse(m *message, rest io.Reader, rejections *Rejections) (r result, reusable bool) {
 	p.feed = feed{start: p.begun, rest: rest}
 	p.reader.Reset(&p.feed)
-	p.body.size = 0
-	in, err := p.readHeader()
-	status := 0
-	if err == nil {
-		status = p.header.StatusCode()
-		p.body.begin(m.request, p)
+	p.body.size, p.trailer = 0, ""
+	in, other, err := p.readHeader(m.method)
+	var h header = p
+	status, closes := 0, false
+	switch {
+	case other.Response != nil:
+		h, status, closes = other, other.StatusCode, other.Close
+		p.body.begin(m, h)
+		err = p.body.readAll(other.Body)
+	case err == nil:
+		status, closes = p.header.StatusCode(), p.header.ConnectionClose()
+		p.body.begin(m, h)
 		err = p.readBody(in, m.method, status)
 	}
 	switch {
 	case err == nil:
-		r = m.request.classify(status, p, &p.body, rejections)
-		reusable = !m.closes && !p.header.ConnectionClose() && status != http.StatusSwitchingProtocols &&
+		if p.body.saw != nil {
+			p.body.saw(p.body.scanner.end())
+		}
+		r = m.classify(status, h, &p.body, rejections)
+		reusable = !m.closes && !closes && status != http.StatusSwitchingProtocols &&
 			p.feed.err == nil && in.Buffered()+p.reader.Buffered()+len(p.feed.start) == 0
 	case p.starved():
 	case p.feed.err != nil:
@@ -125,26 +137,35 @@ func (p *parser) parse(m *message, rest io.Reader, rejections *Rejections) (r re
 }
 
 // readHeader passes over interim replies, and returns the reader that the body is in.
-func (p *parser) readHeader() (*bufio.Reader, error) {
+// The header is in p.header unless it is an unusual one.
+func (p *parser) readHeader(method string) (*bufio.Reader, unusual, error) {
 	for in := p.reader; ; {
-		err := p.header.Read(in)
-		if err != nil {
-			if in.Buffered() < in.Size() || in.Size() >= maxHeaderSize {
-				return nil, err
-			}
-			in = bufio.NewReaderSize(in, 4*in.Size()) // nothing was consumed, so the larger one starts over
-			continue
+		var head []byte
+		var err error
+		if in, head, err = peekHead(in); err != nil {
+			return nil, unusual{}, err
 		}
-		if status := p.header.StatusCode(); status/100 != 1 || status == http.StatusSwitchingProtocols {
-			return in, nil
+		var other unusual
+		var status int
+		if !hasBareLF(head) && p.header.Read(in) == nil { // which consumes nothing if it fails
+			status = p.header.StatusCode()
+		} else if other.Response, err = http.ReadResponse(in, &http.Request{Method: method}); err == nil { //nolint:bodyclose // it holds nothing of its own
+			status = other.StatusCode
+		}
+		if err != nil || status/100 != 1 || status == http.StatusSwitchingProtocols {
+			return in, other, err
 		}
 	}
+}
+
+func hasBody(method string, status int) bool {
+	return method != http.MethodHead && status >= http.StatusOK && status != http.StatusNoContent && status != http.StatusNotModified
 }
 
 func (p *parser) readBody(in *bufio.Reader, method string, status int) error {
 	const chunked = -1 // as fasthttp gives it
 	switch length := p.header.ContentLength(); {
-	case method == http.MethodHead, status < http.StatusOK, status == http.StatusNoContent, status == http.StatusNotModified:
+	case !hasBody(method, status):
 		return nil
 	case length >= 0:
 		return p.body.read(in, int64(length))
@@ -152,19 +173,26 @@ func (p *parser) readBody(in *bufio.Reader, method string, status int) error {
 		if err := p.body.readAll(httputil.NewChunkedReader(in)); err != nil {
 			return err
 		}
-		return skipTrailer(in)
+		return p.readTrailer(in)
 	}
 	return p.body.readAll(in)
 }
 
-func skipTrailer(in *bufio.Reader) error {
+func (p *parser) readTrailer(in *bufio.Reader) error {
 	for continued := false; ; {
 		line, more, err := in.ReadLine()
 		if err != nil || len(line) == 0 && !continued {
 			return err
 		}
+		if name, value, _ := bytes.Cut(line, []byte(":")); !continued && bytes.EqualFold(name, []byte(grpcStatus)) {
+			p.trailer = string(bytes.TrimSpace(value))
+		}
 		continued = more
 	}
+}
+
+func (p *parser) grpcStatus() string {
+	return cmp.Or(p.trailer, string(p.header.Peek("Grpc-Status")))
 }
 
 func (p *parser) has(name, value string) bool {

@@ -1,6 +1,10 @@
 package attack
 
-import "time"
+import (
+	"context"
+	"net"
+	"time"
+)
 
 const (
 	// A connection in constant use is not looked at before each request, which saves a third of the system calls.
@@ -11,7 +15,53 @@ const (
 	leastIdleLimit = 10 * time.Millisecond
 )
 
-// Everything here runs under the attacker's lock.
+// pool is the transport of HTTP/1.1: a connection for each attempt in flight. The attacker's lock guards the fields.
+type pool struct {
+	a *Attacker
+	*origin
+	idle      []*conn       // the most recently used is last
+	idleLimit time.Duration // after which the server last closed an idle connection
+}
+
+func (p *pool) launch(j job, mayDial bool) (time.Time, launched) {
+	a := p.a
+	a.mu.Lock()
+	now := a.now()
+	var c *conn
+	how := a.admit(j, now)
+	if how == admitted && !j.request.ownConn {
+		c = p.takeIdle(now)
+	}
+	switch {
+	case how != admitted:
+	case c != nil:
+		how = reused
+		a.begin(&c.flight, a.number(j), now, stageResponse)
+		c.expect(j.message)
+	case mayDial:
+		how = dialed
+		p.launchConn(j, now)
+	default:
+		how = needsDial
+	}
+	a.mu.Unlock()
+	if c != nil {
+		c.send(j)
+	}
+	return now, how
+}
+
+// greet has nothing to check: in HTTP/1.1 a server says nothing before a request.
+func (*pool) greet(context.Context, net.Conn) error { return nil }
+
+// Everything below runs under the attacker's lock.
+
+func (p *pool) close() {
+	for _, c := range p.idle {
+		c.drop()
+	}
+	p.idle = nil
+}
 
 // park keeps a connection for the next request.
 func (c *conn) park(now time.Time) {
@@ -25,11 +75,11 @@ func (c *conn) park(now time.Time) {
 }
 
 // takeIdle returns the connection that was last used and is still good, or nil.
-func (o *origin) takeIdle(now time.Time) *conn {
-	for len(o.idle) > 0 {
-		last := len(o.idle) - 1
-		c := o.idle[last]
-		o.idle[last], o.idle = nil, o.idle[:last]
+func (p *pool) takeIdle(now time.Time) *conn {
+	for len(p.idle) > 0 {
+		last := len(p.idle) - 1
+		c := p.idle[last]
+		p.idle[last], p.idle = nil, p.idle[:last]
 		if c.dropped {
 			continue
 		}

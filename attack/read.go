@@ -46,6 +46,9 @@ func (c *conn) readReplies() error {
 			p.release()
 			return errSpent // such as a 408 before an idle close
 		}
+		if m.streams {
+			p.body.saw = c.sawEvents
+		}
 		r, reusable := p.parse(m, c.stream, c.a.config.Rejections)
 		p.release()
 		if !c.replied(r, reusable) {
@@ -71,7 +74,7 @@ func (c *conn) readWhole() (p *parser, m *message, err error) {
 			return !errors.Is(err, syscall.EAGAIN)
 		}
 		p.begun = p.space[:n]
-		if m = c.awaited.Swap(nil); m == nil || n == len(p.space) {
+		if m = c.awaited.Swap(nil); m == nil || m.streams || n == len(p.space) {
 			return true
 		}
 		r, reusable, whole := p.parseWhole(m, c.a.config.Rejections)
@@ -86,6 +89,12 @@ func (c *conn) readWhole() (p *parser, m *message, err error) {
 		return nil, nil, waitErr
 	}
 	return p, m, err
+}
+
+func (c *conn) sawEvents(n int) {
+	c.a.mu.Lock()
+	defer c.a.mu.Unlock()
+	c.a.sawEvents(&c.flight, n)
 }
 
 // replied ends the attempt, and reports whether the connection lives on.

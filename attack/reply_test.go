@@ -38,6 +38,15 @@ var replies = []struct {
 	{name: "large header", text: "HTTP/1.1 200 OK\r\nX-A: " + strings.Repeat("a", 100_000) + "\r\nContent-Length: 2\r\n\r\nok", want: "ok 200"},
 	{name: "endless header", text: "HTTP/1.1 200 OK\r\nX-A: " + strings.Repeat("a", 2<<20), want: "failed malformed reply", spent: true},
 	{name: "large body", text: "HTTP/1.1 200 OK\r\nContent-Length: 100000\r\n\r\n" + strings.Repeat("a", 100_000), want: "ok 200"},
+	{name: "length twice", text: "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 2\r\n\r\nok", want: "ok 200"},
+	{name: "two lengths", text: "HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Length: 3\r\n\r\nok", want: "failed malformed reply", spent: true},
+	{name: "odd trailer", text: "HTTP/1.1 200 OK\r\nTrailer: Content-Type\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\n0\r\nContent-Type: a/b\r\n\r\n", want: "ok 200"},
+	{name: "bare LF", text: "HTTP/1.1 100 Continue\n\nHTTP/1.1 200 OK\nContent-Length: 2\n\nok", want: "ok 200"},
+	{name: "mixed line ends", text: "HTTP/1.1 503 Busy\r\nContent-Length: 2\r\n\nno", want: "rejected 503"},
+	{name: "folded", text: "HTTP/1.1 200 OK\r\nX-A: a\r\n b\r\nContent-Length: 0\r\n\r\n", want: "ok 200"},
+	{name: "space in a name", text: "HTTP/1.1 200 OK\r\nX A : a\r\nContent-Length: 0\r\n\r\n", want: "ok 200", spent: true},
+	{name: "gRPC header", text: "HTTP/1.1 200 OK\r\ngrpc-status: 13\r\nContent-Length: 0\r\n\r\n", want: "failed INTERNAL"},
+	{name: "gRPC trailer", text: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\nGrpc-Status: 8\r\n\r\n", want: "rejected RESOURCE_EXHAUSTED"},
 	{name: "not HTTP", text: "SSH-2.0-OpenSSH_9.2 Debian\r\n", want: "failed malformed reply", spent: true},
 	{name: "bad chunk", text: "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n", want: "failed malformed reply", spent: true},
 	{name: "nothing", want: "reset closed", closes: true, spent: true},
@@ -177,7 +186,7 @@ func TestBytesAfterAReplyAreNotTheNextOne(t *testing.T) {
 	}
 }
 
-// Where we and net/http both take a reply, we must agree on it.
+// We take what net/http takes, and agree with it.
 func FuzzReply(f *testing.F) {
 	for _, c := range replies {
 		if len(c.text) < 1000 {
@@ -194,6 +203,9 @@ func FuzzReply(f *testing.F) {
 			return
 		}
 		defer theirs.Body.Close()
+		if _, err := io.Copy(io.Discard, theirs.Body); err == nil && theirs.StatusCode >= 200 && got.cause == causeMalformed {
+			t.Fatal("net/http reads it")
+		}
 		if got.outcome == history.OK && theirs.StatusCode >= 200 && theirs.StatusCode != got.status {
 			t.Fatalf("status %d, against %d", got.status, theirs.StatusCode)
 		}

@@ -8,6 +8,7 @@ import (
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"golang.org/x/net/http/httpguts"
+	"google.golang.org/grpc/codes"
 )
 
 const (
@@ -22,14 +23,17 @@ type Request struct {
 	// out as typed. In its path and query, in a header's value and in the body,
 	// ${seq} becomes the request's number and ${random} 16 hex digits, ${random:1..5000}
 	// a whole number in that range, and ${data.users.id} a value of [Config.Data],
-	// escaped for where it lands; see [Literal].
+	// escaped for where it lands; see [Literal]. A URL such as
+	// grpc://host:port/package.Service/Method, or grpcs:// for TLS, is a gRPC call: its
+	// body is protobuf's JSON, and its headers are metadata.
 	Targets []vegeta.Target
 	Weight  int // its part of the load, against the others'; 0 means 1
 
-	Expect   *Match // what is ok; nil means any 2xx or 3xx
+	Expect   *Match // what is ok; nil means any 2xx or 3xx, or gRPC's OK
 	Degraded *Match // what is a fallback answer
 	Rejected *Match // what is push-back, beside [Config.Rejections]; with no status, any will do
 	Retry    Retry
+	Stream   Stream // if set, the events of the reply are timed
 
 	Timeout   time.Duration // if set, in place of [Config.Timeout]
 	KeepAlive *bool         // if set, in place of [Config.NoKeepAlive]
@@ -38,6 +42,7 @@ type Request struct {
 // Match describes a reply. Every part that is set must hold.
 type Match struct {
 	Status       []int             // one of these; if none, a status that the request expects
+	Codes        []codes.Code      // or one of these, in a reply with a grpc-status
 	Header       map[string]string // each has that value, or any value where it is ""
 	BodyContains string            // once any Content-Encoding is undone
 }
@@ -54,10 +59,7 @@ type Retry struct {
 func (r Request) Validate() error { return r.ValidateWith(nil) }
 
 // ValidateWith is [Request.Validate] for a request that reads data.
-func (r Request) ValidateWith(data *Data) error {
-	_, err := compileRequest(r, Config{Data: data}, map[originKey]*origin{})
-	return err
-}
+func (r Request) ValidateWith(data *Data) error { return new(Proto).Check(r, data) }
 
 func (r Request) validateSettings() error {
 	switch {
@@ -71,6 +73,8 @@ func (r Request) validateSettings() error {
 		return fmt.Errorf("retry: backoff %v is negative", r.Retry.Backoff)
 	case r.Timeout < 0:
 		return fmt.Errorf("timeout %v is negative", r.Timeout)
+	case r.Stream != "" && r.Stream != SSE && r.Stream != Lines:
+		return fmt.Errorf("unknown stream %q: use %s or %s", r.Stream, SSE, Lines)
 	case r.Rejected.empty():
 		return errors.New("rejected describes nothing: give it status, header or body_contains")
 	case r.Degraded.empty():
@@ -88,7 +92,7 @@ func (r Request) reconnects(c Config) bool {
 }
 
 func (m *Match) empty() bool {
-	return m != nil && len(m.Status) == 0 && len(m.Header) == 0 && m.BodyContains == ""
+	return m != nil && len(m.Status)+len(m.Codes) == 0 && len(m.Header) == 0 && m.BodyContains == ""
 }
 
 func (m *Match) validate(what string) error {
@@ -154,9 +158,6 @@ func compileRequest(r Request, c Config, origins map[originKey]*origin) (*reques
 		return nil, err
 	}
 	ready := &request{Request: r, data: c.Data, ownConn: r.reconnects(c)}
-	if ready.ownConn && c.Protocol == HTTP2 {
-		return nil, errSharedConnections
-	}
 	ready.Weight = max(r.Weight, 1)
 	for i, m := range [matches]*Match{expectMatch: r.Expect, degradedMatch: r.Degraded, rejectedMatch: r.Rejected} {
 		if m != nil && m.BodyContains != "" {

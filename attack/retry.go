@@ -37,7 +37,7 @@ func (a *Attacker) launchAfter(wait time.Duration, j job) {
 		if !wanted {
 			return
 		}
-		a.launch(j, true)
+		a.launchAlone(j)
 		// Only now, or Drain could find a moment with nothing pending and nothing in flight.
 		a.mu.Lock()
 		defer a.mu.Unlock()

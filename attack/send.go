@@ -142,9 +142,10 @@ func (d *dispatcher) turn() time.Time {
 	dials, yielded := 0, false
 	for now := began; d.more && !d.release.After(now) && now.Sub(began) < longestTurn && dials < d.dials; {
 		var how launched
-		switch now, how = a.launch(d.next, yielded); how {
+		switch now, how = d.next.origin.launch(d.next, yielded); how {
 		case needsDial:
 			// Readers that woke with us may be about to free a connection.
+			a.flush()
 			runtime.Gosched()
 			began, yielded = time.Now(), true
 			continue
@@ -158,6 +159,7 @@ func (d *dispatcher) turn() time.Time {
 		d.release = latest(d.release, now.Add(-catchUpSlack))
 		d.advance()
 	}
+	a.flush()
 	return latest(latest(d.release, began.Add(turnGap)), time.Now().Add(leastSleep))
 }
 
@@ -170,54 +172,6 @@ func (d *dispatcher) cutShort() {
 	for now := a.now(); d.more && !d.next.due.After(now); d.advance() {
 		a.unsent(d.next, causeInterrupt)
 	}
-}
-
-type launched int
-
-const (
-	dropped   launched = iota // recorded as unsent
-	missed                    // the same, for being too late
-	reused                    // sent on an open connection
-	dialed                    // on its way, with a connection of its own
-	needsDial                 // nothing was done
-)
-
-// launch starts an attempt, and returns the time at which it did.
-func (a *Attacker) launch(j job, mayDial bool) (time.Time, launched) {
-	a.mu.Lock()
-	now := a.now()
-	var c *conn
-	how := dropped
-	switch {
-	case a.closed:
-		a.unsent(j, causeInterrupt)
-	case now.Sub(j.due) > tooLate:
-		how = missed
-		a.unsent(j, causeStall)
-	case a.InFlight() >= a.config.MaxInFlight:
-		a.unsent(j, causeMaxInFlight)
-	case a.InFlight() >= a.room:
-		a.unsent(j, causeDescriptors)
-	case a.config.Protocol == HTTP2:
-		how = a.launchStream(j, now)
-	default:
-		if !j.request.ownConn {
-			c = j.origin.takeIdle(now)
-		}
-		if c != nil {
-			how = reused
-			a.begin(&c.flight, a.number(j), now, stageResponse)
-			c.expect(j.message)
-		} else if how = needsDial; mayDial {
-			how = dialed
-			a.launchConn(j, now)
-		}
-	}
-	a.mu.Unlock()
-	if c != nil {
-		c.send(j)
-	}
-	return now, how
 }
 
 func (a *Attacker) unsent(j job, cause string) {

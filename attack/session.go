@@ -1,123 +1,188 @@
 package attack
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"net/http"
+	"math"
+	"net"
 	"slices"
 	"time"
+
+	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
 
 	"github.com/overload/overload/history"
 )
 
+// What RFC 9113 sets until a peer says otherwise.
 const (
-	// Until a server has stated its limit, take the least that RFC 9113 recommends.
-	assumedStreams = 100
-	// A connect older than this may be waiting to send its SYN again. A new request is better off with its own.
-	joinWithin = 100 * time.Millisecond
+	defaultWindow    = 65535
+	defaultFrameSize = 16 << 10
+	defaultTableSize = 4096
 )
 
-// session is an HTTP/2 connection. A request that finds no stream free on any
-// opens another, so the server's stream limit never queues it on our side.
-// The attacker's lock guards the fields.
+// session is an HTTP/2 connection. One goroutine reads it, and another writes
+// what the socket does not take at once. The attacker's lock guards the fields.
 type session struct {
-	client  *http.ClientConn // nil until the server's settings are in
+	*multiplexer
+	life    context.Context
+	cancel  context.CancelFunc
+	address int // the index of the one that it tries first
 	began   time.Time
 	stage   string
-	waiting []*stream
-	cancel  context.CancelFunc
+	ready   bool // the server's settings are in: a stream opened before them could pass its limit
+	retired bool // it takes no more streams, and closes after the last
+
+	waiting []*stream // until it is ready
+	open    map[uint32]*stream
+	nextID  uint32
+
+	maxStreams   int
+	frameSize    int
+	streamWindow int64     // that a new stream has
+	sendWindow   int64     // of the connection
+	owed         int64     // the bytes of bodies that are yet to be framed
+	uploads      int       // streams with a body
+	blocked      []*stream // that owe some, oldest first
+
+	output
+	framer  *http2.Framer // writes to out
+	encoder *hpack.Encoder
+	block   bytes.Buffer // that the encoder writes to
 }
 
-// place finds a session for a stream that is in flight. It runs under the attacker's lock.
-func (a *Attacker) place(s *stream, now time.Time) launched {
-	o := s.origin
-	for _, open := range o.sessions {
-		if open.client != nil && open.client.Reserve() == nil {
-			a.startStream(s, open.client)
-			return reused
-		}
+func (m *multiplexer) newSession(now time.Time) *session {
+	s := &session{
+		multiplexer: m, address: m.quietest(), began: now, stage: stageConnect, open: map[uint32]*stream{}, nextID: 1,
+		maxStreams: math.MaxInt32, frameSize: defaultFrameSize, streamWindow: defaultWindow, sendWindow: defaultWindow,
 	}
-	limit := assumedStreams
-	if o.streams > 0 {
-		limit = o.streams
-	}
-	for _, opening := range o.sessions {
-		if opening.client == nil && len(opening.waiting) < limit && now.Sub(opening.began) < joinWithin {
-			s.stage, s.session = opening.stage, opening
-			opening.waiting = append(opening.waiting, s)
-			return reused
-		}
-	}
-	ctx, cancel := context.WithCancel(a.life)
-	opening := &session{began: now, stage: stageConnect, waiting: []*stream{s}, cancel: cancel}
-	s.stage, s.session = stageConnect, opening
-	o.sessions = append(o.sessions, opening)
-	a.workers.Go(func() { a.runSession(ctx, o, opening) })
-	return dialed
+	s.life, s.cancel = context.WithCancel(m.a.life)
+	s.framer, s.encoder = http2.NewFramer(&s.out, nil), hpack.NewEncoder(&s.block)
+	s.out.Write(preface)
+	return s
 }
 
-func (a *Attacker) runSession(ctx context.Context, o *origin, s *session) {
+// takes reports whether a stream could go out whole without waiting for another.
+// A server leaves the bodies in its queue unread, and they use up the window of the connection.
+func (s *session) takes(st *stream) bool {
+	streams, window := s.maxStreams, s.sendWindow
+	if !s.ready {
+		streams, window = s.streams, s.window
+	}
+	size := int64(len(st.payload))
+	return len(s.open)+len(s.waiting) < streams && s.out.Len() < maxBacklog && (size == 0 || s.uploads == 0 || s.owed+size <= window)
+}
+
+func (s *session) await(st *stream) {
+	st.join(s)
+	st.stage = s.stage
+	s.waiting = append(s.waiting, st)
+}
+
+// retire keeps new streams away.
+func (s *session) retire() {
+	if !s.retired {
+		s.retired = true
+		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other == s })
+	}
+	if len(s.open)+len(s.waiting) == 0 {
+		s.cancel()
+	}
+}
+
+// run connects, and reads until the connection is of no more use.
+func (s *session) run() {
 	defer s.cancel()
-	stage := stageConnect
-	socket, took, err := a.connect(ctx, o)
-	enter := func(next string) {
-		a.mu.Lock()
-		defer a.mu.Unlock()
-		stage, s.stage = next, next
-		for _, w := range s.waiting {
-			w.stage, w.connect = next, took
-		}
-	}
-	var client *http.ClientConn
-	stream := socket
-	if err == nil && o.tls != nil {
-		enter(stageTLS)
-		stream, err = o.secure(ctx, socket)
-	}
+	a, o := s.a, s.origin
+	socket, took, err := s.connect()
+	wire := socket
 	if err == nil {
+		context.AfterFunc(s.life, func() { _ = socket.Close() }) // not the TLS above it, whose close can block
 		defer socket.Close()
-		enter(stageResponse)
-		client, err = a.greet(ctx, o, stream, s.cancel)
 	}
-	a.opened(o, s, client, stage, err)
+	if err == nil && o.tls != nil {
+		s.enter(stageTLS, took)
+		wire, err = o.secure(s.life, socket)
+	}
 	if err == nil {
-		<-ctx.Done()
-		a.mu.Lock()
-		o.forget(s)
-		a.mu.Unlock()
+		s.enter(stageResponse, took)
+		err = offersHTTP2(wire)
 	}
-}
+	if err == nil {
+		s.attach(wire)
+		err = s.read(wire)
+	}
 
-func (o *origin) forget(s *session) {
-	o.sessions = slices.DeleteFunc(o.sessions, func(other *session) bool { return other == s })
-}
-
-// opened passes the fate of a new session on to the streams that waited for it.
-func (a *Attacker) opened(o *origin, s *session, client *http.ClientConn, stage string, err error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	waiting := s.waiting
-	s.client, s.waiting = client, nil
-	if err != nil {
-		o.forget(s)
+	r := failure(s.stage, err)
+	if _, broken := errors.AsType[http2.ConnectionError](err); broken || errors.Is(err, errNoHTTP2) || errors.Is(err, http2.ErrFrameTooLarge) {
+		r = result{outcome: history.Failed, cause: causeHTTP2}
 	}
-	for i, w := range waiting {
-		w.session = nil
+	s.retire()
+	for _, st := range slices.Concat(s.waiting, s.above(0)) {
+		st.end(a, r)
+	}
+}
+
+// connect keeps to one address, as HTTP/1.1 does, unless the load is to be spread.
+func (s *session) connect() (net.Conn, time.Duration, error) {
+	if s.least == 1 {
+		return s.a.connect(s.life, s.origin)
+	}
+	return s.a.connectFrom(s.life, s.origin, s.address)
+}
+
+func (s *session) enter(stage string, connect time.Duration) {
+	s.a.mu.Lock()
+	defer s.a.mu.Unlock()
+	s.stage = stage
+	for _, st := range s.waiting {
+		st.stage, st.connect = stage, connect
+	}
+}
+
+// opened starts the streams that waited for the server's settings.
+func (s *session) opened() {
+	waiting := s.waiting
+	s.ready, s.waiting = true, nil
+	s.streams, s.window = max(s.maxStreams, 1), s.sendWindow
+	s.owed, s.uploads = 0, 0
+	if s.maxStreams == 0 {
+		s.retire()
+	}
+	for i, st := range waiting {
+		st.session = nil
 		switch {
-		case errors.Is(err, errNoHTTP2):
-			a.finish(&w.flight, result{outcome: history.Failed, cause: causeHTTP2})
-		case err != nil:
-			a.finish(&w.flight, failure(stage, err))
-		case client.Reserve() == nil:
-			a.startStream(w, client)
+		case s.retired && s.maxStreams > 0:
+			s.resend(st, true)
+		case s.takes(st):
+			s.start(st)
 		case i == 0: // it takes no request at all, and nor might the next
-			a.finish(&w.flight, result{outcome: history.Refused, cause: causeHTTP2})
+			st.end(s.a, result{outcome: history.Refused, cause: causeHTTP2})
 		default:
-			// We guessed the limit too high. That wait was ours, so the attempt starts over and shows it as lag.
-			now := a.now()
-			a.unlink(&w.flight)
-			a.begin(&w.flight, w.job, now, stageConnect)
-			a.place(w, now)
+			// We guessed its limits too high. That wait was ours, so the attempt starts over and shows it as lag.
+			now, resent := s.a.now(), st.resent
+			s.a.unlink(&st.flight)
+			s.a.begin(&st.flight, st.job, now, stageConnect)
+			st.resent = resent
+			s.place(st, now)
 		}
 	}
+	if s.retired {
+		s.retire()
+	}
+}
+
+// above lists the open streams past an id, in the order that they were sent.
+func (s *session) above(last uint32) []*stream {
+	var streams []*stream
+	for id, st := range s.open {
+		if id > last {
+			streams = append(streams, st)
+		}
+	}
+	slices.SortFunc(streams, func(a, b *stream) int { return int(a.id) - int(b.id) })
+	return streams
 }

@@ -1,124 +1,225 @@
 package attack
 
 import (
-	"bytes"
-	"context"
-	"errors"
-	"io"
 	"net/http"
-	"net/url"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
+	"sync"
+	"unsafe"
 
 	"golang.org/x/net/http2"
+	"golang.org/x/net/http2/hpack"
 
 	"github.com/overload/overload/history"
 )
 
-// stream is an attempt over HTTP/2. The attacker's lock guards the fields.
+// stream is an attempt over HTTP/2. Once it is in flight, the attacker's lock guards the fields.
 type stream struct {
 	flight
-	session *session           // while it waits for one to open
-	cancel  context.CancelFunc // once it is on one
+	session    *session // nil between two
+	id         uint32   // 0 while it waits for its session to open
+	turnedAway int
+
+	header  []hpack.HeaderField
+	text    []byte // holds the values that were filled in
+	payload []byte
+	unsent  []byte // the end of the payload
+	window  int64
+
+	status   int    // 0 until the reply begins
+	fields   fields // of the reply, trailers included
+	reply    body
+	received uint32 // since its window was topped up
 }
 
-// launchStream runs under the attacker's lock.
-func (a *Attacker) launchStream(j job, now time.Time) launched {
-	s := &stream{}
-	s.carrier = s
-	a.begin(&s.flight, a.number(j), now, stageConnect)
-	return a.place(s, now)
+var streams = sync.Pool{New: func() any { return new(stream) }}
+
+func newStream() *stream {
+	st := streams.Get().(*stream)
+	st.carrier, st.status, st.received, st.turnedAway, st.reply.size = st, 0, 0, 0, 0
+	return st
 }
 
-func (s *stream) drop() {
-	if s.cancel != nil {
-		s.cancel()
+func (st *stream) release() {
+	st.job, st.payload, st.unsent, st.reply.kept = job{}, nil, nil, nil
+	streams.Put(st)
+}
+
+// fill makes the request. It fails only for a gRPC message that its values do not fit.
+func (st *stream) fill(m *message, v values) (err error) {
+	m.lockData()
+	defer m.unlockData()
+	st.text = st.text[:0]
+	st.header = append(st.header[:0], hpack.HeaderField{Name: ":method", Value: m.method}, hpack.HeaderField{Name: ":scheme", Value: m.origin.httpScheme()})
+	st.add(":authority", m.host, v)
+	st.add(":path", m.path, v)
+	for _, f := range m.fields {
+		st.add(f.name, f.value, v)
 	}
-	if opening := s.session; opening != nil {
-		opening.waiting = slices.DeleteFunc(opening.waiting, func(other *stream) bool { return other == s })
-		if len(opening.waiting) == 0 {
-			opening.began = time.Time{} // so that none joins it
-			opening.cancel()
+	var fixed bool
+	if st.payload, fixed = st.render(m.body, v); m.rpc != nil && !fixed {
+		st.payload, err = m.rpc.encode(st.payload)
+	}
+	if m.rpc == nil && m.statesLength(len(st.payload)) {
+		start := len(st.text)
+		st.text = strconv.AppendInt(st.text, int64(len(st.payload)), 10)
+		st.addBytes("content-length", st.text[start:], false)
+	}
+	return err
+}
+
+func (st *stream) render(t template, v values) (text []byte, fixed bool) {
+	if text, fixed = t.fixed(); fixed {
+		return text, true
+	}
+	start := len(st.text)
+	st.text = t.appendTo(st.text, v)
+	return st.text[start:], false
+}
+
+func (st *stream) add(name string, t template, v values) {
+	value, fixed := st.render(t, v)
+	st.addBytes(name, value, fixed)
+}
+
+// addBytes makes no copy. The encoder keeps no value that is marked sensitive, so
+// ours may change afterwards, and those that differ each time do not crowd its table.
+func (st *stream) addBytes(name string, value []byte, fixed bool) {
+	st.header = append(st.header, hpack.HeaderField{Name: name, Value: unsafe.String(unsafe.SliceData(value), len(value)), Sensitive: !fixed})
+}
+
+func (st *stream) encodeHeader(encoder *hpack.Encoder) {
+	for _, f := range st.header {
+		_ = encoder.WriteField(f) // to memory
+	}
+}
+
+func (st *stream) join(s *session) {
+	st.session, st.id, st.unsent, st.status = s, 0, st.payload, 0
+	if s.owed += int64(len(st.payload)); len(st.payload) > 0 {
+		s.uploads++
+	}
+}
+
+// leave takes the stream off its session.
+func (st *stream) leave() {
+	s := st.session
+	if s == nil {
+		return
+	}
+	st.session = nil
+	if s.owed -= int64(len(st.unsent)); len(st.payload) > 0 {
+		s.uploads--
+	}
+	same := func(other *stream) bool { return other == st }
+	if delete(s.open, st.id); st.id == 0 {
+		s.waiting = slices.DeleteFunc(s.waiting, same)
+	} else if len(st.unsent) > 0 {
+		s.blocked = slices.DeleteFunc(s.blocked, same)
+	}
+	if s.retired || !s.ready && len(s.waiting) == 0 {
+		s.retire()
+	}
+}
+
+func (st *stream) drop() {
+	if st.session == nil {
+		return // its reply is being unpacked
+	}
+	if st.id != 0 {
+		st.session.reset(st.id, http2.ErrCodeCancel)
+	}
+	st.leave()
+	st.release()
+}
+
+func (st *stream) end(a *Attacker, r result) {
+	r.status, r.bytes = st.status, st.reply.size
+	st.leave()
+	a.finish(&st.flight, r)
+	st.release()
+}
+
+// gotHeader takes a header or the trailers, and reports whether they make sense there.
+func (st *stream) gotHeader(got fields, ends bool) bool {
+	if st.status != 0 {
+		st.fields = append(st.fields, got...)
+		return ends
+	}
+	status, err := strconv.Atoi(got.get(":status"))
+	if err != nil || status < http.StatusOK {
+		return err == nil && status >= http.StatusContinue && !ends // an interim reply
+	}
+	st.status, st.fields = status, append(st.fields[:0], got...)
+	st.reply.begin(st.message, &st.fields)
+	return true
+}
+
+// complete ends a stream whose reply is whole.
+func (st *stream) complete() {
+	s := st.session
+	a, m := s.a, st.message
+	if len(st.unsent) > 0 {
+		s.reset(st.id, http2.ErrCodeCancel) // or the server would keep its place for the rest
+	}
+	if stated := st.fields.get("content-length"); stated != "" && hasBody(m.method, st.status) && st.fields.grpcStatus() == "" {
+		if length, err := strconv.ParseInt(stated, 10, 64); err == nil && length > st.reply.size {
+			st.end(a, result{outcome: history.Reset, cause: causeClosed})
+			return
 		}
 	}
-}
-
-// startStream uses the stream that was reserved on client. It runs under the attacker's lock.
-func (a *Attacker) startStream(s *stream, client *http.ClientConn) {
-	ctx, cancel := context.WithCancel(context.Background())
-	s.stage, s.cancel = stageResponse, cancel
-	j := s.job
+	a.sawEvents(&st.flight, st.reply.scanner.end())
+	if !st.reply.keeps {
+		st.end(a, m.classify(st.status, &st.fields, &st.reply, a.config.Rejections))
+		return
+	}
+	// To unpack a body can take long, and the lock holds up every request.
+	st.leave()
 	a.workers.Go(func() {
-		defer cancel()
-		r := a.roundTrip(ctx, client, j)
+		r := m.classify(st.status, &st.fields, &st.reply, a.config.Rejections)
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.finish(&s.flight, r)
+		st.end(a, r)
 	})
 }
 
-// roundTrip goes to the connection itself: it is the transport above it that sends requests again.
-func (a *Attacker) roundTrip(ctx context.Context, client *http.ClientConn, j job) result {
-	response, err := client.RoundTrip(j.httpRequest(a.values(j)).WithContext(ctx))
-	if err != nil {
-		return streamFailure(err)
-	}
-	defer response.Body.Close()
-	p := newParser()
-	defer p.release()
-	h := httpHeader(response.Header)
-	p.body.begin(j.request, h)
-	var r result
-	if err := p.body.readAll(response.Body); err != nil {
-		r = streamFailure(err)
-	} else {
-		r = j.request.classify(response.StatusCode, h, &p.body, a.config.Rejections)
-	}
-	r.status, r.bytes = response.StatusCode, p.body.size
-	return r
-}
+// fields is the header of a reply in HTTP/2.
+type fields []hpack.HeaderField
 
-func streamFailure(err error) result {
-	// net/http keeps its own type for this private, but converts it.
-	if ended, ok := errors.AsType[http2.StreamError](err); ok {
-		switch ended.Code {
-		case http2.ErrCodeRefusedStream:
-			return result{outcome: history.Refused, cause: causeHTTP2}
-		case http2.ErrCodeProtocol:
-			return result{outcome: history.Failed, cause: causeHTTP2}
+// get takes a name in lower case, and gives the last value.
+func (h *fields) get(name string) string {
+	for _, f := range slices.Backward(*h) {
+		if f.Name == name {
+			return f.Value
 		}
 	}
-	return failure(stageResponse, err)
+	return ""
 }
 
-func (m *message) httpRequest(v values) *http.Request {
-	m.lockData()
-	defer m.unlockData()
-	host := m.host.fill(v)
-	path, query, asked := strings.Cut(m.path.fill(v), "?")
-	// An opaque path is sent as it is. With the host in front, one that starts with // is too.
-	where := &url.URL{Scheme: m.origin.scheme, Host: host, Opaque: "//" + host + path, RawQuery: query, ForceQuery: asked}
-	r := &http.Request{Method: m.method, URL: where, Host: host, Header: make(http.Header, len(m.fields))}
-	for _, f := range m.fields {
-		r.Header.Add(f.name, f.value.fill(v))
-	}
-	body, fixed := m.body.fixed()
-	if !fixed {
-		body = m.body.appendTo(nil, v)
-	}
-	if len(body) > 0 {
-		r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
-	}
-	return r
+func (h *fields) grpcStatus() string { return h.get(grpcStatus) }
+
+func (h *fields) has(name, value string) bool {
+	return slices.ContainsFunc(*h, func(f hpack.HeaderField) bool {
+		return strings.EqualFold(f.Name, name) && f.Value != "" && (value == "" || f.Value == value)
+	})
 }
 
-type httpHeader http.Header
-
-func (h httpHeader) has(name, value string) bool {
-	return slices.ContainsFunc(http.Header(h).Values(name), func(got string) bool { return got != "" && (value == "" || got == value) })
+func (h *fields) values(name string) (all []string) {
+	for _, f := range *h {
+		if strings.EqualFold(f.Name, name) {
+			all = append(all, f.Value)
+		}
+	}
+	return all
 }
 
-func (h httpHeader) values(name string) []string { return http.Header(h).Values(name) }
-
-func (h httpHeader) copy() http.Header { return http.Header(h) }
+func (h *fields) copy() http.Header {
+	header := http.Header{}
+	for _, f := range *h {
+		if !f.IsPseudo() {
+			header.Add(f.Name, f.Value)
+		}
+	}
+	return header
+}

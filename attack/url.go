@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
@@ -22,8 +23,8 @@ type location struct {
 func locate(text string) (location, error) {
 	scheme, rest, found := strings.Cut(strings.TrimSpace(text), "://")
 	scheme = strings.ToLower(scheme)
-	if !found || scheme != "http" && scheme != "https" {
-		return location{}, errors.New("the URL must start with http:// or https://")
+	if !found || !slices.Contains([]string{"http", "https", "grpc", "grpcs"}, scheme) {
+		return location{}, errors.New("the URL must start with http:// or https://, or with grpc:// or grpcs://")
 	}
 	rest, _, _ = strings.Cut(rest, "#")
 	if i := strings.IndexFunc(rest, func(r rune) bool { return r <= ' ' || r == 0x7f }); i >= 0 {
@@ -48,7 +49,7 @@ func locate(text string) (location, error) {
 		return location{}, bad
 	}
 	key := originKey{scheme, strings.ToLower(parsed.Hostname()), cmp.Or(parsed.Port(), "80")}
-	if scheme == "https" {
+	if key.httpScheme() == "https" {
 		key.port = cmp.Or(parsed.Port(), "443")
 	}
 	if !validPort(key.port) {

@@ -45,7 +45,11 @@ func (a *Attacker) watch(sleep *timer.Timer) {
 			a.expire(now)
 			held = now
 		}
+		resets := len(a.unflushed) > 0
 		a.mu.Unlock()
+		if resets {
+			a.flush()
+		}
 		if sleep.Until(a.life, now.Add(tick)) != nil {
 			return
 		}

@@ -1,0 +1,71 @@
+package attack
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"golang.org/x/net/http2"
+)
+
+func TestEventsAreCountedHoweverTheyAreCut(t *testing.T) {
+	for _, c := range []struct {
+		kind Stream
+		text string
+		want int
+	}{
+		{SSE, "data: a\n\ndata: b\ndata: c\n\n", 2},
+		{SSE, "\ufeffdata:a\r\n\r\nevent: x\rdata\r\r", 2},
+		{SSE, ": ping\n\nretry: 5\n\nevent: x\n\ndatabase: 1\n\n\n", 0},
+		{SSE, "data: cut short\n", 0},
+		{Lines, "{}\r\n\r\n \n{}\n{}", 3},
+		{grpcMessages, "\x00\x00\x00\x00\x00" + "\x00\x00\x00\x00\x02ab" + "\x00\x00\x00\x00\x02a", 2},
+	} {
+		for step := 1; step <= len(c.text); step++ {
+			s, got := scanner{kind: c.kind}, 0
+			for rest := c.text; rest != ""; rest = rest[min(step, len(rest)):] {
+				got += s.scan([]byte(rest[:min(step, len(rest))]))
+			}
+			if got += s.end(); got != c.want {
+				t.Fatalf("%q in steps of %d: %d events, want %d", c.text, step, got, c.want)
+			}
+		}
+	}
+}
+
+func TestEventsAreTimed(t *testing.T) {
+	// The header comes at once, and each part 20ms after the one before.
+	parts := []string{": ping\n\n", "data: a\n", "\n", "data: b\n\n", ": ping\n\n", "data: too busy\n\n"}
+	for protocol, serve := range map[Protocol]func(net.Conn){
+		HTTP1: func(c net.Conn) {
+			_, _ = http.ReadRequest(bufio.NewReader(c))
+			fmt.Fprint(c, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+			for _, part := range parts {
+				time.Sleep(20 * ms)
+				fmt.Fprintf(c, "%x\r\n%s\r\n", len(part), part)
+			}
+			fmt.Fprint(c, "0\r\n\r\n")
+		},
+		HTTP2: framed(func(f *http2.Framer, id uint32) {
+			writeHeader(f, id, false, ":status", "200")
+			for i, part := range parts {
+				time.Sleep(20 * ms)
+				_ = f.WriteData(id, i == len(parts)-1, []byte(part))
+			}
+		}),
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			config := get("http://127.0.0.1/")
+			config.Protocol, config.Requests[0].Stream, config.Requests[0].Rejected = protocol, SSE, &Match{BodyContains: "too busy"}
+			events := simulated(t, config, serve).oneByOne(1, 0).want(counts{"rejected 200": 1}).Phases[0].Tally("").Events
+			first, gaps := events.First.Seen, events.Gaps.Seen
+			if !near(first.Max(), 60*ms, ms) || gaps.Count() != 2 || !near(gaps.Percentile(50), 20*ms, ms) || !near(gaps.Max(), 40*ms, ms) {
+				t.Errorf("%s: the first after %v, and %d gaps of %v to %v", protocol, first.Max(), gaps.Count(), gaps.Percentile(50), gaps.Max())
+			}
+		})
+	}
+}
