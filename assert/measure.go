@@ -2,6 +2,7 @@ package assert
 
 import (
 	"math"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -47,16 +48,19 @@ type requests struct {
 	scope
 	outcome history.Outcome
 	of      *history.Tally
+
+	wait      string // that the tally holds in place of latencies, if any
+	eventless int64  // replies that ended before any event
 }
 
 func (s scope) requests(outcome history.Outcome) requests {
 	switch outcome {
 	case anyOutcome:
-		return requests{s, outcome, s.tally()}
+		return requests{scope: s, outcome: outcome, of: s.tally()}
 	case retried:
-		return requests{s, outcome, s.retried()}
+		return requests{scope: s, outcome: outcome, of: s.retried()}
 	}
-	return requests{s, outcome, s.tally(outcome)}
+	return requests{scope: s, outcome: outcome, of: s.tally(outcome)}
 }
 
 func (r requests) count() measure {
@@ -133,6 +137,10 @@ func (r requests) latency(due, net, least time.Duration, timeoutsAllowed int64) 
 		return m.unboundedAbove(inconclusive("%s requests timed out, and might have taken any time", units.Count(timeouts)).
 			advise("Raise the timeout above the threshold."))
 	}
+	if r.eventless > timeoutsAllowed {
+		return m.unboundedAbove(inconclusive("%s replies ended with no event", units.Count(r.eventless)).
+			advise("Tell those apart with expect or rejected."))
+	}
 	return m
 }
 
@@ -140,6 +148,9 @@ func (r requests) tooFew(needed int64) Result {
 	what := string(r.outcome) + " requests"
 	if r.outcome == anyOutcome {
 		what = "requests"
+	}
+	if r.wait != "" {
+		what = strings.ReplaceAll(r.wait, "_", " ") + "s in " + what
 	}
 	if r.of.Latency.Count() == 0 {
 		return inconclusive("there were no %s to measure", what).advise("Check their count or share as well, and send a load that brings them about.")

@@ -28,6 +28,7 @@ type metric struct {
 	unit    unit
 	request string
 	outcome history.Outcome // of a metric of requests
+	wait    string          // of a stream, in place of the latency
 	needs   int64           // requests, before it can be sure
 	measure func(scope) measure
 }
@@ -48,6 +49,15 @@ func (m *metric) parse(text string, at scope) error {
 	if _, err := strconv.Atoi(stat); err == nil && percentileStat.MatchString(strings.ToLower(parts[last-1])) {
 		return fmt.Errorf("write a percentile without its point: %s%s", parts[last-1], stat)
 	}
+	// Only after an outcome: a gauge or a proxy may well be named gap.
+	if wait := strings.ToLower(parts[last-1]); (wait == firstEvent || wait == eventGap) && m.wait == "" &&
+		(last == 2 && slices.Contains(outcomeNames(), kind) || last >= 4 && kind == "request") {
+		m.wait = wait
+		if err := m.parse(strings.Join(slices.Delete(parts, last-1, last), "."), at); err != nil {
+			return err
+		}
+		return m.checkEvents(stat, at)
+	}
 	name := strings.Join(parts[1:last], ".")
 	switch {
 	case last == 1 && slices.Contains([]string{"proxy", "gauge", "service", "request"}, kind):
@@ -66,18 +76,24 @@ func (m *metric) parse(text string, at scope) error {
 		return cmp.Or(checkName("request", m.request, at.run.Requests), m.ofRequests(strings.ToLower(parts[last-1]), stat))
 	case kind == "request":
 		return fmt.Errorf("%q lacks an outcome: write request.NAME.OUTCOME.STAT, as in request.%s.ok.%s", text, name, stat)
+	case slices.Contains(outcomeNames(), kind):
+		return suggest.Unknown("wait of a stream", name, []string{firstEvent, eventGap})
 	case slices.Contains(at.run.Requests, parts[0]):
 		return fmt.Errorf("to look at one request, write request.%s", text)
 	}
 	return suggest.Unknown("kind of metric", parts[0], []string{"request", "proxy", "gauge", "service"})
 }
 
-func (m *metric) ofRequests(outcome, stat string) error {
+func outcomeNames() []string {
 	known := []string{string(anyOutcome), string(retried)}
 	for _, o := range history.Outcomes() {
 		known = append(known, string(o))
 	}
-	if err := checkName("outcome", outcome, known); err != nil {
+	return known
+}
+
+func (m *metric) ofRequests(outcome, stat string) error {
+	if err := checkName("outcome", outcome, outcomeNames()); err != nil {
 		return err
 	}
 	m.outcome, m.unit = history.Outcome(outcome), asDuration
@@ -102,9 +118,12 @@ func (m *metric) ofRequests(outcome, stat string) error {
 	if m.outcome == history.Unsent && m.unit == asDuration {
 		return fmt.Errorf("unsent requests have no %s: use count or share", stat)
 	}
-	request, which := m.request, m.outcome
+	request, which, wait := m.request, m.outcome, m.wait
 	m.measure = func(s scope) measure {
 		s.request = request
+		if wait != "" {
+			return of(s.requests(which).waits(wait))
+		}
 		return of(s.requests(which))
 	}
 	return nil

@@ -1,0 +1,40 @@
+package assert_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+)
+
+// streaming has 300 replies whose first event comes after 200ms, and the next two 20ms apart. The first few have none.
+func streaming(eventless int) *history.Run {
+	run := &history.Run{Timeout: time.Second, Requests: []string{"chat", "page"}, Streams: []string{"chat"}}
+	recorder, start := history.NewRecorder(run), time.Unix(1e9, 0)
+	recorder.Begin(start, &history.Phase{Name: "steady", Duration: 3 * time.Second, Drain: true})
+	for i := range 300 {
+		due := start.Add(time.Duration(i) * 10 * ms)
+		s := history.Sample{Request: "chat", Outcome: history.OK, Due: due, Sent: due, End: due.Add(240 * ms)}
+		if i >= eventless {
+			s.Events = new(history.Events)
+			s.Events.First.Record(200*ms, 200*ms)
+			s.Events.Gaps.Record(20*ms, 20*ms)
+			s.Events.Gaps.Record(20*ms, 20*ms)
+		}
+		recorder.Request(s)
+	}
+	return recorder.Finish(start.Add(4 * time.Second))
+}
+
+func TestThresholdsOnEvents(t *testing.T) {
+	for check, verdict := range map[string]assert.Verdict{
+		"ok.first_event.p99 <= 210ms": pass, "ok.first_event.p99 <= 190ms": fail, "request.chat.ok.gap.p99 <= 21ms": pass,
+		"ok.gap.mean < 19ms": fail, "all.gap.max < 0.2x ok.first_event.p50": pass, "rejected.first_event.p50 < 1s": unsure,
+	} {
+		expect(t, check, verdict, "", streaming(0))
+	}
+	expect(t, "ok.first_event.p99 <= 1s", unsure, "no event", streaming(30))
+	expect(t, "ok.first_event.p50 <= 1s", pass, "", streaming(30))
+	expect(t, "ok.first_event.p50 <= 1s", unsure, "no first events", streaming(300))
+}
