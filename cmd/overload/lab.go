@@ -19,7 +19,8 @@ func labCommand() *cli.Command {
 		Usage:     "run a small service with a queue and defences that you choose",
 		UsageText: "overload lab [FLAGS]",
 		Description: "Every path takes a worker for the service time. /call then calls the dependency, still\n" +
-			"holding its worker. /healthz and /metrics answer at once.\n\n" +
+			"holding its worker. /stream sends server-sent events. /healthz and /metrics answer at once.\n" +
+			"The same port serves h2c, and the gRPC methods lab.Lab/Work, Call and Stream.\n\n" +
 			"   overload lab --workers 2 --service-time 20ms --queue 16",
 		Flags:  labFlags(),
 		Action: runLab,
@@ -50,7 +51,9 @@ func runLab(c *cli.Context) error {
 	}
 	fmt.Fprintf(c.App.ErrWriter, "lab is listening on http://%s\n", listener.Addr())
 
-	server := &http.Server{Handler: service}
+	server := &http.Server{Handler: service, Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	defer context.AfterFunc(c.Context, func() { server.Close() })()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

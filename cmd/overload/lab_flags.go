@@ -31,6 +31,7 @@ func labFlags() []cli.Flag {
 		text(work, "service-time", "10ms", "the mean `DURATION` of a request's work"),
 		text(work, "distribution", "fixed", "the `KIND` of service times: fixed, exponential or lognormal"),
 		text(work, "seed", "1", "draw service times and shedding from seed `N`"),
+		text(work, "events", "10", "spread `N` events over the service time of a stream"),
 
 		text(queue, "queue", "unbounded", "let `N` requests wait; 0 is no queue"),
 		text(queue, "when-full", "reject", "`WHAT` a full queue does: reject, wait, or a duration to wait before rejecting"),
@@ -38,6 +39,7 @@ func labFlags() []cli.Flag {
 		text(queue, "shed", "0%", "reject this `SHARE` of requests at random"),
 		toggle(queue, "skip-abandoned", "drop a waiting request once its caller has gone"),
 		toggle(queue, "async", "answer 202 as soon as the request has a slot"),
+		toggle(queue, "errors-in-stream", "answer /stream with 200 at once, and reject with an error event"),
 
 		text(calls, "dependency", "", "the `URL` that /call gets"),
 		text(calls, "connect-timeout", "none", "give up connecting after `DURATION`"),
@@ -68,6 +70,8 @@ func readLabConfig(c *cli.Context) (lab.Config, error) {
 		SkipAbandoned: c.Bool("skip-abandoned"),
 		Async:         c.Bool("async"),
 
+		ErrorsInStream: c.Bool("errors-in-stream"),
+
 		Dependency: lab.Dependency{
 			URL:             strings.TrimSpace(c.String("dependency")),
 			ConnectTimeout:  readLabFlag(r, "connect-timeout", units.ParseDuration, orNone),
@@ -80,6 +84,9 @@ func readLabConfig(c *cli.Context) (lab.Config, error) {
 			MaxCalls:        readLabFlag(r, "max-calls", parseAtLeastOne, map[string]int{"none": 0}),
 			Fallback:        c.Bool("fallback"),
 		},
+	}
+	if c.IsSet("events") {
+		config.Events = readLabFlag(r, "events", parseAtLeastOne, nil)
 	}
 	if r.err != nil {
 		return config, r.err

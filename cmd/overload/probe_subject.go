@@ -40,7 +40,7 @@ func readSubject(c *cli.Context) (*subject, error) {
 	}
 	return &subject{
 		target: request.Target, yaml: request.YAML,
-		files: []string{c.String("body-file"), c.String("requests-file"), c.String("ca-file"), c.String("cert-file"), c.String("key-file")},
+		files: []string{c.String("body-file"), c.String("requests-file"), c.String("proto"), c.String("ca-file"), c.String("cert-file"), c.String("key-file")},
 		probe: func(_ *progress.Display, options probe.Options) (*history.Run, error) {
 			run := request.Run(c.Command.Name)
 			if err := probe.Run(c.Context, request.Config, run, options); err != nil {

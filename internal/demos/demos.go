@@ -51,5 +51,13 @@ func All() []Demo {
 			{"A queue with no limit", "retry-storm.yaml", nil, "fail"},
 			{"A queue of 16 slots", "retry-storm.yaml", []string{"queue=16"}, "pass"},
 		}},
+		{"grpc", "A gRPC service sheds a surge with RESOURCE_EXHAUSTED, or misses its deadlines", []Step{
+			{"A queue with no limit", "grpc.yaml", nil, "fail"},
+			{"A queue of 16 slots", "grpc.yaml", []string{"queue=16"}, "pass"},
+		}},
+		{"stream", "A queue delays the first event of a stream, and not the rest", []Step{
+			{"A queue with no limit", "stream.yaml", nil, "fail"},
+			{"A queue of 8 slots", "stream.yaml", []string{"queue=8"}, "pass"},
+		}},
 	}
 }

@@ -27,6 +27,8 @@ var shown = map[string]struct {
 	}},
 	"hidden-queue": {"pass fail | pass pass", nil},
 	"retry-storm":  {"fail | pass", nil},
+	"grpc":         {"fail fail fail | pass pass pass", func(t *testing.T, r *report) { r.mustSay(t, "RESOURCE_EXHAUSTED") }},
+	"stream":       {"fail fail pass | pass pass pass", func(t *testing.T, r *report) { r.mustSay(t, "ok first event") }},
 }
 
 func TestDemos(t *testing.T) {

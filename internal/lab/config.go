@@ -40,6 +40,9 @@ type Config struct {
 	SkipAbandoned bool    // drop a waiting request once its caller has gone
 	Async         bool    // answer 202 as soon as the request has a slot
 
+	Events         int  // in a streamed reply, spread evenly over its service time; 0 means 10
+	ErrorsInStream bool // a stream begins with a 200 at once, and a rejection is an event in it
+
 	Dependency Dependency
 
 	Simulated bool // use the runtime's timers alone, which testing/synctest needs
@@ -67,6 +70,8 @@ func (c Config) validate() error {
 		return fmt.Errorf("a service time of %s is too long: the limit is 1h", c.ServiceTime)
 	case c.Distribution != "" && !slices.Contains(distributions, string(c.Distribution)):
 		return suggest.Unknown("distribution", string(c.Distribution), distributions)
+	case c.Events < 0 || c.Events > maxEvents:
+		return fmt.Errorf("%d events are not from 1 to %d", c.Events, maxEvents)
 	case c.Async && c.SkipAbandoned:
 		return errors.New("every caller leaves after its 202, so an async service cannot skip abandoned requests: choose one")
 	}

@@ -1,23 +1,30 @@
-// Package lab is a small HTTP service whose queue and defences are chosen by its
+// Package lab is a small HTTP and gRPC service whose queue and defences are chosen by its
 // user, so that what a run ought to find is known beforehand.
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
+	"sync"
 	"time"
+
+	"google.golang.org/grpc"
 )
 
 // Service serves /healthz and /metrics at once, and everything else through its
-// workers: /call calls the dependency, and any other path only takes its service time.
+// workers: /call calls the dependency, /stream sends events, and any
+// other path only takes its service time.
 type Service struct {
 	config  Config
 	pool    *pool
 	dice    *dice
 	caller  *caller // nil with no dependency
 	metrics *metrics
+	grpc    func() *grpc.Server // made on the first call
 
 	open  context.Context
 	close context.CancelFunc
@@ -30,6 +37,8 @@ func New(config Config) (*Service, error) {
 	}
 	config.Workers = max(config.Workers, 1)
 	s := &Service{config: config, dice: newDice(config.Seed)}
+	s.config.Events = cmp.Or(config.Events, defaultEvents)
+	s.grpc = sync.OnceValue(func() *grpc.Server { return s.GRPC() })
 	s.pool = &pool{config: &s.config}
 	s.metrics = newMetrics(s.pool)
 	if config.Dependency.URL != "" {
@@ -48,24 +57,40 @@ func (s *Service) Close() {
 
 func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
+	case isGRPC(r):
+		s.grpc().ServeHTTP(w, r)
 	case r.URL.Path == "/healthz":
 		done.write(w)
 	case r.URL.Path == "/metrics":
 		s.metrics.handler.ServeHTTP(w, r)
-	case r.URL.Path == "/call" && s.caller == nil:
-		reply{http.StatusNotFound, "this service has no dependency to call"}.write(w)
 	default:
 		// Until the body is read, net/http does not notice a caller leaving.
 		_, _ = io.Copy(io.Discard, r.Body)
-		answer := s.answer(r)
-		if answer.status == http.StatusServiceUnavailable {
-			s.metrics.rejected.Inc()
+		if r.URL.Path == "/stream" {
+			s.serveStream(w, r)
+			return
 		}
-		answer.write(w)
+		s.answer(r.Context(), task{calls: r.URL.Path == "/call", id: r.Header.Get(s.config.Dependency.Correlate)}).write(w)
 	}
 }
 
-func (s *Service) answer(r *http.Request) reply {
+// task is what a request asks for, in any protocol.
+type task struct {
+	calls bool
+	id    string            // to pass on to the dependency
+	emit  func(text string) // nil unless the reply is a stream
+}
+
+// answer takes a context that ends when the caller leaves.
+func (s *Service) answer(caller context.Context, t task) (answer reply) {
+	if t.calls && s.caller == nil {
+		return reply{http.StatusNotFound, "this service has no dependency to call"}
+	}
+	defer func() {
+		if answer.status == http.StatusServiceUnavailable {
+			s.metrics.rejected.Inc()
+		}
+	}()
 	if s.dice.chance(s.config.Shed) {
 		return shed
 	}
@@ -74,22 +99,22 @@ func (s *Service) answer(r *http.Request) reply {
 		var cancel context.CancelFunc
 		wanted, cancel = context.WithCancel(s.open)
 		defer cancel()
-		defer context.AfterFunc(r.Context(), cancel)()
+		defer context.AfterFunc(caller, cancel)()
 	}
 	j := s.pool.admit(wanted)
 	if j == nil {
 		return full
 	}
-	calls, id := r.URL.Path == "/call", r.Header.Get(s.config.Dependency.Correlate)
 	if s.config.Async {
-		go s.work(wanted, j, calls, id)
+		t.emit = nil // the reply is over by then
+		go s.work(wanted, j, t)
 		return accepted
 	}
-	return s.work(wanted, j, calls, id)
+	return s.work(wanted, j, t)
 }
 
 // work frees the worker before it returns: a caller that has its reply must find the slot empty.
-func (s *Service) work(wanted context.Context, j *job, calls bool, id string) reply {
+func (s *Service) work(wanted context.Context, j *job, t task) reply {
 	w := s.pool.await(wanted, j)
 	if w == nil {
 		return dropped
@@ -103,12 +128,18 @@ func (s *Service) work(wanted context.Context, j *job, calls bool, id string) re
 		start = w.free
 	}
 	w.free = start.Add(s.dice.serviceTime(s.config.ServiceTime, s.config.Distribution))
+	for i := 1; t.emit != nil && i <= s.config.Events; i++ {
+		if w.timer.Until(s.open, start.Add(w.free.Sub(start)*time.Duration(i)/time.Duration(s.config.Events))) != nil {
+			return dropped
+		}
+		t.emit(strconv.Itoa(i))
+	}
 	if w.timer.Until(s.open, w.free) != nil {
 		return dropped
 	}
 	answer := done
-	if calls {
-		answer = s.caller.call(s.open, id)
+	if t.calls {
+		answer = s.caller.call(s.open, t.id)
 		w.free = time.Now()
 	}
 	s.metrics.served.Inc()

@@ -21,7 +21,7 @@ func TestLatenessDoesNotAddUp(t *testing.T) {
 		}
 		for _, j := range queued {
 			time.Sleep(late)
-			s.work(t.Context(), j, false, "")
+			s.work(t.Context(), j, task{})
 		}
 		if got := time.Since(began); got != jobs*each {
 			t.Errorf("%d jobs took %s, want %s", jobs, got, jobs*each)

@@ -6,10 +6,12 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"google.golang.org/grpc/codes"
 
 	"github.com/overload/overload/attack"
 )
@@ -23,6 +25,7 @@ func (r *reader) readConnection(f fields) {
 	config.MaxInFlight = r.count(f["max_in_flight"], attack.DefaultMaxInFlight, maxInFlight)
 	config.Rejections = r.rejections(f["rejections"])
 	config.Protocol = attack.Protocol(r.choice(f["protocol"], string(attack.HTTP1), string(attack.HTTP2)))
+	config.Connections = r.count(f["connections"], 0, attack.MaxConnections)
 	config.NoKeepAlive = !r.keepAlive(f["keep_alive"])
 	config.ConnectTo = r.address(f["connect_to"])
 	config.UnixSocket, _ = r.path(f["unix_socket"])
@@ -65,15 +68,27 @@ func (r *reader) rejections(n *yaml.Node) *attack.Rejections {
 		case "reset":
 			rejections.Reset = true
 		default:
-			statuses, err := parseStatuses(word)
-			if err != nil {
-				return fmt.Errorf("%.100q is not a rejection: use a status such as 503, or refused or reset", word)
+			if addStatus(word, &rejections.Statuses, &rejections.Codes) != nil {
+				return fmt.Errorf("%.100q is not a rejection: use a status such as 503, or refused or reset, or a gRPC code such as UNAVAILABLE", word)
 			}
-			rejections.Statuses = append(rejections.Statuses, statuses...)
+			if slices.Contains(rejections.Codes, codes.OK) {
+				return errors.New("OK is the code of a call that succeeded, so it is no rejection")
+			}
 		}
 		return nil
 	})
 	return rejections
+}
+
+// addStatus reads a word into one of the lists: a status of HTTP, or a gRPC code by its name.
+func addStatus(word string, statuses *[]int, named *[]codes.Code) error {
+	if code, err := attack.ParseCode(word); err == nil {
+		*named = append(*named, code)
+		return nil
+	}
+	parsed, err := parseStatuses(word)
+	*statuses = append(*statuses, parsed...)
+	return err
 }
 
 // parseStatuses reads a status, or a class such as 2xx.
@@ -84,7 +99,7 @@ func parseStatuses(word string) ([]int, error) {
 	}
 	first, err := strconv.Atoi(digits)
 	if err != nil || first < 100 || first > 999 {
-		return nil, fmt.Errorf("%.100q is not a status, such as 200 or 2xx", word)
+		return nil, fmt.Errorf("%.100q is not a status, such as 200 or 2xx, or a gRPC code such as NOT_FOUND", word)
 	}
 	statuses := make([]int, count)
 	for i := range statuses {

@@ -29,19 +29,24 @@ func (r *reader) file(n *yaml.Node) ([]byte, bool) {
 	if !ok {
 		return nil, false
 	}
+	data, err := r.content(path)
+	return data, r.check(n, err)
+}
+
+func (r *reader) content(path string) ([]byte, error) {
 	data, known := r.source.files[path]
 	if !known {
 		var err error
-		if data, err = readAtMost(path, maxFileBytes); !r.check(n, err) {
-			return nil, false
+		if data, err = readAtMost(path, maxFileBytes); err != nil {
+			return nil, err
 		}
 		r.source.files[path] = data
 	}
 	r.plan.Files = append(r.plan.Files, path)
 	if r.loaded += len(data); r.loaded > maxFileBytes {
-		return nil, r.check(n, fmt.Errorf("the plan's files are over %d MiB together, the limit for a plan", maxFileBytes>>20))
+		return nil, fmt.Errorf("the plan's files are over %d MiB together, the limit for a plan", maxFileBytes>>20)
 	}
-	return data, true
+	return data, nil
 }
 
 // readAtMost reads one byte past the limit, for the caller to notice.

@@ -4,13 +4,13 @@ package plan
 var keys = map[string][]string{
 	"plan": {
 		"name", "vars", "services", "proxies", "target", "timeout", "rejections", "requests", "requests_file", "rehost", "data", "setup", "gauges", "phases",
-		"arrivals", "max_rate", "max_in_flight", "protocol", "keep_alive", "connect_to", "unix_socket", "tls",
+		"arrivals", "max_rate", "max_in_flight", "protocol", "keep_alive", "connect_to", "unix_socket", "tls", "connections", "proto", "proto_path",
 	},
 	"tls":     {"ca_file", "cert_file", "key_file", "server_name", "insecure"},
 	"service": {"run", "env", "dir", "ready", "ready_timeout"},
 	"proxy":   {"upstream", "listen", "protocol", "correlate", "upstream_tls", "tls"},
 	"request": {
-		"url", "method", "headers", "body", "body_file", "requests_file", "rehost", "weight", "expect", "degraded", "rejected", "retry", "timeout", "keep_alive",
+		"url", "method", "headers", "body", "body_file", "requests_file", "rehost", "weight", "expect", "degraded", "rejected", "retry", "timeout", "keep_alive", "stream",
 	},
 	"setup":   {"url", "method", "headers", "body", "body_file", "expect", "rejected", "retry", "timeout", "keep_alive", "capture", "each", "every"},
 	"capture": {"field", "header", "cookie"},

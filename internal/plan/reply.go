@@ -25,11 +25,7 @@ func (r *reader) match(n *yaml.Node) *attack.Match {
 		r.check(f["body_contains"], errors.New("the text is empty, so every reply would hold it"))
 	}
 	match := &attack.Match{BodyContains: body.text, Header: r.replyHeader(f["header"])}
-	r.eachWord(f["status"], func(word string) error {
-		statuses, err := parseStatuses(word)
-		match.Status = append(match.Status, statuses...)
-		return err
-	})
+	r.eachWord(f["status"], func(word string) error { return addStatus(word, &match.Status, &match.Codes) })
 	return match
 }
 

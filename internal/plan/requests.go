@@ -24,7 +24,8 @@ const (
 func (r *reader) readRequest(root *yaml.Node, f fields, sound bool) {
 	r.readConnection(f)
 	r.readData(f["data"])
-	if v, ok := r.value(f["target"]); ok && r.check(f["target"], r.checkURL(v.trimmed())) {
+	r.readProto(f)
+	if v, ok := r.value(f["target"]); ok && r.check(f["target"], r.checkLoadURL(v.trimmed())) {
 		r.target = v.trimmed()
 		r.plan.Target = showURL(r.target.shown)
 	} else {
@@ -54,6 +55,7 @@ func (r *reader) readRequest(root *yaml.Node, f fields, sound bool) {
 	if r.raised == 0 {
 		r.check(root, r.plan.Config.Validate())
 		r.checkTargetIsUsed(f["target"])
+		r.checkProtocolKeys(f)
 	}
 }
 
@@ -93,6 +95,9 @@ func (r *reader) request(name string, at *yaml.Node, f fields, sound bool) attac
 		Retry:    r.retry(f["retry"]),
 		Timeout:  r.duration(f["timeout"], 0, maxTimeout),
 	}
+	if n := f["stream"]; n != nil {
+		request.Stream = attack.Stream(r.choice(n, string(attack.SSE), string(attack.Lines)))
+	}
 	if n := f["keep_alive"]; n != nil {
 		request.KeepAlive = new(r.keepAlive(n))
 	}
@@ -102,7 +107,10 @@ func (r *reader) request(name string, at *yaml.Node, f fields, sound bool) attac
 		request.Targets = []vegeta.Target{target}
 	}
 	if r.raised == before && request.Targets != nil {
-		r.check(at, r.placeRow(request.ValidateWith(r.plan.Config.Data)))
+		r.checkCodes(f["expect"], request.Expect, request)
+		r.checkCodes(f["degraded"], request.Degraded, request)
+		r.checkCodes(f["rejected"], request.Rejected, request)
+		r.check(at, r.placeRow(r.plan.Config.Proto.Check(request, r.plan.Config.Data)))
 	}
 	return request
 }
@@ -140,7 +148,7 @@ func (r *reader) requestURL(n *yaml.Node) (value, bool) {
 	case r.target.text != "" && first != "" && !strings.ContainsAny(first, ".:"):
 		return v, r.check(n, fmt.Errorf("a path on the target begins with a slash: write /%.200s", showURL(v.shown)))
 	}
-	return v, r.check(n, r.checkURL(v))
+	return v, r.check(n, r.checkLoadURL(v))
 }
 
 func parseMethod(text string) (string, error) {

@@ -88,7 +88,7 @@ func (r *reader) connectSetup() {
 		if len(s.Request.Targets) == 1 && !r.getsLoad(s.Request.Targets[0].URL) {
 			config.ConnectTo, config.UnixSocket, config.Protocol, config.TLS = "", "", attack.HTTP1, r.sideTLS()
 		}
-		config.Requests, config.Correlate = []attack.Request{s.Request}, nil
+		config.Requests, config.Correlate, config.Connections = []attack.Request{s.Request}, nil, 0
 		r.plan.Setup[i].Config = config
 	}
 }

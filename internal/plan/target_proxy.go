@@ -3,7 +3,6 @@ package plan
 import (
 	"cmp"
 
-	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
 )
 
@@ -17,9 +16,6 @@ func (r *reader) aimTargetProxy() {
 	if config.UnixSocket != "" {
 		r.problem(proxy.node, "the proxy in front of the target speaks TCP, so it cannot go with unix_socket")
 	}
-	if proxy.HTTP && config.Protocol == attack.HTTP2 {
-		r.problem(proxy.node, "an http proxy reads HTTP/1 only: make it tcp, or drop `protocol: http2`")
-	}
 	upstream := ""
 	for _, request := range config.Requests {
 		for _, target := range request.Targets {
@@ -27,8 +23,8 @@ func (r *reader) aimTargetProxy() {
 			if err != nil || u.Host == "" {
 				continue // noted where it was read
 			}
-			if proxy.HTTP && u.Scheme == "https" {
-				r.problem(proxy.node, "an http proxy cannot read the requests to an https target: make it tcp")
+			if proxy.HTTP && isTLS(u) {
+				r.problem(proxy.node, "an http proxy cannot read the requests to an https or grpcs target: make it tcp")
 			}
 			address := cmp.Or(config.ConnectTo, hostPort(u))
 			if upstream != "" && address != upstream {

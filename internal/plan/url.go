@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/overload/overload/attack"
 )
 
 // parseURL parses a URL whose ${seq} and ${random} are not filled in yet. They are legal in a path, but not in a host.
@@ -17,8 +19,17 @@ func parseURL(text string) (*url.URL, error) {
 	return url.Parse(parts.scheme + authority)
 }
 
-// checkURL tests an absolute URL, and notes its credentials. Its errors quote only what may be shown.
+// checkURL tests the URL of a page that we read, such as a gauge.
 func (r *reader) checkURL(v value) error {
+	err := r.checkLoadURL(v)
+	if attack.IsGRPC(v.text) {
+		return fmt.Errorf("%.200q is not an http:// or https:// URL", showURL(v.shown))
+	}
+	return err
+}
+
+// checkLoadURL tests an absolute URL, and notes its credentials. Its errors quote only what may be shown.
+func (r *reader) checkLoadURL(v value) error {
 	r.secrets.addURL(v.text)
 	shown := showURL(v.shown)
 	u, err := parseURL(v.text)
@@ -29,8 +40,8 @@ func (r *reader) checkURL(v value) error {
 		return fmt.Errorf("%.200q is only a path: give the plan a target, or pass --target URL", shown)
 	case scheme == "":
 		return fmt.Errorf("%.200q has no scheme: write %.200s", shown, withScheme(shown))
-	case scheme != "http://" && scheme != "https://":
-		return fmt.Errorf("%.200q is not an http:// or https:// URL", shown)
+	case scheme != "http://" && scheme != "https://" && !attack.IsGRPC(v.text):
+		return fmt.Errorf("%.200q is not an http:// or https:// URL, or a grpc:// or grpcs:// one", shown)
 	case strings.ContainsAny(v.text, " \t\r\n"):
 		return fmt.Errorf("%.200q has a space or a line break in it: write a space as %%20", shown)
 	case err != nil && strings.Contains(v.text, "@"):
@@ -87,10 +98,12 @@ func origin(text string) string {
 	return parts.String()
 }
 
+func isTLS(u *url.URL) bool { return u.Scheme == "https" || u.Scheme == "grpcs" }
+
 // hostPort is where a valid URL connects to.
 func hostPort(u *url.URL) string {
 	port := "80"
-	if u.Scheme == "https" {
+	if isTLS(u) {
 		port = "443"
 	}
 	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))

@@ -29,7 +29,16 @@ type outcome struct {
 	Count int64   `json:"count"`
 	Share float64 `json:"share"`
 	*latency
-	Causes map[string]int64 `json:"causes,omitempty"`
+	Causes     map[string]int64 `json:"causes,omitempty"`
+	Resent     int64            `json:"resent,omitempty"`
+	FirstEvent *waits           `json:"first_event,omitempty"`
+	Gap        *waits           `json:"gap,omitempty"`
+}
+
+// waits is how long callers waited for events.
+type waits struct {
+	Count int64 `json:"count"`
+	*latency
 }
 
 type latency struct {
@@ -41,25 +50,41 @@ type latency struct {
 	Max  millis `json:"max_ms"`
 }
 
+// newLatency is nil for an empty histogram, as newWaits is.
+func newLatency(h history.Histogram) *latency {
+	if h.Count() == 0 {
+		return nil
+	}
+	at := func(p float64) millis { return millis(h.Percentile(p)) }
+	return &latency{millis(h.Mean()), at(50), at(90), at(99), at(99.9), at(100)}
+}
+
+func newWaits(h history.Histogram) *waits {
+	if h.Count() == 0 {
+		return nil
+	}
+	return &waits{h.Count(), newLatency(h)}
+}
+
 // newOutcomes adds up either the first attempts or the retries among the tallies.
 func newOutcomes(tallies []*history.Tally, retry bool) outcomes {
 	all := outcomes{}
 	for _, name := range history.Outcomes() {
 		o := &outcome{Causes: map[string]int64{}}
 		var h history.Histogram
+		var events history.Events
 		for _, t := range tallies {
 			if t.Outcome == name && t.Retry == retry {
 				o.Count += t.Count
+				o.Resent += t.Resent
 				h.Merge(t.Latency)
+				events.Merge(t.Events)
 				for cause, n := range t.Causes {
 					o.Causes[cause] += n
 				}
 			}
 		}
-		if h.Count() > 0 {
-			at := func(p float64) millis { return millis(h.Percentile(p)) }
-			o.latency = &latency{millis(h.Mean()), at(50), at(90), at(99), at(99.9), at(100)}
-		}
+		o.latency, o.FirstEvent, o.Gap = newLatency(h), newWaits(events.First.Seen), newWaits(events.Gaps.Seen)
 		all[name] = o
 	}
 	if total := all.total(); total > 0 {
@@ -74,6 +99,14 @@ func (all outcomes) total() int64 {
 	var n int64
 	for _, o := range all {
 		n += o.Count
+	}
+	return n
+}
+
+func (all outcomes) resent() int64 {
+	var n int64
+	for _, o := range all {
+		n += o.Resent
 	}
 	return n
 }

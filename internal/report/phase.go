@@ -18,6 +18,7 @@ type phase struct {
 	Scheduled int64               `json:"scheduled"`
 	LagP99    *millis             `json:"lag_p99_ms,omitempty"`
 	LagMax    *millis             `json:"lag_max_ms,omitempty"`
+	Resent    int64               `json:"resent,omitempty"`
 	InFlight  float64             `json:"peak_in_flight"`
 	Outcomes  outcomes            `json:"outcomes"`
 	Retries   outcomes            `json:"retries,omitempty"`
@@ -81,6 +82,7 @@ func newPhase(run *history.Run, h *history.Phase, checks []check) *phase {
 	}
 	whole := newRequest(h.Tallies)
 	p.Outcomes, p.Retries = whole.Outcomes, whole.Retries
+	p.Resent = p.Outcomes.resent() + p.Retries.resent()
 	byRequest := map[string][]*history.Tally{}
 	for _, t := range h.Tallies {
 		byRequest[t.Request] = append(byRequest[t.Request], t)

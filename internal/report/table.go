@@ -115,8 +115,18 @@ func (all outcomes) rows() [][]cell {
 		}
 		rows = append(rows, append([]cell{{string(name), string(name)}},
 			cells(units.Count(o.Count), units.Share(o.Share), p50, p99, longest, causes)...))
+		if name != history.Rejected { // whose one event is the error, at the time in the row above
+			rows = slices.Concat(rows, o.FirstEvent.rows(string(name)+" first event"), o.Gap.rows(string(name)+" gap"))
+		}
 	}
 	return rows
+}
+
+func (w *waits) rows(title string) [][]cell {
+	if w == nil {
+		return nil
+	}
+	return [][]cell{cells(title, units.Count(w.Count), "", w.P50.String(), w.P99.String(), w.Max.String(), "")}
 }
 
 // heading is the phase's load and faults.
@@ -155,6 +165,9 @@ func (p *phase) notes() []string {
 	}
 	if len(memory) > 0 && len(p.Checks) > 0 {
 		notes = append(notes, "peak memory: "+strings.Join(memory, ", "))
+	}
+	if p.Resent > 0 {
+		notes = append(notes, "resent: "+counted(p.Resent, "stream")+" that the server's GOAWAY left unprocessed, with the time lost in these latencies")
 	}
 	if p.LagP99 != nil && *p.LagP99 > millis(notableLag) {
 		notes = append(notes, fmt.Sprintf("our own lag: requests went out late by %s at p99 and %s at most, which these latencies include", p.LagP99, p.LagMax))

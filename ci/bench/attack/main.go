@@ -1,7 +1,7 @@
 //go:build linux
 
-// Command attack measures `overload attack` against vegeta and wrk. Each runs
-// pinned to one core, against nginx on another. Run it from the repository, on a
+// Command attack measures `overload attack` against vegeta, wrk and grpc-go. Each
+// runs pinned to one core, against a server on another. Run it from the repository, on a
 // quiet machine:
 //
 //	go run ./ci/bench/attack
@@ -39,13 +39,17 @@ type bench struct {
 }
 
 var (
-	partNames = []string{"rate", "pacing", "hung", "length", "filled", "rows"}
-	parts     = []func(*bench) error{(*bench).rate, (*bench).pacing, (*bench).hungMemory, (*bench).lengthMemory, (*bench).filled, (*bench).rows}
+	partNames = []string{"rate", "pacing", "hung", "length", "filled", "rows", "grpc"}
+	parts     = []func(*bench) error{(*bench).rate, (*bench).pacing, (*bench).hungMemory, (*bench).lengthMemory, (*bench).filled, (*bench).rows, (*bench).grpc}
 )
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == vegetaCommand {
 		runVegeta(os.Args[2:])
+		return
+	}
+	if len(os.Args) > 1 && os.Args[1] == grpcCommand {
+		runGRPC(os.Args[2:])
 		return
 	}
 	b := &bench{}
