@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -23,6 +24,13 @@ import (
 type job struct {
 	plan     *plan.Plan
 	variants []plan.Variant
+}
+
+// warn names the checks that are unlikely to get a verdict. They change no exit code.
+func (j job) warn() {
+	for _, warning := range j.plan.Warnings(j.variants, nil) {
+		fmt.Fprintln(os.Stderr, "warning:", warning)
+	}
 }
 
 // batch is the runs of one command, and the plans that it could not see through.
@@ -59,6 +67,9 @@ func runJobs(c *cli.Context, jobs []job) error {
 	logs, err := openAttemptLogs(out)
 	if err != nil {
 		return err
+	}
+	for _, j := range jobs {
+		j.warn()
 	}
 	options.Observer = logs.observer
 	b := newBatch(out, options)

@@ -14,10 +14,12 @@ func validateCommand() *cli.Command {
 		Description: "Exits 0 when `overload run` would accept the plans with the same flags and environment, and otherwise 2.",
 		Flags:       planFileFlags(),
 		Action: func(c *cli.Context) error {
-			if _, err := readPlans(c); err != nil {
+			all, err := readPlans(c)
+			if err != nil {
 				return err
 			}
-			for _, path := range c.Args().Slice() {
+			for i, path := range c.Args().Slice() {
+				job{all[i], all[i].Variants}.warn()
 				fmt.Fprintf(c.App.Writer, "%s: valid\n", path)
 			}
 			return nil

@@ -57,6 +57,28 @@ func (r *reader) validateChecks(root *yaml.Node) {
 	}
 }
 
+// Warnings names the checks of those variants that will have too few samples. It passes
+// over a phase whose rate needs a capacity that is not among those given.
+func (p *Plan) Warnings(variants []Variant, capacities map[string]float64) Problems {
+	var runs []*history.Run
+	for _, variant := range variants {
+		run := p.Skeleton(variant)
+		for i, phase := range variant.Phases {
+			run.Planned[i] = p.Planned(phase.With(capacities), capacities[Mix])
+		}
+		runs = append(runs, run)
+	}
+	var all Problems
+	seen := map[Problem]bool{} // variants share checks
+	for _, w := range assert.Warnings(runs) {
+		at := variants[w.Run].Phases[w.Phase].checks[w.Check].node
+		if warning := (Problem{p.source.File, at.Line, p.Redact(w.Err.Error())}); !seen[warning] {
+			seen[warning], all = true, append(all, warning)
+		}
+	}
+	return all
+}
+
 // HasChecks reports whether there is anything to judge.
 func (v Variant) HasChecks() bool {
 	for _, phase := range v.Phases {

@@ -28,6 +28,12 @@ func (s *stage) calibrate(ctx context.Context, targetOutlivesUs bool) (err error
 			}
 		}
 	}
+	known := s.plan.Warnings(s.variants, nil) // shown before anything was started
+	for _, warning := range s.plan.Warnings(s.variants, s.capacities) {
+		if !slices.Contains(known, warning) {
+			s.say("warning: %s", warning)
+		}
+	}
 	for _, phase := range s.phases() {
 		if peak := phase.Peak(s.capacities[plan.Mix]); phase.Measured() && peak > s.plan.MaxRate {
 			return fmt.Errorf("phase %s would send %s, over the max_rate of %s, so nothing was tested: raise it in the plan or with --max-rate",
