@@ -78,7 +78,7 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 	quick := max(queueing.QuickAnswer, 2*usual.slow)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
-	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.calls) >= 1 && calls.Spared(w, usual.calls) > calls.Begun(w).Sum()+queueing.Few
+	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.calls) >= queueing.Few && calls.Spared(w, usual.calls) > calls.Begun(w).Sum()+queueing.Few
 	fell := "calls to " + c.proxy + " fell"
 	const addOne = "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
@@ -92,7 +92,7 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
-	case !free:
+	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service still held requests or calls, and was not seen free to make another", fell).
 			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. Fail the calls at once, with status: 503, to tell them apart.")
 	case usual.perSecond > 0 && calls.Begun(w).Sum() > usual.perSecond*s.Length(w).Seconds()/2 || usual.perSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
@@ -102,6 +102,9 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 		result = inconclusive("%s, but a tenth of the answers took over %s", fell, units.Duration(answers.Percentile(90))).advise(pauseOrNot)
 	default:
 		result = pass("from %s on, %s got %s of its usual calls, and answers took %s", units.Duration(within), c.proxy, units.Share(share), units.Duration(answers.Percentile(50)))
+		if share == 0 && c.closes == unset {
+			result.Message += "; it tried no call, so only closes_within can show that it is a breaker and not broken"
+		}
 	}
 	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
 }

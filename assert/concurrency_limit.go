@@ -50,7 +50,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 		return inconclusive("%s %s to %s at once against a max of %s, but only for a moment", whole(peak), what, c.proxy, whole(c.most)).
 			advise("A call that was given up may have overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
-	if why := c.notPressed(s, peak, calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
+	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
 		return *why
 	}
 	return pass("at most %s %s to %s at once under saturation, within the max of %s", whole(peak), what, c.proxy, whole(c.most))
@@ -65,7 +65,7 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 	case g.peak() <= 0:
 		return inconclusive("%s never rose", g.label).advise("Check that it counts the work in progress.")
 	}
-	if why := c.notPressed(s, g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
+	if why := c.notPressed(s, g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
 		return *why
 	}
 	return pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
@@ -73,21 +73,21 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 
 // notPressed is why a peak within the limit shows nothing, or nil if it does. More must have wanted in, and
 // the count must have stayed at its peak meanwhile: otherwise it was something else that kept them out.
-func (c concurrencyLimit) notPressed(s scope, peak float64, pinned bool) *Result {
+func (c concurrencyLimit) notPressed(s scope, peak, requests float64, pinned bool) *Result {
 	q, raise := s.queue(), "Raise the rate, or add latency at the proxy, until more than "+whole(c.most)+" want in at once."
 	switch {
 	case q.Served.Count == 0:
 		return new(q.servedNothing())
 	case q.Burst && float64(q.Sent.Count) > c.most && peak == c.most:
 		return nil
-	case !pressed(q.Reading):
+	case !pressed(q.Reading, requests):
 		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 	case !pinned:
 		return new(inconclusive("the service was saturated, but not at this limit: the count did not stay at its peak of %s", units.Number(peak)).advise("%s", raise))
 	}
 	// Under the limit, the pressure may have come from requests that the limit is not about.
 	for _, name := range s.run.Requests {
-		if peak < c.most && s.request == "" && len(s.run.Requests) > 1 && !pressed(s.only(name).queue().Reading) {
+		if peak < c.most && s.request == "" && len(s.run.Requests) > 1 && !pressed(s.only(name).queue().Reading, 0) {
 			return new(inconclusive("the peak was only %s, and nothing shows that more %s requests wanted in", units.Number(peak), name).
 				advise("Name the request that the limit is about, and raise its rate."))
 		}
@@ -95,16 +95,12 @@ func (c concurrencyLimit) notPressed(s scope, peak float64, pinned bool) *Result
 	return nil
 }
 
-// pressed reports that requests queued up, or were shed for want of room. A bulkhead may shed with a fallback.
-// A limit on rate sheds however few are inside, and so does our own proxy.
-func pressed(r queueing.Reading) bool {
+// pressed reports that requests queued up, or were shed for want of room while it held so many. A bulkhead may shed with a fallback.
+func pressed(r queueing.Reading, inside float64) bool {
 	if r.Of(history.Degraded).Count > 0 && r.Of(history.OK).Count >= queueing.MinSamples {
 		r = queueing.Read(r.WithoutFallbacks())
 	}
-	// Among requests that need no place, the number in flight cannot show exactly when it was full.
-	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*queueing.Outliers) < r.Served.Net.Percentile(100-100*queueing.Outliers)/2
-	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || r.OnlyWhenFull || mixed && r.PushBack == queueing.Slots) &&
-		!r.Under(history.Target, "status", "bottleneck", "refuse", "reset")
+	return r.WantedRoom(inside) && !r.Under(history.Target, ownAnswers...)
 }
 
 // fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.
@@ -135,9 +131,9 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 			return why.with(figures)
 		}
 	}
-	if q.PushBack == queueing.Rate {
-		return inconclusive("held only %s requests, but it is their rate that it limits, not their number", whole(q.Held.Value)).
-			advise("It would hold more if they took longer. Slow them down, as with latency on a dependency, and judge again.").with(figures)
+	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
+		return inconclusive("held only %s requests, but it may be their rate or their wait that it limits, not their number", whole(q.Held.Value)).
+			advise("Then it would hold more at another load. Raise the rate or slow the requests down, and see that the number stays the same.").with(figures)
 	}
 	return pass("held %s requests under saturation, within the max of %s", whole(q.Held.Value), whole(c.most)).with(figures)
 }

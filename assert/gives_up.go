@@ -71,8 +71,8 @@ func (c givesUp) hangsUp(s scope) Result {
 		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).
 			advise(raiseWithin).with(figures)
 	case early.Done(all.Timeouts) > 0 || all.Of(history.Abandoned).Count == all.Sent.Count:
-		return inconclusive("we were hanging up on requests when the hang began, so it may be we who ended those calls").
-			advise("Put a calm phase before this one, and let callers wait.").with(figures)
+		return inconclusive("we hung up on requests that were waiting, so it may be we who ended those calls").
+			advise("Let callers wait: leave out abandon, and begin the hang when no request is about to time out.").with(figures)
 	case all.Timeouts.Count > 0:
 		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)

@@ -111,8 +111,8 @@ func (c p99Near) judge(s scope) Result {
 		result = *why
 	case admitted.of.Count < p99Samples:
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
-	case admitted.within(limit) && p.deviation > 0 && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
-		result = inconclusive("the spread of service times may explain the p99, but the usual wait was too long").advise("Look for a longer queue: queue_bounded with max_held counts it.")
+	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
+		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
 	case admitted.beyond(limit) && !admitted.beyond(failing):

@@ -13,9 +13,12 @@ import (
 // queue puts a reading into words. The checks on a queue share these reasons not to pass.
 type queue struct{ queueing.Reading }
 
+// ownAnswers are the faults with which our proxy answers in the service's place.
+var ownAnswers = []string{"status", "bottleneck", "refuse", "reset"}
+
 // noPushBack is why the rejections are no defence that was seen to act, or nil if they are one.
 func (q queue) noPushBack() *Result {
-	for _, f := range queueing.FaultsOn(q.Phase, history.Target, "status", "bottleneck", "refuse", "reset") {
+	for _, f := range queueing.FaultsOn(q.Phase, history.Target, ownAnswers...) {
 		return new(inconclusive("our own proxy answered for the service, and its %s is not the service's push-back", f.Kind).
 			advise("Judge the queue in a phase without that fault on target."))
 	}
@@ -31,13 +34,19 @@ func (q queue) noPushBack() *Result {
 	case q.PushBack.DependsOnLoad():
 		return q.stoppedServing()
 	case q.PushBack == queueing.Unrelated:
-		return new(inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed)).
-			advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
+		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
+		if q.Growing {
+			found.Message += ", and it held " + q.rise() + " requests and rising"
+		}
+		if q.Unloaded.Samples > 0 || q.ShedsAtAnyLoad {
+			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, raise the rate."))
+		}
+		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
 	case q.Sustained(q.Timeouts, q.Steady):
 		return new(q.timingOut())
 	case q.Growing:
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
-			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, or give queue_bounded a max_held."))
+			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, so that it fills, times out or passes a max_held."))
 	case queueing.Ratio(q.Shed.Count, q.Sent.Count) > queueing.Stray:
 		return new(inconclusive("the service was never saturated for long: it rejected %s, but not steadily", q.share(q.Shed)).
 			advise("A pause, or a load just at its capacity, does that. Raise the rate to two or three times what it can serve."))
@@ -79,7 +88,7 @@ func (q queue) notLimited() *Result {
 			advise("Its limit on rate is near its capacity, or over it. Lower that, or limit the queue too."))
 	}
 	return new(inconclusive("it rejects, yet held %s requests and had not levelled off", q.rise()).
-		advise("Part of its queue may have no limit, or its queue filled late. Give queue_bounded a max_held, or make the phase longer."))
+		advise("Part of its queue may have no limit, or its queue filled late. Make the phase longer, so that it levels off, times out or passes a max_held."))
 }
 
 // overrun is the result for a service, or for one of its requests, that only our timeout stopped.

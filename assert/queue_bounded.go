@@ -42,8 +42,8 @@ func (c queueBounded) fromOutside(q queue) Result {
 	if why := q.mayHoldMoreThan("max_held", c.maxHeld); c.maxHeld != unset && why != nil {
 		return *why
 	}
-	if n := q.Cycles.Whole(); n > 0 {
-		return pass("admitted %s requests in each window of time and finished them, holding up to %s at this load%s",
+	if n := q.Cycles.Whole(); n > 0 && q.Cycles.Shut > 0 && !q.LateRejections {
+		return pass("admitted %s requests at a time and finished them, holding about %s at most at this load%s",
 			whole(q.Cycles.Span().Due(q.Admitted)/float64(n)), whole(q.Held.High), q.unseen())
 	}
 	return pass("held %s requests at this load, and rejected the other %s%s", whole(q.Held.Value), units.Share(q.ShedShare()), q.unseen())

@@ -48,5 +48,14 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	case !rejections.within(c.limit):
 		return rejections.undecided("rejection", c.limit)
 	}
+	if one, lags := q.Laggard(); lags && one.PushBack == queueing.None {
+		return inconclusive("request %s was not rejected, though it held %s", one.Request, queue{one}.rise()).advise("The rejections were other requests'. Have this one turned away too.")
+	}
+	for _, name := range q.Run.Requests {
+		// A rare request's would not reach the p99 of all.
+		if one := q.Attempts(name, history.Rejected); q.Request == "" && one.Count >= queueing.Few && one.Net.Percentile(25) > c.limit {
+			return inconclusive("rejections took %s at p99, but most of request %s took over %s", p99, name, units.Duration(c.limit)).advise("Judge it alone, with request: %s.", name)
+		}
+	}
 	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
 }

@@ -77,6 +77,9 @@ func (g gaps) grow() Result {
 	last, g := g.last()
 	first, _, _ := g.nth(0)
 	latest, _, _ := g.nth(last)
+	if second, _, _ := g.nth(1); last > 1 && queueing.Few*first.Median() < second.Median() {
+		first = second // one retry at once, and then a fixed wait, is no backoff
+	}
 	from, to, n := first.Median(), latest.Median(), float64(len(first))
 	var grew float64
 	for i := range first {
@@ -93,12 +96,12 @@ func (g gaps) grow() Result {
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
-	case to-from > max(immediate, queueing.SustainedShare*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
+	case to-from > max(immediate, queueing.Alike*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.Width() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	}
-	return inconclusive("gaps went from %s to %s, which may be chance", gap(from), gap(to)).advise("Make the phase longer.").with(figures)
+	return inconclusive("gaps went from %s to %s, which is too little to tell", gap(from), gap(to)).advise("Double the wait each time, or make the phase longer.").with(figures)
 }
 
 func (g gaps) spread() Result {

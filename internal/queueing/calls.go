@@ -73,7 +73,7 @@ func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	open, begun, inFlight := c.Open(w), c.Begun(w), s.InFlight(s.Sent).In(w)
 	for i, sent := range w.Of(s.Sent, due) {
 		waiting := inFlight[i] - sent*Ratio(answers.Percentile(50), s.Width)
-		if free := min(most-open[i], 1-waiting, 1); free > 0.5 {
+		if free := min(most-open[i], 1-waiting, 1); free > 1-Outliers {
 			spared += max(free*(sent-Window{w.From + i, w.From + i + 1}.Disturbed(s.Sent))*perRequest-Likely*begun[i], 0)
 		}
 	}

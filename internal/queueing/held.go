@@ -158,7 +158,8 @@ func (r Reading) backlog() bool {
 	}
 	held := r.troughs(r.InFlight(r.Admitted))
 	deviation := held.Width() / 1.35 // of a normal distribution
-	return r.waited(r.Steady.Part(2, 3)) || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
+	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
+	return r.waited(r.Steady.Part(2, 3)) || r.Unloaded.Samples > 0 && held.Median() > busy+Likely || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
 }
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.

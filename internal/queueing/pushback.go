@@ -139,6 +139,7 @@ func (s Stretch) before(t *history.Tally) float64 {
 
 // waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
 // Slots with no queue can admit as many in each round, but then it sheds exactly when it holds that many.
+// Every other request, or every fifth, can look even like that.
 func (r Reading) waitedToFill(signs signs) bool {
 	s := r.start()
 	var dues Series
@@ -146,7 +147,7 @@ func (r Reading) waitedToFill(signs signs) bool {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first := s.before(s.Shed)
-	return first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil(1/r.ShedShare())) || signs.onlyWhenFull
+	return first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil(1/r.ShedShare())) || signs.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
 }
 
 // blur is how many rejections are on their way at a time, and so are counted as in flight.
@@ -163,15 +164,17 @@ func (r Reading) fullAtFirst() bool {
 
 // shedOnlyWhenFull reports that every shed request found the same number in flight, and that admitted ones found fewer.
 func (r Reading) shedOnlyWhenFull() bool {
-	var spreads, room Series
+	var missed, room Series
+	full := r.Steady.Of(r.Shed, func(b history.Bucket) int64 { return (2*b.Met + b.Count) / max(2*b.Count, 1) }).Quantile(0.75)
 	for i := r.Steady.From; i < r.Steady.To; i++ {
-		if one := (Window{i, i + 1}); one.Due(r.Shed) > 0 && one.Due(r.Admitted) > 0 {
-			full, variance := r.met(r.Shed, one)
-			found, _ := r.met(r.Admitted, one)
-			spreads, room = append(spreads, variance), append(room, full-found)
+		one := Window{i, i + 1}
+		// A pause, of ours or of the service, adds to what is in flight.
+		if shed, variance := r.met(r.Shed, one); one.Due(r.Shed) > 0 && one.Due(r.Admitted) > 0 && one.Disturbed(r.Sent) == 0 && variance < 1 && shed < full+1 {
+			admitted, _ := r.met(r.Admitted, one)
+			missed, room = append(missed, variance+(full-shed)*(full-shed)), append(room, shed-admitted)
 		}
 	}
-	return r.blur() < 0.5 && spreads.Quantile(0.75) <= 2*r.blur() && room.Median() >= 0.5-r.blur()
+	return len(room) >= Few && r.blur() < 0.5 && missed.Mean() <= SustainedShare+r.blur() && room.Median() >= 0.5-r.blur()
 }
 
 // shedWhenFuller is the sign that shed requests found more in flight than admitted ones did.

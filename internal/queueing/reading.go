@@ -38,7 +38,7 @@ type Reading struct {
 
 	Backlog        bool // admitted requests waited to the end
 	LateRejections bool
-	OnlyWhenFull   bool // it shed exactly when it held so many
+	onlyWhenFull   bool // it shed exactly when it held so many
 	ShedsAtAnyLoad bool // lighter phases had as large a share shed
 	Overrun        bool // requests waited until our own timeout ended them
 	PushBack       PushBack
@@ -61,7 +61,7 @@ func Read(s Stretch) Reading {
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
 		if r.Sustained(r.Shed, r.Steady) {
 			signs := r.signs()
-			r.PushBack, r.OnlyWhenFull = r.pushBack(signs), signs.onlyWhenFull
+			r.PushBack, r.onlyWhenFull = r.pushBack(signs), signs.onlyWhenFull
 		}
 		r.Overrun, r.Finding = r.overrun(), r.finding()
 	}
@@ -100,6 +100,15 @@ func (r Reading) finding() Finding {
 
 // Saturated reports any lasting sign that the service could not keep up.
 func (r Reading) Saturated() bool { return r.Finding > KeptUp || r.Overrun }
+
+// WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
+// A limit on rate sheds however few are inside; but in a slight overload, it can happen to shed at one number too.
+func (r Reading) WantedRoom(inside float64) bool {
+	// Among requests that need no place, the number in flight cannot show exactly when it was full.
+	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
+	full := r.onlyWhenFull && r.Held.High+0.5 >= inside || mixed && r.PushBack == Slots
+	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > LastingShare/2 && r.PushBack != Rate)
+}
 
 // ShedShare is the part of the steady load that was shed.
 func (r Reading) ShedShare() float64 { return Ratio(r.Steady.Due(r.Shed), r.Steady.Due(r.Sent)) }

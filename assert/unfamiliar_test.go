@@ -1,0 +1,264 @@
+package assert_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+// Each service here lacks a defence, and looks at first sight as if it had it.
+
+func steady(rate float64, d time.Duration) sim.Phase {
+	return sim.Phase{Name: fmt.Sprint(rate, d), Rate: rate, Duration: d}
+}
+
+func outage(fault string, rate float64, d time.Duration) sim.Phase {
+	return sim.Phase{Name: "outage", Rate: rate, Duration: d, Fault: fault}
+}
+
+func caller(c sim.Client) sim.Config {
+	c.Takes = max(c.Takes, ms)
+	return sim.Config{Service: sim.Service{Workers: 1000, Queue: sim.Unlimited, Time: ms, Client: &c}}
+}
+
+func TestSheddingThatIsNoPushBack(t *testing.T) {
+	for name, shedder := range map[string]sim.Shedder{
+		"a slow 503 at random": {Share: 0.2, Takes: 20 * ms},
+		"every fifth":          {Share: 0.2, InTurn: true},
+		"every other":          {Share: 0.5, InTurn: true},
+		"every fifth, slowly":  {Share: 0.2, InTurn: true, Takes: 20 * ms},
+		"after a while":        {Share: 0.4, From: time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := sim.Run(sim.Config{Service: sim.Service{Workers: 1000, Time: 23 * ms, Shedder: shedder}}, steady(200, 6*time.Second))
+			for _, check := range []string{"queue_bounded", "rejections_fast", "concurrency_limit: {max: 10}"} {
+				expect(t, check, unsure, "nothing ties", run)
+			}
+		})
+	}
+}
+
+func TestALimitOnRateWithNoBurstNeedsACalmPhase(t *testing.T) {
+	config := sim.Config{Service: sim.Service{Workers: 1000, Time: ms, Limiter: sim.Limiter{Rate: 110, Burst: 1}}}
+	expect(t, "queue_bounded", unsure, "calm phase first", sim.Run(config, steady(300, 5*time.Second)))
+	expect(t, "queue_bounded", pass, "", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
+}
+
+func TestASmallQueueBesideALargeOne(t *testing.T) {
+	run := func(small time.Duration) *history.Run {
+		return sim.Run(sim.Config{
+			Mix:     append(slices.Repeat([]string{"large"}, 59), "small"),
+			Service: sim.Service{Workers: 4, Queue: 100, Time: 20 * ms, Routes: map[string]sim.Service{"small": {Workers: 1, Queue: sim.Unlimited, Time: small}}},
+		}, steady(600, 8*time.Second))
+	}
+	expect(t, "queue_bounded", unsure, "request small", run(110*ms))
+	expect(t, "queue_bounded", fail, "of small", run(300*ms))
+	expect(t, "queue_bounded", pass, "", run(50*ms))
+}
+
+func TestRejectedRequestsThatWaitedWereHeld(t *testing.T) {
+	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: sim.Unlimited, Time: 40 * ms, Deadline: 100 * ms, CoDel: 20 * ms}}, steady(150, 8*time.Second))
+	expect(t, "queue_bounded: {max_held: 1}", fail, "over the 1", run)
+	expect(t, "concurrency_limit: {max: 1}", fail, "over the max", run)
+
+	run = sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: sim.Unlimited, Time: 20 * ms, Deadline: 35 * ms}}, steady(300, 5*time.Second))
+	expect(t, "queue_bounded", pass, "only a gauge can show", run)
+}
+
+func TestALimitOnRateJustOverTheCapacity(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, on one goroutine")
+	}
+	t.Parallel()
+	for seed := range uint64(5 * *runs) {
+		s := sim.Service{Workers: 1 << (seed % 4), Queue: sim.Unlimited, Spread: sim.Spread(seed / 4 % 4)}
+		s.Time = time.Duration(s.Workers) * 10 * ms
+		s.Limiter = sim.Limiter{Rate: 102 + float64(seed%19), Burst: float64(2 + seed%23)}
+		run := sim.Run(sim.Config{Seed: *firstSeed + seed, Service: s}, steady(20, 2*time.Second), sim.Phase{Rate: 300, Duration: 6 * time.Second, Checks: []string{"queue_bounded"}})
+		if j := assert.Judge([]*history.Run{run})[0]; j.Verdict == pass {
+			t.Errorf("seed %d, %+v: %s", seed, s, j.Phases[1][0].Message)
+		}
+	}
+}
+
+func TestAnExcessThatIsNeverAnswered(t *testing.T) {
+	for _, s := range []time.Duration{20 * ms, 400 * ms, 1200 * ms} {
+		config := sim.Config{Service: sim.Service{Workers: int(s / (10 * ms)), Time: s, Full: sim.Silence}}
+		expect(t, "queue_bounded", fail, "only our 2s timeout", sim.Run(config, steady(300, 6*time.Second)))
+	}
+	slow := sim.Config{Service: sim.Service{Workers: 1000, Time: 2 * time.Second, Spread: sim.Exponential}}
+	expect(t, "queue_bounded", unsure, "Raise the timeout", sim.Run(slow, steady(100, 12*time.Second)))
+}
+
+func TestWorkThatSharesOurCores(t *testing.T) {
+	const check = "p99_near: {queue: 10, workers: 2, service_time: 10ms}"
+	run := func(slots int, s, runQueue time.Duration) *history.Run {
+		return sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: slots, Time: s, RunQueue: runQueue}}, steady(50, time.Second), steady(600, 5*time.Second))
+	}
+	expect(t, check, pass, "", run(10, 13*ms, 0))
+	expect(t, check, pass, "before the limiter", run(10, 12*ms, 20*ms))
+	expect(t, check, fail, "", run(10, 20*ms, 0))
+	expect(t, check, fail, "", run(40, 12*ms, 20*ms))
+	expect(t, check, fail, "", run(10, 12*ms, 100*ms))
+}
+
+func TestNoMoreSlotsAreImpliedThanWereHeld(t *testing.T) {
+	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: 60, Time: 40 * ms}}, steady(150, 6*time.Second))
+	if r := expect(t, "p99_near: {queue: 10, workers: 2, service_time: 5ms}", fail, "", run); r.Evidence["implied_queue"] > 62 {
+		t.Error(r.Message)
+	}
+}
+
+func TestALimitThatWasNeverPressed(t *testing.T) {
+	const check = "concurrency_limit: {max: 5, proxy: db}"
+	expect(t, check, unsure, "never pressed", sim.Run(caller(sim.Client{Then: 300 * ms}), steady(30, 5*time.Second)))
+	expect(t, check, unsure, "never pressed", sim.Run(caller(sim.Client{Takes: 150 * ms, Then: 300 * ms}), steady(30, 5*time.Second)))
+	expect(t, check, pass, "", sim.Run(caller(sim.Client{Takes: 53 * ms, Bulkhead: 3, Fallback: history.Degraded}), steady(200, 5*time.Second)))
+}
+
+func TestRetriesThatAnAverageHides(t *testing.T) {
+	const check = "retries: {proxy: db, max: 3}"
+	run := func(config sim.Config) *history.Run {
+		return sim.Run(config, steady(50, time.Second), outage("status", 50, 6*time.Second))
+	}
+	cached := func(retries int) sim.Config {
+		config := caller(sim.Client{Retries: retries})
+		config.Service.Cache = 0.8
+		return config
+	}
+	expect(t, check, unsure, "about 10 calls", run(cached(9)))
+	expect(t, check, pass, "3 calls", run(cached(2)))
+	expect(t, check, unsure, "not every request", run(caller(sim.Client{Retries: 50, Backoff: 1500 * ms, Background: true})))
+	expect(t, check, unsure, "not every request", run(caller(sim.Client{Retries: 9, Breaker: sim.Breaker{Failures: 100, Cooldown: time.Second}})))
+}
+
+func TestRetriesThatComeTogether(t *testing.T) {
+	const check = "retries: {proxy: db, max: 3, jitter: true}"
+	run := func(jitter sim.Jitter, wait time.Duration) *history.Run {
+		config := caller(sim.Client{Retries: 1, Backoff: wait, Jitter: jitter})
+		config.Correlate = true
+		return sim.Run(config, outage("status", 20, 6*time.Second))
+	}
+	expect(t, check, fail, "shared tick", run(sim.SharedTick, time.Second))
+	expect(t, check, fail, "shared tick", run(sim.SharedTick, 37*ms))
+	expect(t, check, fail, "all alike", run(sim.TwoWaits, 50*ms))
+	expect(t, check, pass, "", run(sim.HalfJitter, 100*ms))
+
+	pay := attempts(100 * ms)
+	pay.request = "pay"
+	expect(t, check, fail, "pay: gaps of 100ms", play(act{fault: "status", each: every(2, pay, attempts(50*ms))}))
+}
+
+func TestWhatIsNoBreaker(t *testing.T) {
+	calm := steady(200, 2*time.Second)
+	for _, leaks := range []bool{false, true} {
+		config := caller(sim.Client{Bulkhead: 1, Timeout: 200 * ms, Leaks: leaks})
+		expect(t, "breaker: {proxy: db, opens_within: 1s}", fail, "stuck", sim.Run(config, calm, outage("hang", 200, 6*time.Second)))
+	}
+	config := caller(sim.Client{Breaker: sim.Breaker{Failures: 5, Cooldown: time.Second, StaysDown: true}})
+	expect(t, "breaker: {proxy: db, closes_within: 3s}", fail, "0% of answers were ok", sim.Run(config, calm, outage("status", 200, 2*time.Second), steady(200, 6*time.Second)))
+
+	config = caller(sim.Client{})
+	config.Service.Cache = 0.95
+	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "calm phase first", sim.Run(config, outage("status", 200, 6*time.Second)))
+}
+
+func TestABlackHoleSaysWhatItCannotSee(t *testing.T) {
+	const check = "gives_up: {proxy: db, within: 500ms}"
+	run := sim.Run(caller(sim.Client{ConnectTimeout: 300 * ms}), steady(20, time.Second), outage("blackhole", 20, 3*time.Second))
+	expect(t, check, pass, "only the answers were seen", run)
+
+	run = sim.Run(caller(sim.Client{}), steady(20, time.Second), outage("blackhole", 20, 3*time.Second))
+	expect(t, check, fail, "Give the call a connect timeout", run)
+	run.Phases[1].Faults[0].Connect = false
+	expect(t, check, fail, "a connect timeout, a response timeout, or both", run)
+}
+
+func TestNothingToRecoverFrom(t *testing.T) {
+	expect(t, "recovers: {within: 1s, baseline: calm}", unsure, "nothing had put", play(calm, act{name: "surge", rate: 300, each: always(healthy)}, act{each: always(healthy)}))
+}
+
+func TestAVariantThatACacheOutlived(t *testing.T) {
+	variant := func(name string, calls int) *history.Run {
+		run := play(act{name: "calm", each: every(calls, healthy, fate{took: ms})}, act{each: always(fate{took: ms})})
+		run.Variant = name
+		return run
+	}
+	expect(t, "ok.share >= 99%", unsure, "cache", variant("slow", 1), variant("dead", 20))
+	expect(t, "ok.share >= 99%", pass, "", variant("slow", 1), variant("dead", 1))
+}
+
+func TestALittleLagExplainsNoTimeout(t *testing.T) {
+	late := timedOut
+	late.lag = 15 * ms
+	expect(t, "timeout.count == 0", fail, "14", play(act{each: until(140*ms, late, healthy)}))
+	expect(t, "timeout.count == 0", unsure, "late", play(act{each: until(140*ms, late, fate{took: timeout - 20*ms})}))
+}
+
+func TestNothingIsNoPass(t *testing.T) {
+	for _, run := range []*history.Run{{}, {Phases: []*history.Phase{{}}}} {
+		if got := assert.Judge([]*history.Run{run})[0].Verdict; got != unsure {
+			t.Errorf("an empty run: %s", got)
+		}
+	}
+	run := play(calm)
+	run.Phases[0].Duration = 0
+	expect(t, "ok.rate >= 1/s", unsure, "no duration", run)
+}
+
+func TestAPathNamedJitter(t *testing.T) {
+	run := play(act{fault: "status", path: "/jitter", each: always(attempts(50*ms, 100*ms))})
+	run.Phases[0].Faults[0].Text = "status: 503, path: /jitter"
+	expect(t, "retries: {proxy: db, backoff: true}", pass, "", run)
+	if run.Phases[0].Faults[0].Varies = true; len(assert.Validate([]*history.Run{run})) == 0 {
+		t.Error("gaps were judged under a fault that varies them")
+	}
+}
+
+func TestWarnsOfTooFewRequests(t *testing.T) {
+	run := &history.Run{Requests: []string{"large", "small"}, Planned: [][]int64{{980, 20}}, Phases: []*history.Phase{{Name: "surge", Checks: []string{
+		"ok.p99 < 1s", "request.small.ok.p99 < 1s", "request.small.ok.p50 < 1s", "rejections_fast: {request: small}", "ok.p9999 < 1s",
+	}}}}
+	var warned []int
+	for _, w := range assert.Warnings([]*history.Run{run}) {
+		if warned = append(warned, w.Check); !strings.Contains(w.Err.Error(), "Make the phase longer") {
+			t.Error(w.Err)
+		}
+	}
+	if !slices.Equal(warned, []int{1, 3, 4}) {
+		t.Errorf("warned of checks %v", warned)
+	}
+}
+
+func TestRejectionsOfAnotherRequest(t *testing.T) {
+	run := func(rare sim.Service) *history.Run {
+		return sim.Run(sim.Config{
+			Mix: append(slices.Repeat([]string{"usual"}, 199), "rare"), Timeout: time.Minute,
+			Service: sim.Service{Workers: 4, Queue: 8, Time: 20 * ms, Routes: map[string]sim.Service{"rare": rare}},
+		}, steady(600, 10*time.Second))
+	}
+	expect(t, "rejections_fast", unsure, "most of request rare", run(sim.Service{Workers: 1, Time: time.Second, SlowRejections: 1, RejectionTime: 600 * ms}))
+	expect(t, "rejections_fast", unsure, "request rare was not rejected", run(sim.Service{Workers: 1, Queue: sim.Unlimited, Time: time.Second}))
+	expect(t, "rejections_fast", pass, "", run(sim.Service{Workers: 1, Time: time.Second}))
+}
+
+func TestALimitOnRateIsNoneOnConcurrency(t *testing.T) {
+	config := sim.Config{Service: sim.Service{Workers: 1000, Time: 80 * ms, Limiter: sim.Limiter{Rate: 100, Burst: 6}}}
+	expect(t, "concurrency_limit: {max: 20}", unsure, "their rate", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
+}
+
+func TestAShardThatStaysSlow(t *testing.T) {
+	tell(t, story{"one in fourteen", "recovers: {within: 1s, baseline: calm}", unsure, "Part of the service", []act{
+		calm, {name: "outage", fault: "status", each: always(attempts())}, {length: 5 * time.Second, each: every(14, fate{took: 1200 * ms}, healthy)},
+	}})
+}
+
+func TestOneRetryAtOnceIsNoBackoff(t *testing.T) {
+	expect(t, "retries: {proxy: db, backoff: true}", fail, "did not grow", play(act{fault: "status", each: always(attempts(5*ms, 150*ms, 150*ms))}))
+}
