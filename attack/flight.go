@@ -89,8 +89,7 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 		return now
 	}
 	a.unlink(f)
-	// A gRPC server ends a call in its own way at the deadline that we gave it, and may be quicker about that than we are.
-	if f.rpc != nil && r.outcome != history.OK && r.outcome != history.Unsent && r.outcome != f.deadline.outcome && now.Sub(f.sent) >= f.request.timeout.after {
+	if f.endedByDeadline(r.outcome, now) {
 		r.outcome, r.cause = history.Timeout, f.stage
 	}
 	listed := a.config.Rejections
@@ -103,6 +102,13 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	}
 	a.signalQuiet()
 	return now
+}
+
+// endedByDeadline reports whether a gRPC server ended the call at the deadline that we gave it.
+// Each does that in its own way, and may be quicker about it than we are.
+func (f *flight) endedByDeadline(outcome history.Outcome, now time.Time) bool {
+	return f.rpc != nil && now.Sub(f.sent) >= f.request.timeout.after &&
+		(outcome == history.Reset || outcome == history.Failed || outcome == history.Timeout)
 }
 
 // tell hands the last attempt's result to whoever waits for it.

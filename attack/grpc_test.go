@@ -90,7 +90,7 @@ func TestGRPCDeadlineIsATimeout(t *testing.T) {
 
 func TestGRPCStreamsHaveEvents(t *testing.T) {
 	onlyOld := func(s *grpc.Server) {
-		v1alpha.RegisterServerReflectionServer(s, reflection.NewServer(reflection.ServerOptions{Services: s})) //nolint:staticcheck // as older servers do
+		v1alpha.RegisterServerReflectionServer(s, reflection.NewServer(reflection.ServerOptions{Services: s}))
 	}
 	config := calling(serveGRPC(t, onlyOld)+"StreamingOutputCall", `{"responseParameters": [{}, {}, {}], "responseStatus": {"code": 14}}`)
 	events := newRig(t, config).send(Load{Burst: 2}).want(counts{"rejected UNAVAILABLE": 2}).Phases[0].Tally("").Events

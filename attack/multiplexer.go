@@ -12,6 +12,8 @@ const (
 	assumedStreams = 100
 	// A connect older than this may be waiting to send its SYN again. A new request is better off with its own.
 	joinWithin = 100 * time.Millisecond
+	// While requests time out, a connection is asked this often whether it is alive.
+	askEvery = time.Second
 	// A connection that is closing takes no stream once. A server that does so this often is refusing.
 	maxTurnedAway = 3
 )
@@ -67,13 +69,13 @@ func (m *multiplexer) launch(j job, _ bool) (time.Time, launched) {
 // place finds a session for a stream that is in flight.
 func (m *multiplexer) place(st *stream, now time.Time) launched {
 	if len(m.sessions) >= m.least {
-		if s := m.next(func(s *session) bool { return s.ready && s.takes(st) }); s != nil {
+		if s := m.next(func(s *session) bool { return s.ready && !s.silent(now) && s.takes(st) }); s != nil {
 			s.start(st)
-			return reused
+			return batched
 		}
 		if s := m.next(func(s *session) bool { return !s.ready && now.Sub(s.began) < joinWithin && s.takes(st) }); s != nil {
 			s.await(st)
-			return reused
+			return batched
 		}
 	}
 	s := m.newSession(now)

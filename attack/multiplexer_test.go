@@ -173,3 +173,30 @@ func TestGRPCStatusDecidesHoweverTheRequestWasWritten(t *testing.T) {
 		}
 	}
 }
+
+func TestASilentConnectionIsPassedOver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		config := h2c("http://127.0.0.1/")
+		config.Timeout = time.Second
+		var r *rig
+		r = simulated(t, config, func(c net.Conn) {
+			lost := r.dials.Load() == 1
+			framed(func(f *http2.Framer, id uint32) {
+				if !lost {
+					writeHeader(f, id, true, ":status", "200")
+				}
+			})(c)
+		})
+		r.oneByOne(4, 2*joinWithin).want(counts{"timeout response": 1, "ok 200": 3})
+	})
+}
+
+func TestTimeoutsLeaveALiveConnectionInUse(t *testing.T) {
+	t.Parallel()
+	server, accepted := serveH2C(t, 10, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
+	config := h2c(server.URL)
+	config.Timeout = 300 * ms
+	if newRig(t, config).oneByOne(2, 5*joinWithin).want(counts{"timeout response": 2}); accepted.Load() != 1 {
+		t.Errorf("%d connections", accepted.Load())
+	}
+}

@@ -74,7 +74,7 @@ func (a *Attacker) describe(ctx context.Context, m *message) (*protoregistry.Fil
 	case status.Code(err) == codes.Unimplemented:
 		return nil, fmt.Errorf("%s has no server reflection: %s", where, next)
 	case err != nil:
-		return nil, fmt.Errorf("server reflection failed at %s (%.300s): %s", where, err, next)
+		return nil, fmt.Errorf("server reflection failed at %s (%.300s): %s", where, status.Convert(err).Message(), next)
 	}
 	if p.reflected == nil {
 		p.reflected = map[serviceKey]*protoregistry.Files{}

@@ -16,6 +16,11 @@ const (
 	longestTurn = 500 * time.Microsecond
 	leastSleep  = 20 * time.Microsecond
 
+	// Streams share their system calls, so what a turn costs hardly depends on how many
+	// it sends. At a rate that puts this many in a wide turn, they are sent that way.
+	wideTurnGap     = time.Millisecond
+	wideTurnStreams = 16
+
 	// A connect costs as much as ten requests. Were every late request to open
 	// one, lateness would feed on itself. One that waits a turn shows it as lag.
 	dialsPerTurn      = 8
@@ -106,6 +111,7 @@ type dispatcher struct {
 
 	more    bool
 	next    job
+	last    time.Time // when the turn before began
 	release time.Time // when next may go: its due time, or later while we catch up
 }
 
@@ -139,7 +145,7 @@ func (d *dispatcher) advance() {
 func (d *dispatcher) turn() time.Time {
 	a := d.a
 	began := time.Now()
-	dials, yielded := 0, false
+	dials, streams, yielded := 0, 0, false
 	for now := began; d.more && !d.release.After(now) && now.Sub(began) < longestTurn && dials < d.dials; {
 		var how launched
 		switch now, how = d.next.origin.launch(d.next, yielded); how {
@@ -153,6 +159,8 @@ func (d *dispatcher) turn() time.Time {
 			d.release = time.Time{} // it takes no share of the catch-up
 			d.advance()
 			continue
+		case batched:
+			streams++
 		case dialed:
 			dials++
 		}
@@ -160,7 +168,12 @@ func (d *dispatcher) turn() time.Time {
 		d.advance()
 	}
 	a.flush()
-	return latest(latest(d.release, began.Add(turnGap)), time.Now().Add(leastSleep))
+	gap := turnGap
+	if streams > 1 && d.release.After(began) && began.Sub(d.last)*wideTurnStreams <= time.Duration(streams)*wideTurnGap {
+		gap = wideTurnGap
+	}
+	d.last = began
+	return latest(latest(d.release, began.Add(gap)), time.Now().Add(leastSleep))
 }
 
 // cutShort accounts for the requests that were due, but not yet sent, when the phase was cut short.

@@ -26,13 +26,15 @@ const (
 // what the socket does not take at once. The attacker's lock guards the fields.
 type session struct {
 	*multiplexer
-	life    context.Context
-	cancel  context.CancelFunc
-	address int // the index of the one that it tries first
-	began   time.Time
-	stage   string
-	ready   bool // the server's settings are in: a stream opened before them could pass its limit
-	retired bool // it takes no more streams, and closes after the last
+	life       context.Context
+	cancel     context.CancelFunc
+	address    int // the index of the one that it tries first
+	began      time.Time
+	stage      string
+	ready      bool      // the server's settings are in: a stream opened before them could pass its limit
+	retired    bool      // it takes no more streams, and closes after the last
+	asked      time.Time // when we last called for a sign of life
+	unanswered bool
 
 	waiting []*stream // until it is ready
 	open    map[uint32]*stream
@@ -72,6 +74,20 @@ func (s *session) takes(st *stream) bool {
 	}
 	size := int64(len(st.payload))
 	return len(s.open)+len(s.waiting) < streams && s.out.Len() < maxBacklog && (size == 0 || s.uploads == 0 || s.owed+size <= window)
+}
+
+// ask calls for a sign of life. It sends empty settings, since a gRPC server closes on a client that pings.
+func (s *session) ask() {
+	if now := s.a.now(); !s.unanswered && now.Sub(s.asked) >= askEvery {
+		s.asked, s.unanswered = now, true
+		_ = s.framer.WriteSettings()
+	}
+}
+
+// silent reports whether the connection seems lost. After an outage TCP waits
+// long to send again, and new requests would time out against a server that is back.
+func (s *session) silent(now time.Time) bool {
+	return s.unanswered && now.Sub(s.asked) > joinWithin
 }
 
 func (s *session) await(st *stream) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"net"
+	"syscall"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
@@ -74,15 +75,40 @@ func (m *multiplexer) greet(ctx context.Context, wire net.Conn) error {
 	return err
 }
 
-// flushing sends what the frames read so far have called for, before it waits for more.
-type flushing struct {
+// input reads a session's connection. Before it waits for more, it sends what the frames so far have called for.
+type input struct {
 	a    *Attacker
 	wire io.Reader
+	raw  syscall.RawConn // nil under TLS
+
+	// These pass arguments to the call on raw, whose closure is made only once.
+	space   []byte
+	n       int
+	err     error
+	readNow func(fd uintptr) (done bool)
 }
 
-func (f flushing) Read(p []byte) (int, error) {
-	f.a.flush()
-	return f.wire.Read(p)
+func newInput(a *Attacker, wire net.Conn) *input {
+	in := &input{a: a, wire: wire, raw: rawConn(wire)}
+	in.readNow = func(fd uintptr) bool {
+		if in.n, in.err = readNow(fd, in.space); in.n == 0 && in.err == nil {
+			in.err = io.EOF
+		}
+		return !errors.Is(in.err, syscall.EAGAIN)
+	}
+	return in
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	in.a.flush()
+	if in.raw == nil {
+		return in.wire.Read(p)
+	}
+	in.space = p
+	if err := in.raw.Read(in.readNow); err != nil {
+		return 0, err
+	}
+	return in.n, in.err
 }
 
 // receiver is the state of a session that only its reader touches.
@@ -96,7 +122,7 @@ type receiver struct {
 }
 
 func (s *session) read(wire net.Conn) error {
-	in := bufio.NewReaderSize(flushing{s.a, wire}, sessionBuffer)
+	in := bufio.NewReaderSize(newInput(s.a, wire), sessionBuffer)
 	framer := http2.NewFramer(nil, in)
 	framer.SetReuseFrames()
 	framer.SetMaxReadFrameSize(defaultFrameSize)
@@ -154,6 +180,7 @@ func (r *receiver) handle(frame http2.Frame) error {
 			r.needsFlush()
 			return f.ForeachSetting(r.setting)
 		}
+		r.unanswered = false // no other frame shows that ours get through
 	case *http2.PingFrame:
 		if !f.IsAck() {
 			_ = r.framer.WritePing(true, f.Data)

@@ -127,8 +127,10 @@ func (st *stream) drop() {
 	if st.session == nil {
 		return // its reply is being unpacked
 	}
-	if st.id != 0 {
-		st.session.reset(st.id, http2.ErrCodeCancel)
+	if s := st.session; st.id != 0 {
+		if s.reset(st.id, http2.ErrCodeCancel); st.deadline.outcome == history.Timeout {
+			s.ask()
+		}
 	}
 	st.leave()
 	st.release()

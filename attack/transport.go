@@ -24,6 +24,7 @@ const (
 	dropped                   // recorded as unsent
 	missed                    // the same, for being too late
 	reused                    // sent on an open connection
+	batched                   // the same, once it is flushed
 	dialed                    // on its way, with a connection of its own
 	needsDial                 // nothing was done
 )

@@ -1,5 +1,5 @@
-// Package lab is a small HTTP and gRPC service whose queue and defences are chosen by its
-// user, so that what a run ought to find is known beforehand.
+// Package lab is a small HTTP and gRPC service whose queue and defences are chosen
+// by its user, so that what a run ought to find is known beforehand.
 package lab
 
 import (

@@ -161,6 +161,15 @@ func (note noter) outcomes(prefix string, before, now outcomes) {
 			note.latency(metric+".p50", b.P50, n.P50)
 			note.latency(metric+".p99", b.P99, n.P99)
 		}
+		note.waits(metric+".first_event", b.FirstEvent, n.FirstEvent)
+		note.waits(metric+".gap", b.Gap, n.Gap)
+	}
+}
+
+func (note noter) waits(metric string, before, now *waits) {
+	if before != nil && now != nil {
+		note.latency(metric+".p50", before.P50, now.P50)
+		note.latency(metric+".p99", before.P99, now.P99)
 	}
 }
 

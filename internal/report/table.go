@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	notObservable = "not observable"
+	notObservable   = "not observable"
+	serversDeadline = "DEADLINE_EXCEEDED" // the one cause of a timeout that is no stage
 
 	// Past this many requests, only JSON lists each: a request file may hold thousands.
 	maxRequestsShown = 12
@@ -107,7 +108,7 @@ func (all outcomes) rows() [][]cell {
 		o := all[name]
 		var p50, p99, longest string
 		causes := o.causes()
-		if gaveUp(name) && causes != "" {
+		if gaveUp(name) && causes != "" && o.Causes[serversDeadline] == 0 {
 			causes = "waiting for " + causes
 		}
 		if o.latency != nil && !gaveUp(name) {

@@ -64,6 +64,9 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 	if err == nil {
 		err = s.runSetup(ctx)
 	}
+	if err == nil {
+		err = s.findMethods(ctx)
+	}
 	if err == nil && first {
 		err = s.calibrate(ctx, outlivesUs)
 	} else if err == nil {
@@ -112,6 +115,18 @@ func (s *stage) reach(ctx context.Context) error {
 	}
 	defer attacker.Close()
 	return attacker.Reach(ctx)
+}
+
+// findMethods asks for gRPC methods once a login is there, and round any proxy. The plan's Proto keeps the answers.
+func (s *stage) findMethods(ctx context.Context) error {
+	if !slices.ContainsFunc(s.direct.Requests, attack.Request.CallsGRPC) {
+		return nil
+	}
+	attacker, err := attack.New(ctx, s.direct, s.recorder)
+	if err == nil {
+		attacker.Close()
+	}
+	return err
 }
 
 func (s *stage) awaitTarget(ctx context.Context) error {
