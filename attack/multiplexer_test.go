@@ -200,3 +200,14 @@ func TestTimeoutsLeaveALiveConnectionInUse(t *testing.T) {
 		t.Errorf("%d connections", accepted.Load())
 	}
 }
+
+func TestRepeatedHeadersStayTrueBesideOthers(t *testing.T) {
+	server, _ := serveH2C(t, 100, func(w http.ResponseWriter, r *http.Request) { w.Header().Set("X-Seen", r.URL.Path+r.Header.Get("X-A")) })
+	config := Config{Protocol: HTTP2}
+	for name, value := range map[string]string{"a": "short", "b": strings.Repeat("b", 3000), "c": strings.Repeat("c", 3000)} { // which evict each other
+		r := get(server.URL + "/" + name).Requests[0]
+		r.Name, r.Weight, r.Targets[0].Header, r.Expect = name, 10, http.Header{"X-A": {value}}, &Match{Header: map[string]string{"X-Seen": "/" + name + value}}
+		config.Requests = append(config.Requests, r)
+	}
+	newRig(t, config).send(Load{Rate: 3000, Duration: 100 * ms}).want(counts{"ok 200": 300})
+}

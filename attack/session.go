@@ -52,6 +52,7 @@ type session struct {
 	framer  *http2.Framer // writes to out
 	encoder *hpack.Encoder
 	block   bytes.Buffer // that the encoder writes to
+	encoded *message     // whose header that is
 }
 
 func (m *multiplexer) newSession(now time.Time) *session {

@@ -207,6 +207,7 @@ func (r *receiver) setting(s http2.Setting) error {
 	case http2.SettingMaxFrameSize:
 		r.frameSize = int(min(s.Val, maxBacklog))
 	case http2.SettingHeaderTableSize:
+		r.encoded = nil
 		r.encoder.SetMaxDynamicTableSize(s.Val)
 	case http2.SettingInitialWindowSize:
 		for _, st := range r.open {

@@ -114,14 +114,12 @@ func (s *session) start(st *stream) {
 	st.join(s)
 	st.id, st.window, st.stage = s.nextID, s.streamWindow, stageResponse
 	s.open[st.id] = st
-	s.block.Reset()
-	st.encodeHeader(s.encoder)
-	_ = s.framer.WriteHeaders(http2.HeadersFrameParam{
-		StreamID: st.id, EndStream: len(st.payload) == 0, EndHeaders: s.block.Len() <= s.frameSize, BlockFragment: s.block.Bytes()[:min(s.block.Len(), s.frameSize)],
-	})
-	for s.block.Next(s.frameSize); s.block.Len() > 0; {
-		fragment := s.block.Next(s.frameSize)
-		_ = s.framer.WriteContinuation(st.id, s.block.Len() == 0, fragment)
+	block := s.encodeHeader(st)
+	n := min(len(block), s.frameSize)
+	_ = s.framer.WriteHeaders(http2.HeadersFrameParam{StreamID: st.id, EndStream: len(st.payload) == 0, EndHeaders: n == len(block), BlockFragment: block[:n]})
+	for block = block[n:]; len(block) > 0; block = block[n:] {
+		n = min(len(block), s.frameSize)
+		_ = s.framer.WriteContinuation(st.id, n == len(block), block[:n])
 	}
 	if !s.upload(st) {
 		s.blocked = append(s.blocked, st)
@@ -130,6 +128,19 @@ func (s *session) start(st *stream) {
 		s.retire()
 	}
 	s.needsFlush()
+}
+
+// encodeHeader uses the last block again if it can. One of a byte for each field
+// holds only indexes, so it has no value that varies, and left the table as it was.
+func (s *session) encodeHeader(st *stream) []byte {
+	if s.encoded != st.message || s.block.Len() != len(st.header) {
+		s.block.Reset()
+		for _, f := range st.header {
+			_ = s.encoder.WriteField(f)
+		}
+		s.encoded = st.message
+	}
+	return s.block.Bytes()
 }
 
 // upload frames as much of a body as may go, and reports whether that was all.

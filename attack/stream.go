@@ -89,12 +89,6 @@ func (st *stream) addBytes(name string, value []byte, fixed bool) {
 	st.header = append(st.header, hpack.HeaderField{Name: name, Value: unsafe.String(unsafe.SliceData(value), len(value)), Sensitive: !fixed})
 }
 
-func (st *stream) encodeHeader(encoder *hpack.Encoder) {
-	for _, f := range st.header {
-		_ = encoder.WriteField(f) // to memory
-	}
-}
-
 func (st *stream) join(s *session) {
 	st.session, st.id, st.unsent, st.status = s, 0, st.payload, 0
 	if s.owed += int64(len(st.payload)); len(st.payload) > 0 {
