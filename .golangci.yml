@@ -27,11 +27,12 @@ linters:
           deny:
             - {pkg: github.com/overload/overload, desc: this package imports nothing of ours}
         public:
-          files: ["**/attack/*.go", "**/faults/*.go", "**/assert/*.go", "!**/ci/bench/**", "!$test"]
+          files: ["**/attack/*.go", "**/faults/*.go", "**/assert/*.go", "**/internal/queueing/*.go", "!**/ci/bench/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/overload/overload/history
             - github.com/overload/overload/internal/descriptors
+            - github.com/overload/overload/internal/queueing
             - github.com/overload/overload/internal/suggest
             - github.com/overload/overload/internal/timer
             - github.com/overload/overload/internal/units

@@ -76,7 +76,7 @@ func (q queue) notLimited() *Result {
 			advise("That request has a queue of its own, which nothing is seen to limit. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {
-	case queueing.Ratio(q.Steady.Due(q.Timeouts), q.Steady.Due(q.Admitted)) > queueing.Stray:
+	case queueing.Ratio(q.Steady.Due(q.Timeouts), q.Steady.Due(q.Admitted)) > queueing.Stray && (!q.Starves || q.Overrun):
 		return new(q.timingOut())
 	case q.Finding == queueing.Limited:
 		return nil
@@ -142,6 +142,8 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 // unseen ends the message of a pass with what looks the same from outside.
 func (q queue) unseen() string {
 	switch {
+	case q.Starves:
+		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
 	case q.PushBack == queueing.Rate && q.Unloaded.Samples == 0 && q.Run.Capacity == 0:

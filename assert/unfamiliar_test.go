@@ -262,3 +262,16 @@ func TestAShardThatStaysSlow(t *testing.T) {
 func TestOneRetryAtOnceIsNoBackoff(t *testing.T) {
 	expect(t, "retries: {proxy: db, backoff: true}", fail, "did not grow", play(act{fault: "status", each: always(attempts(5*ms, 150*ms, 150*ms))}))
 }
+
+func TestStarvingIsNoLeak(t *testing.T) {
+	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: 10, Time: 20 * ms, NewestFirst: true, Cancels: true}}, steady(300, 8*time.Second))
+	expect(t, "queue_bounded", pass, "starved", run)
+
+	full := slots(12, always(fate{took: 119 * ms}))
+	expect(t, "queue_bounded", unsure, "timeout", play(act{rate: 300, length: 8 * time.Second, each: func(i int, at time.Duration) fate {
+		if i%100 == 50 {
+			return timedOut
+		}
+		return full(i, at)
+	}}))
+}

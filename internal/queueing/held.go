@@ -164,6 +164,10 @@ func (r Reading) backlog() bool {
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
 func (r Reading) swings() bool {
+	// A deadline that moves sheds in spells too, but keeps its workers busy through them.
+	if answers := r.Steady.Of(r.Served, done); r.LateRejections && answers.Quantile(Outliers) > answers.Mean()/2 {
+		return false
+	}
 	// The first few of a lump may fall in the bucket before its opening.
 	if admitted := r.Cycles.each(func(w Window) float64 { return Window{w.From - 1, w.To - 1}.Due(r.Admitted) }); len(admitted) > 0 && r.Cycles.Shut > 0 {
 		return len(admitted) < 2 || admitted.Steps().Median() > 1+Outliers*admitted.Median()
@@ -177,12 +181,11 @@ func (r Reading) swings() bool {
 func (r Reading) overrun() bool {
 	w := r.Load().Part(1, 2)
 	timeouts := w.Due(r.Timeouts)
-	// A full queue that is served newest first starves a few too, and is no less bounded for it.
 	among := r.Sent
 	if r.Growing && r.PushBack != Slots {
 		among = r.Admitted
 	}
-	if !r.sustainedAmong(r.Timeouts, among, w) || timeouts <= min(w.Due(r.Shed), w.Due(r.Served)) && !r.Growing {
+	if !r.sustainedAmong(r.Timeouts, among, w) || timeouts <= min(w.Due(r.Shed), w.Due(r.Served)) && (!r.Growing || r.Starves) {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
@@ -199,7 +202,7 @@ func (r Reading) overrun() bool {
 // firstShedding is from the first shed request until we began to give up on others, after which it holds more than we have in flight.
 func (r Reading) firstShedding() Window {
 	from := min(r.first(r.Shed), r.Load().To-1)
-	return Window{from, max(r.busy().To, from+1)}
+	return Window{from, max(r.first(r.Timeouts), from+1)}
 }
 
 // OneInOneOut reports that, once it began to shed, it held no more and admitted no more than it could serve.
@@ -208,6 +211,13 @@ func (r Reading) OneInOneOut() bool {
 	w := Window{r.firstShedding().From + 1, r.Load().To}
 	return r.PushBack != None && !r.ShedsAtAnyLoad && w.Size() >= LeastBuckets && !TrendOf(r.whenShed(r.firstShedding(), r.shedInFlight())).Growing &&
 		w.Due(r.Admitted)+w.Due(r.unsent) <= r.Goodput.High*r.Length(w).Seconds()+SustainedShare*w.Due(r.Sent)
+}
+
+// starves reports slots that stayed exactly full, while a few in them waited until our timeout, as the oldest do
+// in a newest-first queue. Requests that leak out of the count would have raised it until then.
+func (r Reading) starves(s signs) bool {
+	full := r.whenShed(r.firstShedding(), r.shedInFlight())
+	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.fuller && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth && r.OneInOneOut()
 }
 
 // Under reports whether a proxy had a fault of one of the kinds, or of any if none is given.

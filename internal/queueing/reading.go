@@ -40,6 +40,7 @@ type Reading struct {
 	LateRejections bool
 	onlyWhenFull   bool // it shed exactly when it held so many
 	ShedsAtAnyLoad bool // lighter phases had as large a share shed
+	Starves        bool // its queue is bounded, yet a few in it time out
 	Overrun        bool // requests waited until our own timeout ended them
 	PushBack       PushBack
 	Finding        Finding
@@ -62,6 +63,7 @@ func Read(s Stretch) Reading {
 		if r.Sustained(r.Shed, r.Steady) {
 			signs := r.signs()
 			r.PushBack, r.onlyWhenFull = r.pushBack(signs), signs.onlyWhenFull
+			r.Starves = r.starves(signs)
 		}
 		r.Overrun, r.Finding = r.overrun(), r.finding()
 	}
@@ -84,6 +86,8 @@ func (r Reading) steady() Window {
 
 func (r Reading) finding() Finding {
 	switch {
+	case r.Starves:
+		return Limited
 	case r.Growing:
 		return Piling
 	case !r.PushBack.DependsOnLoad():
@@ -125,7 +129,7 @@ func (r Reading) Laggard() (Reading, bool) {
 		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < MinSamples {
 			continue
 		}
-		if one := Read(r.Only(name)); one.Overrun || one.Growing || one.Finding == Unguarded {
+		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling || one.Finding == Unguarded {
 			return one, true
 		}
 	}
