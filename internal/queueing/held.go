@@ -2,7 +2,6 @@ package queueing
 
 import (
 	"math"
-	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -100,127 +99,7 @@ func (r Reading) leftBehind() float64 {
 	return float64(n)
 }
 
-// troughs is a series in the steady part; or if it comes in waves, what each of them leaves over.
-func (r Reading) troughs(s Series) (least Series) {
-	switch {
-	case r.Cycles.Whole() >= firstFew:
-		return r.Cycles.each(func(w Window) float64 { return s.In(Window{w.From, min(w.To+1, len(s))}).Quantile(0) })
-	case !r.Cycles.Bursty:
-		return s.In(r.Steady)
-	}
-	for i, n := 0, max(r.Steady.Size()/LeastBuckets, firstFew); i < n; i++ {
-		least = append(least, s.In(r.Steady.Part(i, n)).Quantile(0))
-	}
-	return least
-}
-
-// trend is that of the number held. A small queue that grows beside a large one hardly
-// moves that number, but it makes the slowest answers slower and slower.
-func (r Reading) trend() Trend {
-	trend := TrendOf(r.troughs(r.Inside))
-	if r.Cycles.Bursty { // a trough is known only to its bucket
-		trend.Growing = trend.Growing && trend.Growth.Low > r.Goodput.Value*r.Width.Seconds()/2
-	} else if r.Inside.In(r.Steady.Part(3, 4)).Median() <= r.Inside.Part(0, 2).Quantile(1-Outliers) {
-		trend.Growing = false // a limit that moves has climbed back to where it was
-	}
-	trend.Level = !trend.Growing && trend.Growth.High <= 1+levelDoubt*r.Inside.In(r.Steady).Quantile(1-Outliers)
-	var slowest Series
-	for i, n := 0, min(r.Steady.Size(), trendBlocks); i < n; i++ {
-		if h, _ := r.Steady.Part(i, n).Latency(r.Admitted); h.Count() > 0 {
-			slowest = append(slowest, Ratio(h.Max(), r.Unloaded.Longest()))
-		}
-	}
-	if t := TrendOf(slowest); t.Growing && t.Growth.Low > levelDoubt*slowest.Median() {
-		trend.Level = false
-	}
-	return trend
-}
-
-// waited reports that even the quickest answer in a window was slower than when unloaded.
-func (r Reading) waited(w Window) bool {
-	answers, late := w.Latency(r.Admitted)
-	return answers.Percentile(0)-late > alike(r.Unloaded.Quick)+Hiccup
-}
-
-// slowed reports that answers were slower on the whole than when unloaded.
-func (r Reading) slowed() bool {
-	answers, late := r.Steady.Latency(r.Admitted)
-	usual := Seconds(r.Unloaded.Mean.Seconds() * (1 + Likely*r.Unloaded.Doubt(r.Unloaded.Samples)))
-	slower := func(loaded, unloaded time.Duration) bool { return loaded-late > alike(unloaded)+Hiccup }
-	return r.waited(r.Steady) || r.Unloaded.Samples > 0 && (slower(min(answers.Mean(), answers.Percentile(75)), usual) ||
-		slower(answers.Percentile(100*Outliers), r.Unloaded.Quick) || slower(answers.Percentile(0), 2*r.Unloaded.Least))
-}
-
-// backlog reports that requests waited for a worker to the end, or that the number held swayed as only a queue with no room to spare makes it.
-func (r Reading) backlog() bool {
-	if n := r.Cycles.Whole(); n > 0 {
-		return r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]})
-	}
-	held := r.troughs(r.InFlight(r.Admitted))
-	deviation := held.Width() / 1.35 // of a normal distribution
-	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
-	return r.waited(r.Steady.Part(2, 3)) || r.Unloaded.Samples > 0 && held.Median() > busy+Likely || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
-}
-
-// swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
-func (r Reading) swings() bool {
-	// A deadline that moves sheds in spells too, but keeps its workers busy through them.
-	if answers := r.Steady.Of(r.Served, done); r.LateRejections && answers.Quantile(Outliers) > answers.Mean()/2 {
-		return false
-	}
-	// The first few of a lump may fall in the bucket before its opening.
-	if admitted := r.Cycles.each(func(w Window) float64 { return Window{w.From - 1, w.To - 1}.Due(r.Admitted) }); len(admitted) > 0 && r.Cycles.Shut > 0 {
-		return len(admitted) < 2 || admitted.Steps().Median() > 1+Outliers*admitted.Median()
-	}
-	held := r.Inside.In(r.Steady)
-	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
-}
-
-// overrun reports that requests piled up, or were ignored, until our own timeout ended them.
-// A service that is simply slower than the timeout is as slow from the start, and answers many only just in time.
-func (r Reading) overrun() bool {
-	w := r.Load().Part(1, 2)
-	timeouts := w.Due(r.Timeouts)
-	among := r.Sent
-	if r.Growing && r.PushBack != Slots {
-		among = r.Admitted
-	}
-	if !r.sustainedAmong(r.Timeouts, among, w) || timeouts <= min(w.Due(r.Shed), w.Due(r.Served)) && (!r.Growing || r.Starves) {
-		return false
-	}
-	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
-	ignored := r.Served.Count >= MinSamples &&
-		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
-	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
-	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
-	early := r.Load().Part(0, LeastBuckets)
-	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
-		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
-	return ignored || quickBefore || servedFirst
-}
-
-// firstShedding is from the first shed request until we began to give up on others, after which it holds more than we have in flight.
-func (r Reading) firstShedding() Window {
-	from := min(r.first(r.Shed), r.Load().To-1)
-	return Window{from, max(r.first(r.Timeouts), from+1)}
-}
-
-// OneInOneOut reports that, once it began to shed, it held no more and admitted no more than it could serve.
-// That shows through even if requests go on to time out.
-func (r Reading) OneInOneOut() bool {
-	w := Window{r.firstShedding().From + 1, r.Load().To}
-	return r.PushBack != None && !r.ShedsAtAnyLoad && w.Size() >= LeastBuckets && !TrendOf(r.whenShed(r.firstShedding(), r.shedInFlight())).Growing &&
-		w.Due(r.Admitted)+w.Due(r.unsent) <= r.Goodput.High*r.Length(w).Seconds()+SustainedShare*w.Due(r.Sent)
-}
-
-// starves reports slots that stayed exactly full, while a few in them waited until our timeout, as the oldest do
-// in a newest-first queue. Requests that leak out of the count would have raised it until then.
-func (r Reading) starves(s signs) bool {
-	full := r.whenShed(r.firstShedding(), r.shedInFlight())
-	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.fuller && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth && r.OneInOneOut()
-}
-
-// Under reports whether a proxy had a fault of one of the kinds, or of any if none is given.
-func (s Stretch) Under(proxy string, kinds ...string) bool {
-	return len(FaultsOn(s.Phase, proxy, kinds...)) > 0
+func (r Reading) shedInFlight() func(int) float64 {
+	inFlight := r.InFlight(r.Shed)
+	return func(i int) float64 { return inFlight[i] }
 }

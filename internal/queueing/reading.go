@@ -4,12 +4,6 @@
 // Start at [Read]. Every number that a reading or a check turns on is in tuning.go.
 package queueing
 
-import (
-	"slices"
-
-	"github.com/overload/overload/history"
-)
-
 // Finding is what a service did with the load.
 type Finding int
 
@@ -58,7 +52,8 @@ func Read(s Stretch) Reading {
 	r.Inside = r.admittedHeld().plus(s.InFlight(s.Shed), 1)
 	if !s.Burst && s.Load().Size() >= LeastBuckets {
 		r.Steady = r.steady()
-		r.Trend, r.Backlog = r.trend(), r.backlog()
+		r.Trend = r.trend()
+		r.Backlog = r.backlog()
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
 		if r.Sustained(r.Shed, r.Steady) {
 			signs := r.signs()
@@ -134,11 +129,4 @@ func (r Reading) Laggard() (Reading, bool) {
 		}
 	}
 	return r, false
-}
-
-// FaultsOn lists a phase's faults on a proxy that are of one of the kinds, or of any if none is given.
-func FaultsOn(p *history.Phase, proxy string, kinds ...string) []history.Fault {
-	return slices.DeleteFunc(slices.Clone(p.Faults), func(f history.Fault) bool {
-		return f.Proxy != proxy || f.Share == 0 || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
-	})
 }

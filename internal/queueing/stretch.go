@@ -3,7 +3,6 @@ package queueing
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -110,64 +109,6 @@ func (s Stretch) sustainedAmong(t, all *history.Tally, w Window) bool {
 	return thirds >= 2 && found >= Few && marked(t) >= sustainedBuckets*marked(all)
 }
 
-// stalls are those of our own process that overlap a stretch of the run, or whose wake does.
-func (s Stretch) stalls(from, to time.Duration, wake time.Duration) []history.Span {
-	return slices.DeleteFunc(slices.Clone(s.Run.Stalls), func(stall history.Span) bool {
-		return stall.From >= to || stall.To+wake*(stall.To-stall.From) <= from
-	})
-}
-
-func (s Stretch) edges(w Window) (from, to time.Duration) {
-	return s.Start + s.Length(Window{0, w.From}), s.Start + s.Length(Window{0, w.To})
-}
-
-// Stalled is the share of a window for which our own process stood still.
-func (s Stretch) Stalled(w Window) float64 {
-	from, to := s.edges(w)
-	var sum time.Duration
-	for _, stall := range s.stalls(from, to, 0) {
-		sum += min(stall.To, to) - max(stall.From, from)
-	}
-	return Ratio(sum, to-from)
-}
-
-// LongestStall is the longest from the start of the phase until its requests had ended.
-func (s Stretch) LongestStall() (longest time.Duration) {
-	for _, stall := range s.stalls(s.Start, s.End+s.Timeout(), 0) {
-		longest = max(longest, stall.To-stall.From)
-	}
-	return longest
-}
-
-// heldBack is how many requests our stalls kept back just before and during a window. Catching
-// up adds no more load than that. A long run lists only its longest stalls, and then it may be any number.
-func (s Stretch) heldBack(w Window) float64 {
-	sum := func(stalls []history.Span) (sum time.Duration) {
-		for _, stall := range stalls {
-			sum += stall.To - stall.From
-		}
-		return sum
-	}
-	if sum(s.Run.Stalls) < s.Run.Stalled {
-		return math.Inf(1)
-	}
-	from, to := s.edges(w)
-	return math.Ceil(Ratio(float64(s.Sent.Count), s.Duration.Seconds()) * sum(s.stalls(from, to, history.WakeFactor)).Seconds())
-}
-
-// bunched is how many of a window's requests went out on top of the planned load, as we caught up at twice the rate.
-func (s Stretch) bunched(w Window) float64 {
-	if math.IsInf(s.heldBack(w), 1) {
-		return math.Inf(1)
-	}
-	from, to := s.edges(w)
-	var catchingUp time.Duration
-	for _, stall := range s.stalls(from, to, 1) {
-		catchingUp += min(2*stall.To-stall.From, to) - max(stall.From, from)
-	}
-	return math.Ceil(w.Due(s.Sent) * Ratio(catchingUp, to-from) / 2)
-}
-
 // RoundTrip is the quickest connect of the run, or 0 if its history has none.
 func (s Stretch) RoundTrip() (quickest time.Duration) {
 	for _, p := range s.Run.Phases {
@@ -218,4 +159,16 @@ func (s Stretch) Outstanding() float64 {
 	w := s.Load()
 	// Those that we left behind at the end did reach the service.
 	return w.Due(s.Sent) + Window{w.To, s.Buckets()}.Done(s.unsent) - w.Done(s.Served) - w.Done(s.Shed)
+}
+
+// Under reports whether a proxy had a fault of one of the kinds, or of any if none is given.
+func (s Stretch) Under(proxy string, kinds ...string) bool {
+	return len(FaultsOn(s.Phase, proxy, kinds...)) > 0
+}
+
+// FaultsOn lists a phase's faults on a proxy that are of one of the kinds, or of any if none is given.
+func FaultsOn(p *history.Phase, proxy string, kinds ...string) []history.Fault {
+	return slices.DeleteFunc(slices.Clone(p.Faults), func(f history.Fault) bool {
+		return f.Proxy != proxy || f.Share == 0 || len(kinds) > 0 && !slices.Contains(kinds, f.Kind)
+	})
 }

@@ -1,0 +1,85 @@
+package queueing
+
+import "time"
+
+// troughs is a series in the steady part; or if it comes in waves, what each of them leaves over.
+func (r Reading) troughs(s Series) (least Series) {
+	switch {
+	case r.Cycles.Whole() >= firstFew:
+		return r.Cycles.each(func(w Window) float64 { return s.In(Window{w.From, min(w.To+1, len(s))}).Quantile(0) })
+	case !r.Cycles.Bursty:
+		return s.In(r.Steady)
+	}
+	for i, n := 0, max(r.Steady.Size()/LeastBuckets, firstFew); i < n; i++ {
+		least = append(least, s.In(r.Steady.Part(i, n)).Quantile(0))
+	}
+	return least
+}
+
+// aliasing is how far off a trough may be, as it is known only to its bucket.
+func (r Reading) aliasing() float64 { return r.Goodput.Value * r.Width.Seconds() / 2 }
+
+// trend is that of the number held. A small queue that grows beside a large one hardly
+// moves that number, but it makes the slowest answers slower and slower.
+func (r Reading) trend() Trend {
+	trend := TrendOf(r.troughs(r.Inside))
+	if r.Cycles.Bursty {
+		trend.Growing = trend.Growing && trend.Growth.Low > r.aliasing()
+	} else if r.Inside.In(r.Steady.Part(3, 4)).Median() <= r.Inside.Part(0, 2).Quantile(1-Outliers) {
+		trend.Growing = false // a limit that moves has climbed back to where it was
+	}
+	trend.Level = !trend.Growing && trend.Growth.High <= 1+levelDoubt*r.Inside.In(r.Steady).Quantile(1-Outliers)
+	var slowest Series
+	for i, n := 0, min(r.Steady.Size(), trendBlocks); i < n; i++ {
+		if h, _ := r.Steady.Part(i, n).Latency(r.Admitted); h.Count() > 0 {
+			slowest = append(slowest, Ratio(h.Max(), r.Unloaded.Longest()))
+		}
+	}
+	if t := TrendOf(slowest); t.Growing && t.Growth.Low > levelDoubt*slowest.Median() {
+		trend.Level = false
+	}
+	return trend
+}
+
+// waited reports that even the quickest answer in a window was slower than when unloaded.
+func (r Reading) waited(w Window) bool {
+	answers, late := w.Latency(r.Admitted)
+	return answers.Percentile(0)-late > alike(r.Unloaded.Quick)+Hiccup
+}
+
+// slowed reports that answers were slower on the whole than when unloaded.
+func (r Reading) slowed() bool {
+	answers, late := r.Steady.Latency(r.Admitted)
+	usual := Seconds(r.Unloaded.Mean.Seconds() * (1 + Likely*r.Unloaded.Doubt(r.Unloaded.Samples)))
+	slower := func(loaded, unloaded time.Duration) bool { return loaded-late > alike(unloaded)+Hiccup }
+	return r.waited(r.Steady) || r.Unloaded.Samples > 0 && (slower(min(answers.Mean(), answers.Percentile(50+25*min(r.Unloaded.Spread, 1))), usual) ||
+		slower(answers.Percentile(100*Outliers), r.Unloaded.Quick) || slower(answers.Percentile(0), 2*r.Unloaded.Least))
+}
+
+// backlog reports that requests waited for a worker to the end, or that the number held swayed as only a queue with no room to spare makes it.
+func (r Reading) backlog() bool {
+	if r.Growth.Low > leastGrowth && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
+		return true
+	}
+	if n := r.Cycles.Whole(); n > 0 {
+		return r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]})
+	}
+	held := r.troughs(r.InFlight(r.Admitted))
+	deviation := held.Width() / 1.35 // of a normal distribution
+	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
+	return r.waited(r.Steady.Part(2, 3)) || r.Unloaded.Samples > 0 && held.Median() > busy+Likely || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
+}
+
+// swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
+func (r Reading) swings() bool {
+	// A deadline that moves sheds in spells too, but keeps its workers busy through them.
+	if answers := r.Steady.Of(r.Served, done); r.LateRejections && answers.Quantile(Outliers) > answers.Mean()/2 {
+		return false
+	}
+	// The first few of a lump may fall in the bucket before its opening.
+	if admitted := r.Cycles.each(func(w Window) float64 { return Window{w.From - 1, w.To - 1}.Due(r.Admitted) }); len(admitted) > 0 && r.Cycles.Shut > 0 {
+		return len(admitted) < 2 || admitted.Steps().Median() > 1+Outliers*admitted.Median()
+	}
+	held := r.Inside.In(r.Steady)
+	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
+}

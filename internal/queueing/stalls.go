@@ -1,0 +1,67 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// stalls are those of our own process that overlap a stretch of the run, or whose wake does.
+func (s Stretch) stalls(from, to time.Duration, wake time.Duration) []history.Span {
+	return slices.DeleteFunc(slices.Clone(s.Run.Stalls), func(stall history.Span) bool {
+		return stall.From >= to || stall.To+wake*(stall.To-stall.From) <= from
+	})
+}
+
+func (s Stretch) edges(w Window) (from, to time.Duration) {
+	return s.Start + s.Length(Window{0, w.From}), s.Start + s.Length(Window{0, w.To})
+}
+
+// Stalled is the share of a window for which our own process stood still.
+func (s Stretch) Stalled(w Window) float64 {
+	from, to := s.edges(w)
+	var sum time.Duration
+	for _, stall := range s.stalls(from, to, 0) {
+		sum += min(stall.To, to) - max(stall.From, from)
+	}
+	return Ratio(sum, to-from)
+}
+
+// LongestStall is the longest from the start of the phase until its requests had ended.
+func (s Stretch) LongestStall() (longest time.Duration) {
+	for _, stall := range s.stalls(s.Start, s.End+s.Timeout(), 0) {
+		longest = max(longest, stall.To-stall.From)
+	}
+	return longest
+}
+
+// heldBack is how many requests our stalls kept back just before and during a window. Catching
+// up adds no more load than that. A long run lists only its longest stalls, and then it may be any number.
+func (s Stretch) heldBack(w Window) float64 {
+	sum := func(stalls []history.Span) (sum time.Duration) {
+		for _, stall := range stalls {
+			sum += stall.To - stall.From
+		}
+		return sum
+	}
+	if sum(s.Run.Stalls) < s.Run.Stalled {
+		return math.Inf(1)
+	}
+	from, to := s.edges(w)
+	return math.Ceil(Ratio(float64(s.Sent.Count), s.Duration.Seconds()) * sum(s.stalls(from, to, history.WakeFactor)).Seconds())
+}
+
+// bunched is how many of a window's requests went out on top of the planned load, as we caught up at twice the rate.
+func (s Stretch) bunched(w Window) float64 {
+	if math.IsInf(s.heldBack(w), 1) {
+		return math.Inf(1)
+	}
+	from, to := s.edges(w)
+	var catchingUp time.Duration
+	for _, stall := range s.stalls(from, to, 1) {
+		catchingUp += min(2*stall.To-stall.From, to) - max(stall.From, from)
+	}
+	return math.Ceil(w.Due(s.Sent) * Ratio(catchingUp, to-from) / 2)
+}

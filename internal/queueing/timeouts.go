@@ -1,0 +1,47 @@
+package queueing
+
+import "github.com/overload/overload/history"
+
+// overrun reports that requests piled up, or were ignored, until our own timeout ended them.
+// A service that is simply slower than the timeout is as slow from the start, and answers many only just in time.
+func (r Reading) overrun() bool {
+	w := r.Load().Part(1, 2)
+	timeouts := w.Due(r.Timeouts)
+	among := r.Sent
+	if r.Growing && r.PushBack != Slots {
+		among = r.Admitted
+	}
+	if !r.sustainedAmong(r.Timeouts, among, w) || timeouts <= min(w.Due(r.Shed), w.Due(r.Served)) && (!r.Growing || r.Starves) {
+		return false
+	}
+	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
+	ignored := r.Served.Count >= MinSamples &&
+		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
+	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
+	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
+	early := r.Load().Part(0, LeastBuckets)
+	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
+		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
+	return ignored || quickBefore || servedFirst
+}
+
+// firstShedding is from the first shed request until we began to give up on others, after which it holds more than we have in flight.
+func (r Reading) firstShedding() Window {
+	from := min(r.first(r.Shed), r.Load().To-1)
+	return Window{from, max(r.first(r.Timeouts), from+1)}
+}
+
+// OneInOneOut reports that, once it began to shed, it held no more and admitted no more than it could serve.
+// That shows through even if requests go on to time out.
+func (r Reading) OneInOneOut() bool {
+	w := Window{r.firstShedding().From + 1, r.Load().To}
+	return r.PushBack != None && !r.ShedsAtAnyLoad && w.Size() >= LeastBuckets && !TrendOf(r.whenShed(r.firstShedding(), r.shedInFlight())).Growing &&
+		w.Due(r.Admitted)+w.Due(r.unsent) <= r.Goodput.High*r.Length(w).Seconds()+SustainedShare*w.Due(r.Sent)
+}
+
+// starves reports slots that stayed exactly full, while a few in them waited until our timeout, as the oldest do
+// in a newest-first queue. Requests that leak out of the count would have raised it until then.
+func (r Reading) starves(s signs) bool {
+	full := r.whenShed(r.firstShedding(), r.shedInFlight())
+	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.fuller && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth && r.OneInOneOut()
+}
