@@ -120,6 +120,13 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 		return tooFew(int64(requests), "requests that call it after "+after, queueing.MinSamples)
 	}
 	share, atFirst := calls.PerRequest(w)/usual.calls, calls.PerRequest(opening(calls, w, usual))/usual.calls
+	for _, name := range s.Run.Requests {
+		// A rare request can stay down within the allowance of the whole.
+		if one, was := s.Only(name), faulty.only(name).usual(c.proxy); s.Request == "" && len(s.Run.Requests) > 1 && was.ok > queueing.Resumed &&
+			w.Due(one.Sent) >= queueing.Few && w.Due(one.Of(history.OK)) == 0 {
+			return fail("%s after %s was healed, no %s request was ok", after, c.proxy, name).advise("Its breaker stayed open. Let it try a call sooner, and close when that succeeds.")
+		}
+	}
 	// Of the requests that need the dependency: those that a cache answers are ok whatever the breaker does.
 	served := 1 - (usual.ok-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.calls, 1)
 	var result Result

@@ -48,7 +48,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 		return fail("%s %s to %s at once, over the max of %s", whole(peak), what, c.proxy, whole(c.most)).advise(shareTheLimit)
 	case peak > c.most:
 		return inconclusive("%s %s to %s at once against a max of %s, but only for a moment", whole(peak), what, c.proxy, whole(c.most)).
-			advise("A call that was given up may have overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
+			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
 	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
 		return *why

@@ -115,7 +115,7 @@ func (c p99Near) judge(s scope) Result {
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
-	case admitted.beyond(limit) && !admitted.beyond(failing):
+	case admitted.beyond(limit) && (!admitted.beyond(failing) || admitted.lastingly(limit)):
 		result = inconclusive("the spread of service times may explain the excess").advise("Make the baseline and this phase longer, check the number of workers, or raise tolerance.")
 	default:
 		result = admitted.undecided("the", limit)

@@ -35,6 +35,9 @@ func (q queue) noPushBack() *Result {
 		return q.stoppedServing()
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
+		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {
+			found = inconclusive("it rejected %s under load, but kept neither its rate nor the number that it holds steady", q.share(q.Shed))
+		}
 		if q.Growing {
 			found.Message += ", and it held " + q.rise() + " requests and rising"
 		}
@@ -60,6 +63,9 @@ func (q queue) stoppedServing() *Result {
 	case q.Steady.Part(1, 2).Done(q.Served) == 0 && q.Timeouts.Count == 0:
 		return new(inconclusive("it served some at first, and then rejected everything").
 			advise("A spent quota or an open breaker does that, and so does a backlog of requests that it has already rejected. Lift the quota, or judge a gauge."))
+	case q.Fading():
+		return new(inconclusive("it rejects, but served less and less as it held fewer: %s requests", q.rise()).
+			advise("It seems to lose its slots one by one. Look for a path that takes one and does not give it back."))
 	case q.Served.Count < queueing.MinSamples:
 		return new(tooFew(q.Served.Count, "requests were served", queueing.MinSamples))
 	}
@@ -110,7 +116,7 @@ func (q queue) overrun() *Result {
 func (q queue) timingOut() Result {
 	return inconclusive("%s of admitted requests reached our %s timeout, so we cannot see what the service holds",
 		units.Share(queueing.Ratio(q.Timeouts.Count, q.Admitted.Count)), units.Duration(q.Timeout())).
-		advise("Raise the timeout well above the time that an answer takes, or shorten the service's queue.")
+		advise("Raise the timeout well above the time that an answer takes, or shorten the service's queue. If they would never be answered, it loses them.")
 }
 
 func (q queue) servedNothing() Result {

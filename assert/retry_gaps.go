@@ -113,6 +113,12 @@ func (g gaps) spread() Result {
 	figures := evidence{"gap_spread_ms": spread / 1e6}
 	together, sure := onOneTick(retried, longest)
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
+	for i := range last {
+		// The first retries are the largest herd. One that comes at once is left to backoff.
+		if early, _, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && early.Width() < max(immediate, queueing.LeastJitter/2*early.Median()) {
+			return fail("gaps of %s were all alike, to within %s", gap(early.Median()), gap(early.Width())).advise(atRandom).with(figures)
+		}
+	}
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
 	case sure && spread > immediate:
 		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)

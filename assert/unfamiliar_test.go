@@ -275,3 +275,29 @@ func TestStarvingIsNoLeak(t *testing.T) {
 		return full(i, at)
 	}}))
 }
+
+func TestSlotsThatLeak(t *testing.T) {
+	var ends []time.Duration
+	leaking := func(_ int, at time.Duration) fate {
+		if ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end < at }); len(ends) >= 20-int(at/(350*ms)) {
+			return rejected
+		}
+		ends = append(ends, at+99*ms)
+		return fate{took: 99 * ms}
+	}
+	expect(t, "queue_bounded", unsure, "lose its slots", play(act{rate: 400, length: 6 * time.Second, each: leaking}))
+}
+
+func TestJitterOnTheLastGapAlone(t *testing.T) {
+	expect(t, "retries: {proxy: db, jitter: true}", fail, "gaps of 60ms", play(act{fault: "status", each: func(i int, _ time.Duration) fate {
+		return attempts(60*ms, 120*ms+time.Duration(i*i*37%61)*ms)
+	}}))
+}
+
+func TestABreakerOfARareRequestThatStaysOpen(t *testing.T) {
+	rare := func(f fate) fate { f.request = "rare"; return f }
+	expect(t, "breaker: {proxy: db, closes_within: 1s}", fail, "no rare request was ok", play(
+		act{name: "calm", each: every(10, rare(healthy), healthy)},
+		act{name: "outage", fault: "status", each: until(200*ms, attempts(), fallback)},
+		act{each: every(10, rare(fallback), healthy)}))
+}

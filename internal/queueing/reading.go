@@ -109,6 +109,12 @@ func (r Reading) WantedRoom(inside float64) bool {
 	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > LastingShare/2 && r.PushBack != Rate)
 }
 
+// Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
+func (r Reading) Fading() bool {
+	first, last := r.Steady.Part(0, 3), r.Steady.Part(2, 3)
+	return r.Growth.High < -leastGrowth && last.Of(r.Served, done).Median() < (1-2*Alike)*first.Of(r.Served, done).Quantile(0.25)
+}
+
 // ShedShare is the part of the steady load that was shed.
 func (r Reading) ShedShare() float64 { return Ratio(r.Steady.Due(r.Shed), r.Steady.Due(r.Sent)) }
 
