@@ -19,6 +19,7 @@ func commands() []*cli.Command {
 		demoCommand(),
 		probeCommand(),
 		runCommand(),
+		sweepCommand(),
 		validateCommand(),
 		attackCommand(),
 		reportCommand(),
