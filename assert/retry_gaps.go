@@ -53,20 +53,20 @@ func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Resul
 	return all(parts...)
 }
 
-// nth is the gap after that attempt, counted from 0, of each request that has one, and when the gaps began and ended.
-func (g gaps) nth(i int) (gap, from, to queueing.Series) {
+// nth is the gap after that attempt, counted from 0, of each request that has one, and when it ended.
+func (g gaps) nth(i int) (gap, to queueing.Series) {
 	for _, at := range g.attempts {
 		if i+1 < len(at) {
-			gap, from, to = append(gap, at[i+1]-at[i]), append(from, at[i]), append(to, at[i+1])
+			gap, to = append(gap, at[i+1]-at[i]), append(to, at[i+1])
 		}
 	}
-	return gap, from, to
+	return gap, to
 }
 
 // last is the latest gap that enough requests had, with those of them that had the time for any length of it.
 func (g gaps) last() (int, gaps) {
 	last := 0
-	for next, _, _ := g.nth(1); len(next) >= max(queueing.MinSamples, len(g.attempts)/2); next, _, _ = g.nth(last + 1) {
+	for next, _ := g.nth(1); len(next) >= max(queueing.MinSamples, len(g.attempts)/2); next, _ = g.nth(last + 1) {
 		last++
 	}
 	g.attempts = slices.DeleteFunc(slices.Clone(g.attempts), func(at queueing.Series) bool { return len(at) < last+2 })
@@ -75,9 +75,9 @@ func (g gaps) last() (int, gaps) {
 
 func (g gaps) grow() Result {
 	last, g := g.last()
-	first, _, _ := g.nth(0)
-	latest, _, _ := g.nth(last)
-	if second, _, _ := g.nth(1); last > 1 && queueing.Few*first.Median() < second.Median() {
+	first, _ := g.nth(0)
+	latest, _ := g.nth(last)
+	if second, _ := g.nth(1); last > 1 && queueing.Few*first.Median() < second.Median() {
 		first = second // one retry at once, and then a fixed wait, is no backoff
 	}
 	from, to, n := first.Median(), latest.Median(), float64(len(first))
@@ -107,16 +107,22 @@ func (g gaps) grow() Result {
 func (g gaps) spread() Result {
 	// The longest gap has the most jitter, and the least of it is the machine's.
 	last, g := g.last()
-	longest, _, retried := g.nth(last)
+	longest, retried := g.nth(last)
 	// A few fixed waits are no spread, and nor is one random wait that all requests of a moment share.
 	typical, spread := longest.Median(), min(scatter(longest), 2*longest.Steps().Median())
 	figures := evidence{"gap_spread_ms": spread / 1e6}
-	together, sure := onOneTick(retried, longest)
+	_, sure := onOneTick(retried, longest)
+	together := false
+	for some := range slices.Chunk(retried[:min(len(retried), p99Samples)], queueing.MinSamples) { // a pause can shift the tick
+		if len(some) == queueing.MinSamples && !together {
+			together, _ = onOneTick(some, longest)
+		}
+	}
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
 	for i := range last {
 		// The first retries are the largest herd. One that comes at once is left to backoff.
-		if early, _, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && early.Width() < max(immediate, queueing.LeastJitter/2*early.Median()) {
-			return fail("gaps of %s were all alike, to within %s", gap(early.Median()), gap(early.Width())).advise(atRandom).with(figures)
+		if early, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && early.Width() < max(immediate, queueing.LeastJitter/2*early.Median(), g.wakeDelay()) {
+			typical, spread = early.Median(), early.Width()
 		}
 	}
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
@@ -124,7 +130,7 @@ func (g gaps) spread() Result {
 		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)
 	case spread > max(3*immediate, queueing.LeastJitter*typical, 3*g.wakeDelay()) && !together && (!noisy || spread > float64(g.LongestStall())):
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
-	case spread < max(immediate, queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
+	case spread < max(immediate, 2*queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
 		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)
 	}
 	return inconclusive("gaps of about %s were spread over %s, which a busy machine can do as well as jitter", gap(typical), gap(spread)).

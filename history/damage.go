@@ -79,7 +79,7 @@ func (t *Tally) damaged() bool {
 		}
 		sum.merge(b)
 	}
-	return sum.Count != t.Count || sum.Disturbed != t.Disturbed || t.Latency.Count() != timed(t.Count) || t.Net.Count() != timed(t.Count) ||
+	return len(t.Earliest) != int(min(timed(t.Count), maxEarliest)) || sum.Count != t.Count || sum.Disturbed != t.Disturbed || t.Latency.Count() != timed(t.Count) || t.Net.Count() != timed(t.Count) ||
 		!alike(sum.Latency.Max(), t.Latency.Max()) || !alike(sum.Latency.Mean(), t.Latency.Mean()) ||
 		!alike(sum.Latency.Mean(), t.Net.Mean()+sum.Late/time.Duration(max(t.Count, 1)))
 }

@@ -119,7 +119,7 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 		}
 		return math.Abs(c.Begun(w).Sum()-whole*failures(w)) <= whole*edges+Stray*c.Begun(w).Sum()
 	}
-	all, late := s.Load(), s.From(max(s.Duration*3/4, s.Sent.Net.Percentile(100-100*Stray)))
+	all, late := s.Load(), s.From(s.Sent.Net.Percentile(100-100*Stray))
 	each = Ratio(float64(c.Calls), failures(all))
 	if s.Drain {
 		all.To = s.Buckets()
@@ -128,5 +128,5 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 	// Some that were turned away at once beside others that kept trying can make a whole number too.
 	failed := s.WithoutFallbacks().Shed.Net
 	alike := failed.Percentile(100-200*Stray) <= Seconds(failed.Percentile(100*Outliers).Seconds()/Outliers)+DownMargin
-	return each, alike && near(all, whole) && (late.Size() == 0 || near(late, whole))
+	return each, alike && near(all, whole) && (late.Size() < Few || near(late.Part(0, 3), whole) && near(late.Part(2, 3), whole))
 }

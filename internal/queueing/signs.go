@@ -40,7 +40,7 @@ func (r Reading) signs() (s signs) {
 	_, strayed = admitted.running().fit()
 	s.heldWanders = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding))
 	s.slowedByLoad = (s.spared || s.onset) && r.slowed()
-	s.standing = s.slowedByLoad && !r.Growing &&
+	s.standing = s.slowedByLoad && !r.Growing && w.Due(r.Served) >= MinSamples &&
 		max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance)) >= Likely
 	return s
 }
