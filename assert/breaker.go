@@ -13,12 +13,14 @@ import (
 type breaker struct {
 	proxy         string
 	opens, closes time.Duration
+	trials        int
 	faulty        int
 }
 
 func readBreaker(s *settings) check {
-	c := breaker{s.proxyName(), s.duration("opens_within", unset), s.duration("closes_within", unset), s.index}
-	s.require(c.proxy != "" && (c.opens != unset || c.closes != unset), "it needs proxy, and opens_within or closes_within, as in {proxy: db, opens_within: 2s}")
+	c := breaker{s.proxyName(), s.duration("opens_within", unset), s.duration("closes_within", unset), s.count("max_trials", unset), s.index}
+	s.require(c.proxy != "" && (c.opens != unset || c.closes != unset || c.trials != unset), "it needs proxy, and opens_within, closes_within or max_trials, as in {proxy: db, opens_within: 2s}")
+	s.require(c.trials != 0, "a breaker that makes no trial never closes: max_trials must be 1 or more")
 	if !s.under(c.proxy) && c.faulty > 0 {
 		c.faulty--
 	}
@@ -54,6 +56,9 @@ func (c breaker) judge(s scope) Result {
 	}
 	if c.closes != unset {
 		parts = append(parts, c.closed(s, s.usual(c.proxy)))
+	}
+	if c.trials != unset {
+		parts = append(parts, s.fewTrials(c.proxy, c.trials))
 	}
 	return all(parts...)
 }

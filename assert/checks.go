@@ -20,8 +20,11 @@ type check interface{ judge(scope) Result }
 var named = map[string]func(*settings) check{
 	"breaker":           readBreaker,
 	"concurrency_limit": readConcurrencyLimit,
+	"drains":            readDrains,
+	"drops_abandoned":   readDropsAbandoned,
 	"gives_up":          readGivesUp,
 	"p99_near":          readP99Near,
+	"protects":          readProtects,
 	"queue_bounded":     readQueueBounded,
 	"recovers":          readRecovers,
 	"rejections_fast":   readRejectionsFast,

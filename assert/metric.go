@@ -31,6 +31,10 @@ type metric struct {
 	wait    string          // of a stream, in place of the latency
 	needs   int64           // requests, before it can be sure
 	measure func(scope) measure
+
+	// A window is measured by these.
+	proxy, stat string
+	percentile  float64
 }
 
 func parseMetric(text string, at scope) (metric, error) {
@@ -96,7 +100,7 @@ func (m *metric) ofRequests(outcome, stat string) error {
 	if err := checkName("outcome", outcome, outcomeNames()); err != nil {
 		return err
 	}
-	m.outcome, m.unit = history.Outcome(outcome), asDuration
+	m.outcome, m.unit, m.stat, m.percentile = history.Outcome(outcome), asDuration, stat, 100
 	var of func(requests) measure
 	switch digits := strings.TrimPrefix(stat, "p"); {
 	case stat == "count":
@@ -111,7 +115,7 @@ func (m *metric) ofRequests(outcome, stat string) error {
 		of = func(r requests) measure { return r.percentile(100) }
 	case percentileStat.MatchString(stat):
 		p, _ := strconv.ParseFloat(digits[:min(len(digits), 2)]+"."+digits[min(len(digits), 2):], 64) // digits only
-		m.needs, of = samplesFor(p), func(r requests) measure { return r.percentile(p) }
+		m.needs, m.percentile, of = samplesFor(p), p, func(r requests) measure { return r.percentile(p) }
 	default:
 		return suggest.Unknown("statistic", stat, []string{"count", "share", "rate", "mean", "max", "p50", "p90", "p99", "p999"})
 	}
@@ -130,7 +134,7 @@ func (m *metric) ofRequests(outcome, stat string) error {
 }
 
 func (m *metric) ofProxy(name, stat string, at scope) error {
-	m.unit = asCount
+	m.unit, m.proxy, m.stat = asCount, name, stat
 	m.measure = func(s scope) measure {
 		if !s.usedBy(name, len(s.run.Phases)-1) {
 			return absent(noTraffic(name))

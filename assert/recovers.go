@@ -44,14 +44,17 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("nothing had put the service down: %s", result.Message).
 			advise("Nothing was tested. Put a phase between the baseline and this one that overloads it, or that has a fault.").with(result.Evidence)
 	}
+	if result.Verdict == Pass {
+		result.Message += "; that holds at this load, and ok.rate >= 0.9x capacity under overload would show that its capacity is back"
+	}
 	return result
 }
 
-// triggered reports that there was something to recover from: a fault, an overload, or harm that showed.
+// triggered reports that there was something to recover from: a fault, a signal, an overload, or harm that showed.
 func (c recovers) triggered(s scope) bool {
 	for i := c.baseline + 1; i <= s.index; i++ {
 		r := c.compare(s.at(i))
-		if len(r.Faults) > 0 || s.at(i).queue().Saturated() || slices.Contains(r.states(r.Load()), Fail) || r.Burst && r.state(r.Load()) != Pass {
+		if len(r.Faults)+len(s.at(i).signals()) > 0 || s.at(i).queue().Saturated() || slices.Contains(r.states(r.Load()), Fail) || r.Burst && r.state(r.Load()) != Pass {
 			return true
 		}
 	}

@@ -17,16 +17,24 @@ type retries struct {
 	proxy           string
 	most            int
 	backoff, jitter bool
+	budget          float64
+	retryAfter      bool
 }
 
 func readRetries(s *settings) check {
-	c := retries{s.proxyName(), s.count("max", unset), s.flag("backoff"), s.flag("jitter")}
-	s.require(c.proxy != "" && (c.most != unset || c.backoff || c.jitter), "it needs proxy, and max, backoff or jitter, as in {proxy: db, max: 3}")
+	c := retries{s.proxyName(), s.count("max", unset), s.flag("backoff"), s.flag("jitter"), setting(s, "budget", unset, units.ParseNumber), s.flag("retry_after")}
+	s.require(c.proxy != "" && (c.most != unset || c.backoff || c.jitter || c.budget != unset || c.retryAfter), "it needs proxy, and max, budget, backoff, jitter or retry_after, as in {proxy: db, max: 3}")
+	s.require(c.budget == unset || c.budget >= 1, "budget counts the first call too: for a fifth more, write 1.2")
 	s.require(c.most != 0, "max counts the first call too, so it must be 1 or more")
 	s.note(s.hidden(c.proxy))
 	s.callsAreAttempts(c.proxy, s.scope)
 	correlated := s.proxy(c.proxy).Correlate != ""
-	if !c.backoff && !c.jitter {
+	if c.retryAfter {
+		s.requireCorrelate(c.proxy, "retry_after")
+		s.require(slices.ContainsFunc(s.faults(c.proxy), func(f history.Fault) bool { return f.RetryAfter > 0 }),
+			"retry_after needs a fault on %s that asks for a wait, such as {status: 503, retry_after: 1s}", c.proxy)
+	}
+	if !c.backoff && !c.jitter && c.budget == unset {
 		s.needs = queueing.Few
 	}
 	s.require(correlated || !c.backoff && !c.jitter, "backoff and jitter need correlate on proxy %s: a header that the service passes on, such as X-Request-Id", c.proxy)
@@ -58,6 +66,12 @@ func (c retries) judge(s scope) Result {
 	var parts []Result
 	if c.most != unset {
 		parts = append(parts, c.few(s, calls, traces))
+	}
+	if c.budget != unset {
+		parts = append(parts, s.withinBudget(c.proxy, c.budget))
+	}
+	if c.retryAfter {
+		parts = append(parts, s.waitedAsAsked(c.proxy, traces))
 	}
 	if c.backoff {
 		parts = append(parts, s.judgeGaps(traces, gaps.grow))

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/suggest"
@@ -15,19 +16,22 @@ import (
 var (
 	comparison = regexp.MustCompile(`^([^<>=!≤≥]+)([<>=!≤≥]+)(.+)$`)
 	multiple   = regexp.MustCompile(`^([\d.]+)\s*[xX×*]\s*(.*)$`)
+	window     = regexp.MustCompile(`(?i)^(.+) per (\d.*|[a-z]*)$`)
 )
 
-// threshold is METRIC OP VALUE.
+// threshold is METRIC OP VALUE, over a phase or in every window of it.
 type threshold struct {
 	left metric
 	op   string
+	per  time.Duration
 
 	// The value is a literal, or else a multiple of a metric in some scope.
-	literal float64
-	right   *metric
-	in      scope
-	times   float64
-	source  string
+	literal  float64
+	right    *metric
+	in       scope
+	times    float64
+	source   string
+	capacity bool // is that metric
 }
 
 func parseThreshold(text string, at scope) (parsed, error) {
@@ -47,7 +51,16 @@ func parseThreshold(text string, at scope) (parsed, error) {
 	if t.op == "==" && (t.left.unit == asDuration || t.left.unit == asBytes) {
 		return c, fmt.Errorf("%s is never exactly equal to anything: use <= or >=", t.left.text)
 	}
-	if err := t.parseValue(strings.TrimSpace(parts[3]), at); err != nil {
+	value, per := strings.TrimSpace(parts[3]), window.FindStringSubmatch(strings.TrimSpace(parts[3]))
+	if _, notWhole := t.left.unit.parse(value); per != nil && notWhole != nil {
+		err = t.parseValue(per[1], at)
+		if err == nil {
+			err = t.readPer(per[2], at)
+		}
+	} else {
+		err = t.parseValue(value, at)
+	}
+	if err != nil {
 		return c, err
 	}
 	c.check, c.request, c.needs, c.aboutUnsent = t, t.left.request, t.left.needs, t.left.outcome == history.Unsent
@@ -70,7 +83,9 @@ func (t *threshold) parseValue(text string, at scope) error {
 		}
 		return nil
 	}
-	t.source = text
+	if t.source = text; strings.EqualFold(text, capacity) {
+		return t.ofCapacity()
+	}
 	switch kind, name, _ := strings.Cut(text, "."); strings.ToLower(kind) {
 	case "phase":
 		t.in.index, err = at.earlierPhase(name)
@@ -116,7 +131,6 @@ func (t threshold) judge(s scope) Result {
 	if left.absent != nil {
 		return *left.absent
 	}
-	found := fmt.Sprintf("%s was %s", t.left.text, t.left.unit.format(left.value))
 	if t.right != nil {
 		if gap := t.in.gap(t.right.outcome == history.Unsent); gap != nil {
 			return *gap
@@ -125,14 +139,30 @@ func (t threshold) judge(s scope) Result {
 			right.absent.Message = t.source + ": " + right.absent.Message
 			return *right.absent
 		}
-		found += fmt.Sprintf(", and %s %s", t.source, t.right.unit.format(right.value))
 		right = right.scaled(t.times)
 	}
+	if why := t.underOffered(s, right); why != nil {
+		return *why
+	}
+	if t.per > 0 {
+		return t.everyWindow(s, right)
+	}
+	return t.compare(s, left, right, "")
+}
+
+func (t threshold) compare(s scope, left, right measure, where string) Result {
+	found := fmt.Sprintf("%s was %s%s", t.left.text, t.left.unit.format(left.value), where)
+	if t.right != nil && t.times > 0 {
+		found += fmt.Sprintf(", and %s %s", t.source, t.right.unit.format(right.value/t.times))
+	}
 	figures := evidence{t.left.unit.key("value"): t.left.unit.figure(left.value), t.left.unit.key("limit"): t.left.unit.figure(right.value)}
-	switch {
-	case t.surely(left, right):
+	if t.capacity {
+		figures["capacity_rps"] = right.value / t.times
+	}
+	switch t.verdict(left, right) {
+	case Pass:
 		return pass("%s", found).with(figures)
-	case !t.possibly(left, right):
+	case Fail:
 		return fail("%s", found).advise("%s", t.left.advice(s)).with(figures)
 	}
 	doubt := left.doubt
@@ -140,6 +170,16 @@ func (t threshold) judge(s scope) Result {
 		doubt = right.doubt
 	}
 	return inconclusive("%s, but %s", found, doubt.Message).advise("%s", doubt.Advice).with(figures)
+}
+
+func (t threshold) verdict(left, right measure) Verdict {
+	switch {
+	case t.surely(left, right):
+		return Pass
+	case !t.possibly(left, right):
+		return Fail
+	}
+	return Inconclusive
 }
 
 func (t threshold) surely(left, right measure) bool {

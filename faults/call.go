@@ -42,13 +42,16 @@ type passage struct {
 
 // call is what a share is drawn for and a history counts: a connection on a tcp proxy, a request on an http one.
 type call struct {
-	proxy     *Proxy
-	carrier   carrier
-	number    uint64
-	path      string
-	record    *history.Call
-	notBefore time.Time // nothing goes upstream until then
-	answer    answer    // the proxy replies with this, if a fault has set it
+	proxy      *Proxy
+	carrier    carrier
+	number     uint64
+	path       string
+	record     *history.Call
+	began      time.Time
+	notBefore  time.Time     // nothing goes upstream until then
+	answer     answer        // the proxy replies with this, if a fault has set it
+	retryAfter time.Duration // and asks for this wait
+	hangsBody  bool          // the reply stops after its headers
 
 	// request holds while the call is an http request, which keeps the faults
 	// and delays that it drew on arrival. A tunnel follows changes, as tcp does.
@@ -83,7 +86,8 @@ func (f *flow) around(mean, spread int64) int64 {
 // newCall counts a call. The caller holds the proxy's change lock until the call has met the regime.
 func (p *Proxy) newCall(on carrier, request bool, path, id string) *call {
 	p.hangups.sweep()
-	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, record: p.config.Recorder.Call(time.Now(), id)}
+	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, began: time.Now()}
+	c.record = p.config.Recorder.Call(c.began, id)
 	c.request.Store(request)
 	return c
 }
@@ -208,6 +212,14 @@ func (c *call) faulted() {
 	if c != nil && c.wasFaulted.CompareAndSwap(false, true) {
 		c.proxy.faulted.Add(1)
 		c.record.Faulted()
+	}
+}
+
+// hangUp ends a call that its caller has left.
+func (c *call) hangUp() {
+	if c != nil && !c.ended.Load() {
+		c.record.HungUp()
+		c.end()
 	}
 }
 

@@ -15,6 +15,10 @@ func (p *pipe) deliver(c chunk) {
 	if c.last {
 		defer c.call.end()
 	}
+	if c.hang {
+		c.call.record.Hung(c.call.began)
+		defer p.link.hang(true)
+	}
 	c.call.shape(p.link.ctx, p.stream, c.data, func(piece []byte, final bool) bool {
 		if !p.link.passable() {
 			return false

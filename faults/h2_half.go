@@ -75,6 +75,10 @@ func (h *half) receive(f frame) error {
 	}
 	h.received = f.end
 	h.forward(f)
+	if c := h.of.call; c.hangsBody && h.sends == downstream && !f.end && f.value(":status") >= "200" {
+		c.record.Hung(c.began)
+		h.of.hang(true)
+	}
 	h.closeIfDone()
 	return nil
 }

@@ -141,6 +141,7 @@ func (p *peer) onReset(f *http2.RSTStreamFrame) {
 	p.mu.Lock()
 	h := p.halves[f.StreamID]
 	if h != nil && p == p.caller {
+		h.of.call.hangUp()
 		h.of.reset(h.other(), f.ErrCode)
 	} else if h != nil {
 		h.abandon()

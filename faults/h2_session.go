@@ -100,7 +100,9 @@ func (s *session) streams() []*h2Stream {
 
 func (s *session) endCalls(byCaller bool) {
 	for _, st := range s.streams() {
-		if byCaller || !st.hung.Load() {
+		if byCaller {
+			st.call.hangUp()
+		} else if !st.hung.Load() {
 			st.call.end()
 		}
 	}

@@ -55,7 +55,7 @@ func (s *session) open(id uint32, head frame) error {
 	}
 	request.cut.Store(true)
 	err := request.receive(head)
-	for _, f := range st.call.answer.frames(head) {
+	for _, f := range st.call.frames(head) {
 		request.other().pass(f)
 	}
 	return err
@@ -85,15 +85,23 @@ func (f frame) rehost(host string) {
 }
 
 // frames gives the reply to a request. For gRPC it is trailers alone, the only failure that a client may retry.
-func (a answer) frames(request frame) []frame {
+func (c *call) frames(request frame) []frame {
+	a := c.answer
 	field := func(name, value string) hpack.HeaderField { return hpack.HeaderField{Name: name, Value: value} }
 	if kind := request.value("content-type"); strings.HasPrefix(kind, "application/grpc") {
-		return []frame{{end: true, fields: []hpack.HeaderField{
+		trailers := []hpack.HeaderField{
 			field(":status", "200"), field("content-type", kind),
 			field("grpc-status", strconv.Itoa(a.grpcNumber())), field("grpc-message", "a fault of overload's proxy"),
-		}}}
+		}
+		if c.retryAfter > 0 {
+			trailers = append(trailers, field("grpc-retry-pushback-ms", c.askToWait(time.Millisecond)))
+		}
+		return []frame{{fields: trailers, end: true}}
 	}
 	fields := []hpack.HeaderField{field(":status", strconv.Itoa(a.status))}
+	if c.retryAfter > 0 {
+		fields = append(fields, field("retry-after", c.askToWait(time.Second)))
+	}
 	if a.status == http.StatusNoContent || a.status == http.StatusNotModified || request.value(":method") == http.MethodHead {
 		return []frame{{fields: fields, end: true}}
 	}
@@ -103,7 +111,7 @@ func (a answer) frames(request frame) []frame {
 	}
 }
 
-// hang catches a stream as it opens, before the upstream has heard of it.
+// hang passes on no more of a stream, either way.
 func (st *h2Stream) hang(bool) {
 	if !st.hung.Swap(true) {
 		st.halves[upstream].cut.Store(true)

@@ -1,13 +1,16 @@
 package faults
 
 // hang never replies. It keeps what it caught for good, since letting go when
-// the fault is lifted would rescue a caller that has no timeout.
+// the fault is lifted would rescue a caller that has no timeout. With "body" the
+// upstream's own headers arrive first, which is where many a timeout ends.
 var hang = kind{
 	name:     "hang",
 	example:  "{hang: true, share: 5%}",
 	settings: []string{"share", "path"},
 	read: func(s *settings) func() effect {
-		s.switched()
+		if s.switched("body") == "body" {
+			return stateless(effect{serve: func(c *call) { c.hangsBody = true }})
+		}
 		return stateless(effect{
 			streams: onBoth,
 			begin: func(m *meeting) {

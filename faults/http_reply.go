@@ -53,6 +53,11 @@ func (v *conversation) passReply(t *tap, x *exchange) bool {
 			v.becomeTunnel(x.call)
 			return false
 		}
+		if x.call.hangsBody && reply.Body != http.NoBody {
+			t.pipe.send(chunk{data: t.take(len(t.kept) - t.Buffered()), call: x.call, hang: true})
+			<-v.ctx.Done()
+			return false
+		}
 		last, err := t.pass(reply.Body, forward)
 		if err != nil {
 			return false

@@ -163,6 +163,9 @@ func (v *conversation) reply(c *call, request *http.Request, code int, text stri
 		reply.Header.Set("Content-Type", "text/plain; charset=utf-8")
 		reply.Body, reply.ContentLength = io.NopCloser(strings.NewReader(text+"\n")), int64(len(text)+1)
 	}
+	if c != nil && c.retryAfter > 0 {
+		reply.Header.Set("Retry-After", c.askToWait(time.Second))
+	}
 	var wire bytes.Buffer
 	_ = reply.Write(&wire) // memory to memory
 	v.pipes[downstream].send(chunk{data: wire.Bytes(), call: c, last: true})

@@ -40,6 +40,8 @@ type effect struct {
 	releases bool    // lifting the fault ends the delays in progress
 	varies   bool    // it holds one call for longer than another
 
+	retryAfter time.Duration // that its replies ask for
+
 	begin  func(*meeting)                 // a call has come under the fault
 	lift   func(*meeting)                 // the fault was lifted from an open call
 	serve  func(*call)                    // an http request is about to be passed on

@@ -137,7 +137,9 @@ func (l *link) callerLeft() {
 func (l *link) endCalls(byCaller bool) {
 	if s := l.session.Load(); s != nil {
 		s.endCalls(byCaller)
-	} else if byCaller || !l.hung.Load() {
+	} else if byCaller {
+		l.call.Load().hangUp()
+	} else if !l.hung.Load() {
 		l.call.Load().end()
 	}
 }

@@ -30,6 +30,8 @@ func (s Set) Validate(http bool) error {
 		switch {
 		case f.kind.http && !http:
 			return fmt.Errorf("%s needs a proxy that reads requests: set the proxy's protocol to http", f.kind.name)
+		case f.start().serve != nil && !http:
+			return fmt.Errorf("%s needs a proxy that reads requests: set the proxy's protocol to http", f.text)
 		case f.path != "" && !http:
 			return fmt.Errorf("path %q needs a proxy that reads requests: set the proxy's protocol to http", f.path)
 		case f.kind.door == doorSilent && !canSilence:
@@ -54,7 +56,7 @@ func (s Set) Describe(proxy string) []history.Fault {
 		effect := f.start()
 		described = append(described, history.Fault{
 			Proxy: proxy, Kind: f.kind.name, Text: text, Share: f.share, Path: f.path,
-			Varies: effect.varies, Connect: effect.evicts && f.kind.door == doorSilent,
+			Varies: effect.varies, Connect: effect.evicts && f.kind.door == doorSilent, RetryAfter: effect.retryAfter,
 		})
 	}
 	return described

@@ -3,7 +3,9 @@ package faults
 import (
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/overload/overload/internal/suggest"
@@ -13,7 +15,7 @@ import (
 var status = kind{
 	name:     "status",
 	example:  "{status: 503, share: 5%}",
-	settings: []string{"share", "path"},
+	settings: []string{"retry_after", "share", "path"},
 	http:     true,
 	read: func(s *settings) func() effect {
 		var a answer
@@ -22,8 +24,16 @@ var status = kind{
 		} else if a = answerWith(s.count("status")); a.status < 200 || a.status > 599 {
 			s.fail("status", "%q is not the status of a reply: use 200 to 599, such as 503, or a gRPC code such as UNAVAILABLE", s.values["status"])
 		}
-		return stateless(effect{serve: func(c *call) { c.answer = a }})
+		wait := s.duration("retry_after")
+		return stateless(effect{retryAfter: wait, serve: func(c *call) { c.answer, c.retryAfter = a, wait }})
 	},
+}
+
+// askToWait gives the wait in the whole units that a protocol has for it, rounded up, and records what was asked.
+func (c *call) askToWait(unit time.Duration) string {
+	n := (c.retryAfter + unit - 1) / unit
+	c.record.AskedToWait(n * unit)
+	return strconv.FormatInt(int64(n), 10)
 }
 
 // answer is a reply of the proxy's own, in the terms of each kind of caller.

@@ -23,7 +23,8 @@ func (r *Run) damaged() bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(r.Phases, (*Phase).damaged)
+	stray := func(s Signal) bool { return s.Phase < 0 || s.Phase >= len(r.Phases) }
+	return slices.ContainsFunc(r.Signals, stray) || slices.ContainsFunc(r.Phases, (*Phase).damaged)
 }
 
 func (p *Phase) damaged() bool {
@@ -58,7 +59,7 @@ func (t *Traffic) damaged() bool {
 			return true
 		}
 	}
-	return calls != t.Calls || slices.ContainsFunc(t.Traces, func(trace *Trace) bool { return len(trace.At) != min(trace.Calls, maxAttempts) })
+	return calls != t.Calls || slices.ContainsFunc(t.Traces, func(trace *Trace) bool { return trace.Calls < 1 || len(trace.At) != min(trace.Calls, maxAttempts) })
 }
 
 func (t *Tally) damaged() bool {

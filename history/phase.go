@@ -18,6 +18,7 @@ type Phase struct {
 	Duration time.Duration `json:"duration,omitempty"` // over which requests fall due
 	Burst    bool          `json:"burst,omitempty"`    // its requests were all due at once
 	Drain    bool          `json:"drain,omitempty"`    // it lasted until its requests had ended
+	Abandons bool          `json:"abandons,omitempty"` // some of its callers hang up on purpose
 	Faults   []Fault       `json:"faults,omitempty"`
 	Checks   []string      `json:"checks,omitempty"`
 
@@ -34,6 +35,13 @@ type Phase struct {
 
 // Began reports whether the run got as far as this phase.
 func (p *Phase) Began() bool { return p.Width > 0 }
+
+// WidthFor is that of the buckets of a phase that lasts so long.
+func WidthFor(length time.Duration) time.Duration {
+	p := Phase{Width: firstWidth}
+	p.index(length)
+	return p.Width
+}
 
 // Buckets is the number of buckets from Start to End. A stored timeline may have
 // fewer, where nothing happened toward the end.

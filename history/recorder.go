@@ -27,6 +27,7 @@ type Recorder struct {
 	wakes    []Span // disjoint and in order
 	proxies  []*ProxyRecorder
 	latest   map[seriesKey]*float64
+	heard    time.Duration // when the latest reply came
 
 	recent, older map[string]answer // by correlation id
 }
@@ -147,8 +148,9 @@ func (r *Recorder) Request(s Sample) {
 	}
 	sent, end := r.since(s.Sent), r.since(s.End)
 	if s.ID != "" {
-		r.answered(s.ID, answer{s.Request, end})
+		r.answered(s.ID, answer{s.Request, sent, end, s.Outcome == Abandoned || s.Outcome == Timeout})
 	}
+	r.catch(s, sent, end)
 	p.Lag.Record(sent - due)
 	p.connected(s.Connect)
 	t.Resent += int64(s.Resent)

@@ -22,7 +22,7 @@ type Run struct {
 	Seed        uint64        `json:"seed"`
 	Timeout     time.Duration `json:"timeout"`
 	MaxInFlight int           `json:"max_in_flight,omitempty"`
-	Capacity    float64       `json:"capacity,omitempty"` // requests per second, where rates were multiples of it
+	Capacity    float64       `json:"capacity,omitempty"` // requests per second, where the plan has multiples of it
 	Requests    []string      `json:"requests"`
 	Proxies     []Proxy       `json:"proxies,omitempty"`
 	Gauges      []string      `json:"gauges,omitempty"`
@@ -34,6 +34,10 @@ type Run struct {
 	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
 	// Streams lists the requests whose replies may have events.
 	Streams []string `json:"streams,omitempty"`
+	// Capacities has the requests whose capacity was measured alone.
+	Capacities map[string]float64 `json:"capacities,omitempty"`
+	// Signals are in the order of their phases.
+	Signals []Signal `json:"signals,omitempty"`
 	// Planned has, for each phase and each of Requests, how many are expected to fall due. It is
 	// nil for a phase whose rate depends on a capacity not yet measured, and is not saved.
 	Planned [][]int64 `json:"-"`
@@ -91,4 +95,6 @@ type Fault struct {
 
 	Varies  bool `json:"varies,omitempty"`  // it delays one call more than another
 	Connect bool `json:"connect,omitempty"` // a blackhole that reset open connections, so only connects wait
+
+	RetryAfter time.Duration `json:"retry_after,omitempty"` // the wait that its replies ask for
 }

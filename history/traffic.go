@@ -60,6 +60,10 @@ type Call struct {
 	ended   bool
 	hungIn  *Traffic
 	hungAt  time.Duration
+
+	trace  *Trace
+	hungUp bool
+	asked  time.Duration
 }
 
 // Proxy returns the recorder for the proxy of that name. Call it once for each.
@@ -89,10 +93,7 @@ func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
 	i := phase.index(now)
 	reach(&t.Buckets, i).merge(&TrafficBucket{Calls: 1, Peak: len(p.open)})
 	t.Calls++
-	if id != "" {
-		p.trace(t, id, now)
-	}
-	return &Call{proxy: p}
+	return &Call{proxy: p, trace: p.trace(t, id, now)}
 }
 
 // Bytes records that a caller sent n bytes.
@@ -131,6 +132,20 @@ func (c *Call) Hung(at time.Time) {
 	})
 }
 
+// HungUp records, just before its End, that the caller did not wait for the whole reply.
+func (c *Call) HungUp() {
+	if c != nil {
+		c.proxy.record(func(*Traffic) { c.hungUp = true })
+	}
+}
+
+// AskedToWait records, before its End, that the reply allows no retry for so long.
+func (c *Call) AskedToWait(d time.Duration) {
+	if c != nil {
+		c.proxy.record(func(*Traffic) { c.asked = d })
+	}
+}
+
 // End records the end of the call. Only the first time counts. End a call before
 // the last byte of its reply goes out: afterwards the caller's next one could
 // arrive first, and would be counted as concurrent with it.
@@ -148,6 +163,9 @@ func (c *Call) End(at time.Time) {
 	delete(p.hung, c)
 	if p.r.recording() {
 		p.advance(p.r.since(at))
+		if c.trace != nil {
+			c.trace.close(c, p.r.since(at))
+		}
 		if c.hungIn != nil {
 			c.hungIn.Abandoned.Record(p.r.since(at) - c.hungAt)
 		}

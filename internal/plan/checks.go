@@ -52,6 +52,18 @@ func (r *reader) validateChecks(root *yaml.Node) {
 		}
 		runs = append(runs, r.plan.Skeleton(variant))
 	}
+	for v, phases := range assert.Capacities(runs) {
+		for i, requests := range phases {
+			phase := &r.plan.Variants[v].Phases[i]
+			for _, request := range requests {
+				// The whole load is compared with what its rate is a multiple of.
+				if own := phase.Capacities(); request == Mix && len(own) == 1 {
+					request = own[0]
+				}
+				phase.Compared = append(phase.Compared, request)
+			}
+		}
+	}
 	for _, p := range assert.Validate(runs) {
 		r.problem(r.plan.Variants[p.Run].Phases[p.Phase].checks[p.Check].node, "%v", p.Err)
 	}

@@ -18,6 +18,6 @@ var keys = map[string][]string{
 	"reply":   {"status", "header", "body_contains"},
 	"retry":   {"attempts", "backoff", "jitter"},
 	"gauge":   {"url", "metric", "field", "headers"},
-	"phase":   {"name", "rate", "duration", "burst", "arrivals", "drain", "abandon", "faults", "compare", "assert"},
+	"phase":   {"name", "rate", "duration", "burst", "arrivals", "drain", "abandon", "signals", "faults", "compare", "assert"},
 	"variant": {"faults", "assert"},
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -31,6 +32,10 @@ type Phase struct {
 	Poisson  bool
 	Drain    bool
 	Faults   map[string]faults.Set // by proxy
+	Signals  []history.Signal      // the service and the name of each
+
+	// Compared has those whose capacity its thresholds compare with, as in [Phase.Capacities].
+	Compared []string
 
 	checks []check
 }
@@ -93,6 +98,7 @@ func (r *reader) readPhase(index int, f fields, poisson bool) Phase {
 		Poisson:  poisson,
 		Drain:    r.boolean(f["drain"], false),
 		Faults:   r.readFaults(f["faults"]),
+		Signals:  r.signals(index, f["signals"]),
 		checks:   r.readChecks(f["assert"]),
 	}
 	if name, ok := r.text(f["name"]); ok && r.check(f["name"], checkName("phase", name)) {

@@ -58,8 +58,10 @@ func (p *Plan) Renewed() (*Plan, error) {
 	return renewed, err
 }
 
-// Measured reports whether a rate depends on the target's capacity.
-func (p *Plan) Measured() bool { return slices.ContainsFunc(p.Variants[0].Phases, Phase.Measured) }
+// Measured reports whether a rate or a threshold depends on the target's capacity.
+func (p *Plan) Measured() bool {
+	return slices.ContainsFunc(p.Variants[0].Phases, func(phase Phase) bool { return phase.Measured() || len(phase.Compared) > 0 })
+}
 
 // Sends reports whether any phase has load.
 func (p *Plan) Sends() bool {
@@ -83,6 +85,7 @@ func (p *Plan) Skeleton(variant Variant) *history.Run {
 	}
 	for _, phase := range variant.Phases {
 		run.Phases = append(run.Phases, phase.skeleton())
+		run.Signals = append(run.Signals, phase.Signals...)
 		run.Planned = append(run.Planned, p.Planned(phase, 0))
 	}
 	return run
@@ -97,7 +100,7 @@ func (p *Plan) Planned(phase Phase, capacity float64) []int64 {
 }
 
 func (p Phase) skeleton() *history.Phase {
-	phase := &history.Phase{Name: p.Name, Load: p.Describe(0), Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain}
+	phase := &history.Phase{Name: p.Name, Load: p.Describe(0), Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Abandons: p.Abandon.After > 0}
 	for _, proxy := range p.proxyNames() {
 		phase.Faults = append(phase.Faults, p.Faults[proxy].Describe(proxy)...)
 	}

@@ -80,6 +80,7 @@ func TestSchemasAreTrue(t *testing.T) {
 	estimated.Probe = true
 	all["estimated"] = New([]*history.Run{estimated})
 	all["impatient"] = of(impatient())
+	all["deployed"] = of(deployed())
 	all["streamed"] = of(streamed())
 	for name, r := range all {
 		schema := "report.schema.json"

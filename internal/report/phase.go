@@ -15,6 +15,7 @@ type phase struct {
 	Start     millis              `json:"start_ms"`
 	Duration  millis              `json:"duration_ms"`
 	Faults    []fault             `json:"faults,omitempty"`
+	Signals   []signal            `json:"signals,omitempty"`
 	Scheduled int64               `json:"scheduled"`
 	LagP99    *millis             `json:"lag_p99_ms,omitempty"`
 	LagMax    *millis             `json:"lag_max_ms,omitempty"`
@@ -69,7 +70,7 @@ func newPhase(run *history.Run, h *history.Phase, checks []check) *phase {
 	p := &phase{
 		Name: h.Name, Load: h.Load, Began: h.Began(), Start: millis(h.Start), Duration: millis(h.End - h.Start),
 		Scheduled: h.Scheduled(), Requests: map[string]request{}, Checks: checks, run: run, history: h,
-		Gauges: newReadings(h.Gauges), Memory: newReadings(h.Memory),
+		Gauges: newReadings(h.Gauges), Memory: newReadings(h.Memory), Signals: newSignals(run, h),
 	}
 	for _, f := range h.Faults {
 		p.Faults = append(p.Faults, fault{f.Proxy, f.Kind, f.Text})

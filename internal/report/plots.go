@@ -26,6 +26,7 @@ var (
 	steel      = color.RGBA{0x86, 0x98, 0xcc, 0xff}
 	faultShade = color.NRGBA{0xf5, 0x9e, 0x0b, 0x26}
 	phaseShade = color.NRGBA{0x1c, 0x24, 0x30, 0x09}
+	worstShade = color.NRGBA{0xd6, 0x45, 0x3d, 0x26}
 	stallShade = color.NRGBA{0x1c, 0x24, 0x30, 0x40}
 
 	rateAxis    = chart.Axis{Format: units.Rate}
@@ -76,10 +77,10 @@ func (r *run) plots() []plot {
 
 // over starts a chart with the phases, faults and stalls shaded.
 func (p plotter) over(title, hint string, y chart.Axis) plot {
-	c := &chart.Chart{X: chart.Axis{Format: clock, Clock: true}, Y: y}
+	c := &chart.Chart{X: chart.Axis{Format: clock, Clock: true}, Y: y, Marks: p.run.signalMarks()}
 	for i, phase := range p.run.Phases {
 		band := chart.Band{From: phase.history.Start.Seconds(), To: phase.history.End.Seconds(), Label: phase.Name}
-		if len(phase.Faults) > 0 {
+		if len(phase.Faults)+len(phase.Signals) > 0 {
 			band.Fill, band.Label = faultShade, phase.Name+": "+phase.faults()
 		} else if i%2 == 1 {
 			band.Fill = phaseShade
@@ -97,6 +98,7 @@ func (p plotter) over(title, hint string, y chart.Axis) plot {
 	for _, s := range p.run.shadedStalls() {
 		c.Bands = append(c.Bands, chart.Band{From: s.From.Seconds(), To: s.To.Seconds(), Fill: stallShade, Note: "we stalled"})
 	}
+	c.Bands = append(c.Bands, p.run.worstWindows()...)
 	return plot{title: title, hint: hint, Chart: c}
 }
 
@@ -138,6 +140,7 @@ func (p plotter) outcomes(request string) plot {
 	every := func(t *history.Tally) bool { return request == "" || t.Request == request }
 	first := func(t *history.Tally) bool { return every(t) && !t.Retry }
 	p.stack(c.Chart, first, duePerSecond)
+	c.Limits = p.limits(rateOfCapacity(request, p.run.history.Requests))
 	c.Series = append(c.Series, chart.Series{Name: "offered", Colour: dark, Style: chart.Line, Points: p.stairs(duePerSecond(first))})
 	if p.run.has(func(t *history.Tally) bool { return every(t) && t.Retry }) {
 		all := func(s step) float64 { return duePerSecond(first)(s) + p.retriesPerSecond(every, s) }

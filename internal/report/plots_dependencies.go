@@ -78,6 +78,7 @@ func (p plotter) traffic(proxy history.Proxy) []plot {
 	// Beside the load that caused them, calls that multiply stand out.
 	offered := p.stairs(duePerSecond(func(t *history.Tally) bool { return !t.Retry }))
 	plots[0].Series = append(plots[0].Series, chart.Series{Name: "requests offered", Colour: dark, Style: chart.Line, Points: offered})
+	plots[1].Limits = p.limits(maxTrials(proxy.Name))
 	plots[0].failed = p.run.failedOn(func(s subject) bool { return s.Proxy == proxy.Name && !s.concurrent })
 	plots[1].failed = p.run.failedOn(func(s subject) bool { return s.Proxy == proxy.Name && s.concurrent })
 	return plots

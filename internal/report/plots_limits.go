@@ -1,6 +1,9 @@
 package report
 
 import (
+	"strings"
+
+	"github.com/overload/overload/assert"
 	"github.com/overload/overload/internal/report/chart"
 	"github.com/overload/overload/internal/units"
 )
@@ -39,4 +42,38 @@ func maxHeld(gauge string) limit {
 		}
 		return *s.MaxHeld, "max_held " + units.Number(*s.MaxHeld)
 	}
+}
+
+// rateOfCapacity is the multiple of capacity that a threshold holds a request's rate to, or that of all.
+func rateOfCapacity(request string, all []string) limit {
+	return func(c check) (y float64, label string) {
+		_, compared := c.Evidence["capacity_rps"]
+		if named := strings.HasPrefix(c.Text, "request."); !compared || len(all) > 1 && (named && !strings.HasPrefix(c.Text, "request."+request+".") || !named && request != "") {
+			return 0, ""
+		}
+		return c.Evidence["limit"], units.Number(c.Evidence["limit"]/c.Evidence["capacity_rps"]) + "× capacity"
+	}
+}
+
+func maxTrials(proxy string) limit {
+	return func(c check) (y float64, label string) {
+		s := c.subject()
+		if s.MaxTrials == nil || s.Proxy != proxy {
+			return 0, ""
+		}
+		return *s.MaxTrials, "max_trials " + units.Number(*s.MaxTrials)
+	}
+}
+
+// worstWindows shades, for each threshold with per that did not pass, the window that it names.
+func (r *run) worstWindows() (bands []chart.Band) {
+	for _, p := range r.Phases {
+		for _, c := range p.Checks {
+			if length, has := c.Evidence["window_ms"]; has && c.Verdict != assert.Pass {
+				from := p.history.Start.Seconds() + c.Evidence["window_from_ms"]/1000
+				bands = append(bands, chart.Band{From: from, To: from + length/1000, Fill: worstShade, Note: "worst window"})
+			}
+		}
+	}
+	return bands
 }

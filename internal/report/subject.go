@@ -13,6 +13,7 @@ import (
 type subject struct {
 	Gauge, Proxy, Request string
 	MaxHeld               *float64 `yaml:"max_held"`
+	MaxTrials             *float64 `yaml:"max_trials"`
 
 	concurrent bool // it is about the calls open at the proxy, not about how many were made
 }
@@ -22,7 +23,7 @@ func (c check) subject() subject {
 	var named map[string]subject
 	if yaml.Unmarshal([]byte(c.Text), &named) == nil {
 		s := named[c.Check]
-		s.concurrent = c.Check == "concurrency_limit" || c.Check == "gives_up"
+		s.concurrent = c.Check == "concurrency_limit" || c.Check == "gives_up" || c.Check == "drops_abandoned" || s.MaxTrials != nil
 		return s
 	}
 	switch metric := strings.SplitN(strings.TrimSpace(c.Text), ".", 3); {

@@ -143,6 +143,9 @@ func (p *phase) faults() string {
 	for _, f := range p.Faults {
 		faults = append(faults, f.Text+" on "+f.Proxy)
 	}
+	for _, s := range p.Signals {
+		faults = append(faults, s.Signal+" to "+s.Service)
+	}
 	return list(faults)
 }
 

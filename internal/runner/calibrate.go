@@ -18,8 +18,12 @@ func (s *stage) calibrate(ctx context.Context, targetOutlivesUs bool) (err error
 			return err
 		}
 	}
-	for _, phase := range s.variant.Phases {
-		for _, request := range phase.Capacities() {
+	for _, variant := range s.variants {
+		var needed []string
+		for _, phase := range variant.Phases {
+			needed = slices.Concat(needed, phase.Capacities(), phase.Compared)
+		}
+		for _, request := range needed {
 			if s.capacities[request] > 0 {
 				continue
 			}

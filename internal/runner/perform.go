@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime"
 	"time"
 
@@ -67,7 +68,8 @@ func (s *stage) attackConfig() attack.Config {
 	if s.Observer != nil {
 		config.Observe = s.Observer(s.plan, s.run)
 	}
-	s.run.Capacity = s.capacity()
+	s.run.Capacity, s.run.Capacities = s.capacity(), maps.Clone(s.capacities)
+	delete(s.run.Capacities, plan.Mix)
 	var loads []attack.Load
 	mix := s.capacities[plan.Mix]
 	for i, phase := range s.phases() {
@@ -117,6 +119,7 @@ func (s *stage) sendPhases(ctx context.Context, attacker *attack.Attacker, watch
 		if i == 0 {
 			watch.begin()
 		}
+		s.signal(i)
 		if err := attacker.Send(ctx, i, start, phase.Load(s.capacities[plan.Mix])); err != nil {
 			return err
 		}
@@ -127,6 +130,11 @@ func (s *stage) sendPhases(ctx context.Context, attacker *attack.Attacker, watch
 				return err
 			}
 			watch.readAll()
+		}
+		if i < len(s.variant.Phases)-1 {
+			if err := s.restore(ctx, watch); err != nil {
+				return fmt.Errorf("after phase %s: %w", phase.Name, err)
+			}
 		}
 	}
 	return nil

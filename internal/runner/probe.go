@@ -22,7 +22,7 @@ func Probe(ctx context.Context, p *plan.Plan, options Options, steps probe.Optio
 	if err := probe.Run(ctx, s.direct, run, steps); err != nil {
 		return run, redacted{p.Redact(fmt.Sprintf("%v%s", err, s.lastWords())), err}
 	}
-	for _, started := range s.services {
+	for _, started := range s.running() {
 		if exited(started) {
 			run.Exits = append(run.Exits, history.Exit{Service: started.Name, At: run.Phases[len(run.Phases)-1].End, Status: started.Status()})
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/overload/overload/attack"
@@ -27,7 +28,7 @@ type stage struct {
 	run       *history.Run
 	recorder  *history.Recorder
 	proxies   map[string]*faults.Proxy
-	services  []*service.Service
+	services  []*atomic.Pointer[instance] // a signal can have one started again
 	authority authority
 
 	stopRenewing func() // nil before the setup
@@ -58,7 +59,9 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 		if err != nil {
 			return err
 		}
-		s.services = append(s.services, started)
+		slot := new(atomic.Pointer[instance])
+		slot.Store(&instance{Service: started})
+		s.services = append(s.services, slot)
 	}
 	err := s.awaitTarget(ctx)
 	if err == nil {
@@ -136,8 +139,8 @@ func (s *stage) awaitTarget(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if at := slices.IndexFunc(s.services, exited); at >= 0 {
-			return fmt.Errorf("service %s ended (%s) before the run began", s.services[at].Name, s.services[at].Status())
+		if at := slices.IndexFunc(s.running(), exited); at >= 0 {
+			return fmt.Errorf("service %s ended (%s) before the run began", s.running()[at].Name, s.running()[at].Status())
 		}
 		if err == nil || !unwatched || time.Now().After(deadline) {
 			return err
@@ -145,20 +148,11 @@ func (s *stage) awaitTarget(ctx context.Context) error {
 	}
 }
 
-func exited(s *service.Service) bool {
-	select {
-	case <-s.Done():
-		return true
-	default:
-		return false
-	}
-}
-
 // lastWords is what the services wrote, to end an error with: those that have exited, or else all.
 func (s *stage) lastWords() string {
-	anyExited := slices.ContainsFunc(s.services, exited)
+	anyExited := slices.ContainsFunc(s.running(), exited)
 	var text string
-	for _, started := range s.services {
+	for _, started := range s.running() {
 		if exited(started) || !anyExited {
 			text += "\nService " + started.Name + ". " + started.LastOutput()
 		}
@@ -167,7 +161,7 @@ func (s *stage) lastWords() string {
 }
 
 func (s *stage) showExits(run *history.Run) {
-	for _, started := range s.services {
+	for _, started := range s.running() {
 		if slices.ContainsFunc(run.Exits, func(e history.Exit) bool { return e.Service == started.Name }) {
 			s.say("Service %s ended (%s) during the run. %s", started.Name, started.Status(), started.LastOutput())
 		}
@@ -186,7 +180,7 @@ func (s *stage) takeDown() {
 	if err := errors.Join(errs...); err != nil {
 		s.say("warning: %v", err)
 	}
-	for _, started := range slices.Backward(s.services) {
+	for _, started := range slices.Backward(s.running()) {
 		started.Stop()
 	}
 	s.authority.remove()

@@ -8,7 +8,6 @@ import (
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/gauge"
-	"github.com/overload/overload/internal/service"
 )
 
 const (
@@ -25,7 +24,7 @@ type watcher struct {
 	workers  sync.WaitGroup
 	exits    sync.WaitGroup
 	recorder *history.Recorder
-	services []*service.Service
+	services []*instance // as they were at first
 	gauges   []*gauge.Gauge
 	meters   []*meter
 }
@@ -53,16 +52,16 @@ func (m *meter) take(ctx context.Context) {
 
 // watch takes the readings from before the first phase.
 func (s *stage) watch(ctx context.Context) *watcher {
-	w := &watcher{recorder: s.recorder, services: s.services}
+	w := &watcher{recorder: s.recorder, services: s.running()}
 	w.ctx, w.cancel = context.WithCancelCause(ctx)
 	for _, config := range s.plan.Gauges {
 		g := gauge.New(config)
 		w.gauges = append(w.gauges, g)
 		w.meters = append(w.meters, &meter{name: config.Name, read: g.Read, record: s.recorder.Gauge})
 	}
-	for _, started := range s.services {
-		w.meters = append(w.meters, &meter{name: started.Name, record: s.recorder.Memory, read: func(context.Context) (float64, error) {
-			bytes, err := started.Memory()
+	for _, slot := range s.services {
+		w.meters = append(w.meters, &meter{name: slot.Load().Name, record: s.recorder.Memory, read: func(context.Context) (float64, error) {
+			bytes, err := slot.Load().Memory()
 			return float64(bytes), err
 		}})
 	}
@@ -105,11 +104,13 @@ func (w *watcher) begin() {
 		})
 	}
 	for _, started := range w.services {
-		w.exits.Go(func() { w.awaitExit(started) })
+		w.follow(started)
 	}
 }
 
-func (w *watcher) awaitExit(started *service.Service) {
+func (w *watcher) follow(started *instance) { w.exits.Go(func() { w.awaitExit(started) }) }
+
+func (w *watcher) awaitExit(started *instance) {
 	select {
 	case <-started.Done():
 	case <-w.ctx.Done():
@@ -122,7 +123,7 @@ func (w *watcher) awaitExit(started *service.Service) {
 		case <-time.After(lastBreath):
 		}
 	}
-	if exited(started) {
+	if exited(started) && started.signalled.Load() == nil {
 		w.recorder.Exit(started.Name, at, started.Status())
 	}
 }

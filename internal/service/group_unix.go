@@ -3,6 +3,7 @@
 package service
 
 import (
+	"io"
 	"os"
 	"os/exec"
 	"strconv"
@@ -12,18 +13,20 @@ import (
 // group is a service's process group. Having its own also keeps a Ctrl-C from
 // reaching the service before we have drained its requests.
 type group struct {
-	id    int
-	guard *exec.Cmd // nil where it could not be started
+	id     int
+	leader *os.Process
+	guard  *exec.Cmd // nil where it could not be started
+	tell   io.Writer // the guard's input
 }
 
 // newGroup starts a guard that kills the group once its input closes, which
-// happens however we die, even by SIGKILL.
+// happens however we die, even by SIGKILL. It also kills the processes on the last line that it read.
 func newGroup(leader *os.Process) *group {
-	g := &group{id: leader.Pid}
-	guard := exec.Command("/bin/sh", "-c", `read -r line; kill -s KILL -- "-$1"`, "overload-guard", strconv.Itoa(g.id))
+	g := &group{id: leader.Pid, leader: leader, tell: io.Discard}
+	guard := exec.Command("/bin/sh", "-c", `while read -r line; do also=$line; done; kill -s KILL -- "-$1" $also`, "overload-guard", strconv.Itoa(g.id))
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if _, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
-		g.guard = guard // which keeps our end of the pipe open
+	if input, err := guard.StdinPipe(); err == nil && guard.Start() == nil {
+		g.guard, g.tell = guard, input
 	}
 	return g
 }

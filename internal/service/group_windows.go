@@ -42,5 +42,6 @@ func (g *group) kill() {
 	_ = g.leader.Kill()
 	if g.job != 0 {
 		_ = windows.CloseHandle(g.job)
+		g.job = 0
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"runtime"
 	"sync"
 	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
 )
 
 // grace is how long a service has to stop by itself before it is killed.
@@ -39,6 +41,7 @@ type Service struct {
 	done   chan struct{}
 	status string // set before done is closed
 	stop   sync.Once
+	frozen []*process.Process // by STOP
 }
 
 // Start starts a service and waits until it is ready. If that fails, nothing is
@@ -126,6 +129,7 @@ func (s *Service) Stop() {
 	s.stop.Do(func() {
 		// Children that left the process group can be found only while their parent lives.
 		members := s.tree.refresh()
+		s.Continue()
 		s.group.terminate()
 		select {
 		case <-s.done:

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -198,4 +199,63 @@ func TestOurOwnDeathEndsTheService(t *testing.T) {
 	_ = parent.Process.Signal(syscall.SIGKILL)
 	_ = parent.Wait()
 	wantAllEnded(t, dir)
+}
+
+func TestSignalReachesWhatAWrapperLeavesBehind(t *testing.T) {
+	config := script(t, `sh -c 'trap "touch asked; exit" TERM; echo $$ >pids; touch ready; while :; do sleep 0.05; done' & wait`)
+	<-start(t, config).Signal("TERM", func(time.Time) {})
+	if _, err := os.Stat(filepath.Join(config.Dir, "asked")); err != nil {
+		t.Error("it counted as gone before its child had the signal")
+	}
+	wantAllEnded(t, config.Dir)
+}
+
+func TestSignalSparesTheChildrenOfAServiceThatHandlesIt(t *testing.T) {
+	config := script(t, `trap 'touch asked' HUP; `+withChild+`touch ready; wait; wait`)
+	s := start(t, config)
+	gone := s.Signal(Reload, func(time.Time) {})
+	eventually(t, "the trap", func() bool { _, err := os.Stat(filepath.Join(config.Dir, "asked")); return err == nil })
+	wantAll(t, config.Dir, process.Sleep)
+	s.Signal(Kill, func(time.Time) {})
+	<-gone
+	wantAllEnded(t, config.Dir)
+}
+
+func wantAll(t *testing.T, dir, want string) {
+	t.Helper()
+	for _, pid := range pidsIn(t, dir) {
+		eventually(t, fmt.Sprint("process ", pid, " to ", want), func() bool {
+			status, _ := (&process.Process{Pid: int32(pid)}).Status()
+			return slices.Contains(status, want)
+		})
+	}
+}
+
+func TestAFrozenServiceIsContinuedAndEnded(t *testing.T) {
+	config := script(t, `trap 'touch asked; exit' TERM; `+withChild+`touch ready; wait`)
+	s := start(t, config)
+	s.Signal(Freeze, func(time.Time) {})
+	wantAll(t, config.Dir, process.Stop)
+	s.Continue()
+	wantAll(t, config.Dir, process.Sleep)
+	s.Signal(Freeze, func(time.Time) {})
+	wantAll(t, config.Dir, process.Stop)
+	begun := time.Now()
+	s.Stop()
+	if _, err := os.Stat(filepath.Join(config.Dir, "asked")); err != nil && time.Since(begun) < grace {
+		t.Error("it was killed while frozen, with no chance to stop by itself")
+	}
+	wantAllEnded(t, config.Dir)
+}
+
+func TestOurOwnDeathEndsAFrozenChildThatLeftTheGroup(t *testing.T) {
+	if _, err := exec.LookPath("setsid"); err != nil {
+		t.Skip(err)
+	}
+	config := script(t, `setsid sh -c 'echo $$ >pids; touch ready; exec sleep 60' & wait`)
+	s := start(t, config)
+	s.Signal(Freeze, func(time.Time) {})
+	wantAll(t, config.Dir, process.Stop)
+	s.group.tell.(io.Closer).Close() // as our death does
+	wantAllEnded(t, config.Dir)
 }

@@ -16,17 +16,23 @@ type Client struct {
 
 	Timeout        time.Duration
 	ConnectTimeout time.Duration
-	Leaks          bool // at its timeout it answers, and leaves the call open
+	Leaks          bool          // at its timeout it answers, and leaves the call open
+	OnlyHeaders    bool          // its timeout ends when they arrive
+	Cancels        bool          // it hangs up once its caller has left; that needs ids
+	Notices        time.Duration // only after this long
 
 	Retries    int
 	Backoff    time.Duration // before the first
 	Factor     float64       // by which each wait grows; 1 by default
 	Jitter     Jitter
-	Background bool // it answers first, and retries afterwards
-	DropsID    bool // its retries lack the header
+	Background bool          // it answers first, and retries afterwards
+	DropsID    bool          // its retries lack the header
+	Budget     float64       // retries that each request earns
+	Obeys      time.Duration // the longest Retry-After that it waits for
 
 	Bulkhead      int  // calls at once
 	BulkheadWaits bool // for a free place, where it would otherwise reject
+	KeepsPermits  int  // so many places are never freed after a cancelled call
 
 	Breaker Breaker
 }
@@ -43,10 +49,11 @@ const (
 	SharedTick        // all wait for the same moment
 )
 
-// Breaker opens after so many failures in a row, and tries one call after each cooldown.
+// Breaker opens after so many failures in a row, and tries a few calls after each cooldown.
 type Breaker struct {
 	Failures  int
 	Cooldown  time.Duration
+	Trials    int  // at once; 1 by default
 	StaysDown bool // once it has opened, every answer is a rejection, even after calls resume
 }
 
@@ -56,19 +63,27 @@ type client struct {
 	requests int
 	inside   int
 	waiting  []func()
+	saved    float64 // retries in its budget
 
-	failures     int
-	open, trying bool
-	everOpened   bool
-	until        time.Duration
+	failures   int
+	open       bool
+	trying     int
+	everOpened bool
+	until      time.Duration
 }
 
 func (c *client) handle(id string, answer func(history.Outcome)) {
 	c.requests++
+	c.state.Callers++
+	c.saved = min(c.saved+c.Budget, 3)
 	enter := func() {
 		c.inside++
-		c.attempt(id, c.requests, 0, func(ok bool) {
-			if c.inside--; len(c.waiting) > 0 {
+		e := &errand{id: id, number: c.requests, caller: c.dependency.callers[id], cancel: func() {}}
+		c.watch(e)
+		c.attempt(e, 0, func(ok bool) {
+			if e.dropped && c.state.PermitsKept < c.KeepsPermits {
+				c.state.PermitsKept++
+			} else if c.inside--; len(c.waiting) > 0 {
 				next := c.waiting[0]
 				c.waiting = c.waiting[1:]
 				next()
@@ -100,52 +115,93 @@ func (c *client) answer(ok bool, answer func(history.Outcome)) {
 	}
 }
 
+// errand is the calls of one request.
+type errand struct {
+	id      string
+	number  int
+	caller  *flight       // nil if it has no id
+	allowed time.Duration // its next call, by the last reply
+	dropped bool          // for its caller has left
+	cancel  func()        // the call in progress
+}
+
+// watch has the errand dropped once its caller has left.
+func (c *client) watch(e *errand) {
+	if !c.Cancels || e.caller == nil {
+		return
+	}
+	e.dropped = e.caller.gone
+	e.caller.callerLeft = func() {
+		c.after(c.Notices+100*time.Microsecond, func() {
+			e.dropped = true
+			e.cancel()
+		})
+	}
+}
+
 // attempt makes one call of a request, and the retries after it.
-func (c *client) attempt(id string, request, retry int, done func(ok bool)) {
-	if c.open && (c.trying || c.now() < c.until) {
+func (c *client) attempt(e *errand, retry int, done func(ok bool)) {
+	if e.dropped {
+		done(false)
+		return
+	}
+	if c.open && (c.trying >= max(c.Breaker.Trials, 1) || c.now() < c.until) {
 		c.state.HeldBack++
 		done(false)
 		return
 	}
 	trial := c.open
-	c.trying = trial
+	if trial {
+		c.trying++
+		c.state.MostTrials = max(c.state.MostTrials, c.state.Open+1)
+	}
+	if c.clock.now < e.allowed-5*time.Millisecond {
+		c.state.EarlyRetries++
+	}
 	c.state.MostAttempts = max(c.state.MostAttempts, retry+1)
-	c.callOnce(id, func(ok bool) {
+	c.callOnce(e, func(ok bool, retryAfter time.Duration) {
 		c.count(ok, trial)
-		if ok || retry == c.Retries {
+		if ok || retry == c.Retries || c.Budget > 0 && c.saved < 1 {
 			done(ok)
 			return
 		}
-		if c.Background {
+		if c.saved--; c.Background {
 			done(false)
 			done = func(bool) {}
 		}
 		if c.DropsID {
-			id = ""
+			e.id = ""
 		}
-		c.after(c.wait(request, retry), func() { c.attempt(id, request, retry+1, done) })
+		e.allowed = c.clock.now + retryAfter
+		c.after(max(c.wait(e.number, retry), min(retryAfter, c.Obeys)), func() { c.attempt(e, retry+1, done) })
 	})
 }
 
-func (c *client) callOnce(id string, done func(ok bool)) {
+func (c *client) callOnce(e *errand, done func(ok bool, retryAfter time.Duration)) {
 	ended := false
-	end := func(ok bool) {
+	end := func(ok bool, retryAfter time.Duration) {
 		if !ended {
 			ended = true
-			done(ok)
+			done(ok, retryAfter)
 		}
 	}
 	timeout := c.Timeout
 	if c.dependency.fault == "blackhole" {
 		timeout = c.ConnectTimeout
+	} else if c.dependency.fault == hangBody && c.OnlyHeaders {
+		timeout = 0
 	}
-	hangUp := c.call(id, c.Takes, end)
+	hangUp := c.call(e.id, e.caller, c.Takes, end)
+	e.cancel = func() {
+		hangUp()
+		end(false, 0)
+	}
 	if timeout > 0 {
 		c.after(timeout, func() {
 			if !c.Leaks {
 				hangUp()
 			}
-			end(false)
+			end(false, 0)
 		})
 	}
 }
@@ -170,10 +226,10 @@ func (c *client) count(ok, trial bool) {
 	switch {
 	case c.Breaker.Failures == 0 || c.open && !trial:
 	case ok:
-		c.failures, c.open, c.trying = 0, false, false
+		c.failures, c.open, c.trying = 0, false, 0
 	default:
 		if c.failures++; c.failures >= c.Breaker.Failures {
-			c.open, c.everOpened, c.trying, c.until = true, true, false, c.now()+c.Breaker.Cooldown
+			c.open, c.everOpened, c.trying, c.until = true, true, max(c.trying-1, 0), c.now()+c.Breaker.Cooldown
 		}
 	}
 }

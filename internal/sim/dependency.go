@@ -11,13 +11,17 @@ const Proxy = "db"
 
 // dependency is what a client calls, with the proxy before it.
 type dependency struct {
-	clock    *clock
-	recorder *history.ProxyRecorder
-	fault    string // the kind that is on
+	clock      *clock
+	recorder   *history.ProxyRecorder
+	fault      string // the kind that is on
+	retryAfter time.Duration
+	callers    map[string]*flight // by id
 }
 
+const hangBody = "hang: body"
+
 // call reaches the dependency, which answers in that time unless a fault is on. It returns how to hang up.
-func (s *server) call(id string, takes time.Duration, answered func(ok bool)) (hangUp func()) {
+func (s *server) call(id string, caller *flight, takes time.Duration, answered func(ok bool, retryAfter time.Duration)) (hangUp func()) {
 	d := s.dependency
 	if d.fault == "blackhole" {
 		return func() {}
@@ -26,25 +30,35 @@ func (s *server) call(id string, takes time.Duration, answered func(ok bool)) (h
 	s.state.Calls++
 	s.state.Open++
 	s.state.MostOpen = max(s.state.MostOpen, s.state.Open)
-	hangUp = func() {
+	end := func() {
 		if open {
 			open = false
 			s.state.Open--
 			record.End(origin.Add(d.clock.now))
+			if caller != nil && caller.gone {
+				s.state.LongestForNobody = max(s.state.LongestForNobody, d.clock.now-caller.left)
+			}
 		}
 	}
-	ok := d.fault == ""
+	hangUp = func() {
+		if open {
+			record.HungUp()
+		}
+		end()
+	}
+	ok, retryAfter := d.fault == "", d.retryAfter
+	record.AskedToWait(retryAfter)
 	if !ok {
 		record.Faulted()
 		takes = 200 * time.Microsecond
 	}
-	if d.fault == "hang" {
+	if d.fault == "hang" || d.fault == hangBody {
 		record.Hung(origin.Add(d.clock.now))
 		return hangUp
 	}
 	d.clock.at(d.clock.now+takes, func() {
-		hangUp()
-		s.after(100*time.Microsecond, func() { answered(ok) })
+		end()
+		s.after(100*time.Microsecond, func() { answered(ok, retryAfter) })
 	})
 	return hangUp
 }

@@ -36,6 +36,8 @@ type flight struct {
 	sample history.Sample
 	shard  *shard
 	sent   time.Duration
+	left   time.Duration // when we hung up, if we did
+	held   bool          // by the service
 }
 
 func (s *Sim) startSender() {
@@ -131,6 +133,13 @@ func (s *Sim) launch(f *flight) {
 	}
 	s.flights[f] = true
 	s.clock.at(s.server.later(f.sent+s.hop(), 0), func() { s.arrive(f) })
+	if p := s.current; p.Abandon > 0 && s.random.Float64() >= p.Staying {
+		s.ours.after(p.Abandon, func() {
+			if s.flights[f] {
+				s.hangUp(f, history.Abandoned, "response")
+			}
+		})
+	}
 	s.ours.after(s.config.Timeout, func() {
 		if !s.flights[f] {
 			return
@@ -140,11 +149,15 @@ func (s *Sim) launch(f *flight) {
 		if f.connecting {
 			stage = "connect"
 		}
-		s.end(f, history.Timeout, stage)
-		if f.gone = true; f.callerLeft != nil {
-			f.callerLeft()
-		}
+		s.hangUp(f, history.Timeout, stage)
 	})
+}
+
+func (s *Sim) hangUp(f *flight, outcome history.Outcome, stage string) {
+	s.end(f, outcome, stage)
+	if f.gone, f.left = true, s.clock.now; f.callerLeft != nil {
+		f.callerLeft()
+	}
 }
 
 func (s *Sim) end(f *flight, outcome history.Outcome, cause string) {

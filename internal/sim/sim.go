@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -19,14 +20,16 @@ const Request = "work"
 
 // Config is the service and its surroundings.
 type Config struct {
-	Service Service
-	Mix     []string // the requests, sent in this order over and over; by default only Request
-	Seed    uint64
-	Timeout time.Duration  // default 2s
-	Network time.Duration  // the least round trip; default 0.1ms
-	Jitter  time.Duration  // the mean that is added to it; default 0.1ms
-	Pauses  []history.Span // of the server; disjoint and in order
-	Stalls  []history.Span // of our own process; likewise
+	Service  Service
+	Priority Priority
+	Shutdown Shutdown
+	Mix      []string // the requests, sent in this order over and over; by default only Request
+	Seed     uint64
+	Timeout  time.Duration  // default 2s
+	Network  time.Duration  // the least round trip; default 0.1ms
+	Jitter   time.Duration  // the mean that is added to it; default 0.1ms
+	Pauses   []history.Span // of the server; disjoint and in order
+	Stalls   []history.Span // of our own process; likewise
 
 	Correlate   bool    // requests carry an id
 	MaxInFlight int     // if any
@@ -38,14 +41,18 @@ type Config struct {
 
 // Phase is one stretch of load.
 type Phase struct {
-	Name     string
-	Rate     float64
-	Duration time.Duration
-	Poisson  bool
-	Burst    int // in place of a rate
-	Drain    bool
-	Fault    string // on the dependency: status, hang or blackhole
-	Checks   []string
+	Name       string
+	Rate       float64
+	Duration   time.Duration
+	Poisson    bool
+	Burst      int // in place of a rate
+	Drain      bool
+	Fault      string        // on the dependency: status, hang, hang: body or blackhole
+	RetryAfter time.Duration // that status asks for
+	Abandon    time.Duration // after which callers hang up
+	Staying    float64       // the share of them who do not
+	Signal     bool          // for the service to stop
+	Checks     []string
 }
 
 // Sim is a simulation in progress.
@@ -57,6 +64,8 @@ type Sim struct {
 	service part
 	states  []State
 	replies []reply
+	current Phase
+	stop    *stopping
 	sender
 }
 
@@ -81,8 +90,8 @@ func New(config Config) *Sim {
 	}
 	s := &Sim{config: config, random: rand.New(rand.NewPCG(config.Seed, 1))}
 	s.startSender()
-	s.server = &server{process: newProcess(&s.clock, config.Pauses), random: s.random, dependency: &dependency{clock: &s.clock}}
-	s.service = s.server.compose(config.Service)
+	s.server = &server{process: newProcess(&s.clock, config.Pauses), random: s.random, dependency: &dependency{clock: &s.clock, callers: map[string]*flight{}}}
+	s.service = s.server.priority(config.Priority, s.server.compose(config.Service))
 	if config.Service.Client != nil {
 		proxy := history.Proxy{Name: Proxy, HTTP: true}
 		if config.Correlate {
@@ -113,16 +122,21 @@ func (s *Sim) phase(p Phase) {
 		load = fmt.Sprintf("a burst of %d", p.Burst)
 	}
 	var faults []history.Fault
+	s.current, s.server.dependency.retryAfter = p, p.RetryAfter
 	if s.server.dependency.fault = p.Fault; p.Fault != "" {
-		faults = []history.Fault{{Proxy: Proxy, Kind: p.Fault, Text: p.Fault, Share: 1, Connect: p.Fault == "blackhole"}}
+		kind, _, _ := strings.Cut(p.Fault, ":")
+		faults = []history.Fault{{Proxy: Proxy, Kind: kind, Text: p.Fault, Share: 1, Connect: p.Fault == "blackhole", RetryAfter: p.RetryAfter}}
 	}
 	var index int
 	for _, sh := range s.shards {
 		index = sh.recorder.Begin(s.Now(), &history.Phase{
-			Name: p.Name, Load: load, Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Faults: faults, Checks: p.Checks,
+			Name: p.Name, Load: load, Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Abandons: p.Abandon > 0, Faults: faults, Checks: p.Checks,
 		})
 	}
 	start := s.clock.now
+	if p.Signal {
+		s.signal(index)
+	}
 	for range p.Burst {
 		s.dispatch(index, start, 0)
 	}
@@ -159,9 +173,20 @@ func (s *Sim) Finish() *history.Run {
 // arrive hands a request to the service.
 func (s *Sim) arrive(f *flight) {
 	state, at, began := &s.server.state, s.clock.now, s.server.now()
+	if s.closed(f) {
+		return
+	}
 	state.Held++
+	if f.held = true; f.id != "" {
+		s.server.dependency.callers[f.id] = f
+	}
 	f.reply = func(outcome history.Outcome) {
+		if !f.held && s.stop != nil {
+			return // it has exited
+		}
 		state.Held--
+		f.held = false
+		s.exitIfDrained()
 		s.replies = append(s.replies, reply{outcome, at, s.server.now() - began})
 		s.clock.at(s.ours.later(s.clock.now+s.hop(), 0), func() { s.end(f, outcome, causes[outcome]) })
 	}

@@ -28,6 +28,11 @@ type State struct {
 	MostHeld           int
 	MostOpen           int
 	MostAttempts       int
+	Callers            int // requests that needed the dependency
+	EarlyRetries       int // before a reply allowed them
+	MostTrials         int // calls at once that began while the breaker was open
+	PermitsKept        int
+	LongestForNobody   time.Duration // that a call was open, or began, after its caller had left
 }
 
 // PoolState is that of one set of workers.

@@ -37,6 +37,7 @@ type Chart struct {
 	Bands  []Band
 	Series []Series
 	Limits []Limit
+	Marks  []Mark
 }
 
 // Point is a place on a chart. One whose Y is NaN breaks its line.
@@ -68,6 +69,13 @@ type Band struct {
 	Fill     color.Color // nil for none
 	Label    string      // above it, with a line where it begins
 	Note     string      // in the middle of it
+}
+
+// Mark is a labelled moment.
+type Mark struct {
+	X      float64
+	Label  string
+	Colour color.RGBA
 }
 
 // Limit is a labelled level over a stretch of the X axis.
@@ -114,7 +122,7 @@ func (c *Chart) SVG(width, height int) (string, error) {
 			p.Add(plotters...)
 		}
 	}
-	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: grid, Width: 1}}, limits(c.Limits))
+	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: grid, Width: 1}}, limits(c.Limits), marks(c.Marks))
 	c.X.apply(&p.X, width/70)
 	c.Y.apply(&p.Y, height/32)
 	p.Y.Width, p.Y.Tick.Color = 0, grid

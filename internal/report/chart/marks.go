@@ -65,6 +65,23 @@ func (all limits) Plot(c draw.Canvas, p *plot.Plot) {
 	}
 }
 
+type marks []Mark
+
+// Plot steps the labels down, since a signal and its exit may all but coincide.
+func (all marks) Plot(c draw.Canvas, p *plot.Plot) {
+	const rows, widest = 4, 160
+	x, _ := p.Transforms(&c)
+	for i, m := range all {
+		at, style := x(m.X), lettering(m.Colour, draw.XLeft, draw.YBottom)
+		c.StrokeLine2(draw.LineStyle{Color: m.Colour, Width: 1.2, Dashes: []vg.Length{2, 2}}, at, c.Min.Y, at, c.Max.Y)
+		label := fitted(style, m.Label, widest)
+		width := style.Width(label) + 4
+		corner := vg.Point{X: min(at+1, c.Max.X-width), Y: c.Max.Y - vg.Length(i%rows+1)*(fontSize+labelLift)}
+		fill(c, white, vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: width, Y: fontSize + 1})})
+		c.FillText(style, corner.Add(vg.Point{X: 2}), label)
+	}
+}
+
 func fill(c draw.Canvas, colour color.Color, r vg.Rectangle) {
 	c.SetColor(colour)
 	c.Fill(r.Path())

@@ -1,0 +1,55 @@
+package assert
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/units"
+)
+
+const capacity = "capacity"
+
+// ofCapacity makes the value what was measured before the first phase: for the metric's request alone, if it names one.
+func (t *threshold) ofCapacity() error {
+	if t.left.unit != asRate {
+		return fmt.Errorf("capacity is a rate and %s is %s: write ok.rate >= 0.9x capacity", t.left.text, t.left.unit)
+	}
+	request := t.left.request
+	t.capacity, t.right = true, &metric{text: capacity, unit: asRate, outcome: t.left.outcome, measure: func(s scope) measure {
+		measured := s.run.Capacity
+		if request != "" && len(s.run.Requests) > 1 {
+			measured = s.run.Capacities[request]
+		}
+		if measured <= 0 {
+			return absent(inconclusive("it was not measured for %s", cmp.Or(request, "this run")).advise("Run the plan with this check in it."))
+		}
+		return exactly(measured)
+	}}
+	return nil
+}
+
+// underOffered is the result for a phase that sent less than the service is asked to serve, which is no fault of the service.
+func (t threshold) underOffered(s scope, limit measure) *Result {
+	if offered := s.only(t.left.request).stretch().Offered(); t.capacity && strings.HasPrefix(t.op, ">") && offered < limit.value {
+		return new(inconclusive("the phase offered only %s, and %s× capacity is %s", units.Rate(offered), units.Number(t.times), units.Rate(limit.value)).
+			advise("Send more than that, as with rate: 2x capacity."))
+	}
+	return nil
+}
+
+// Capacities lists, for each phase of each run, the requests whose capacity a threshold
+// compares with, so that it can be measured first. "" stands for all of them together.
+func Capacities(runs []*history.Run) [][][]string {
+	needed := make([][][]string, len(runs))
+	for r, run := range runs {
+		needed[r] = make([][]string, len(run.Phases))
+	}
+	each(runs, func(at Problem, _ scope, c parsed) {
+		if t, is := c.check.(threshold); is && t.capacity {
+			needed[at.Run][at.Phase] = append(needed[at.Run][at.Phase], c.request)
+		}
+	})
+	return needed
+}

@@ -1,0 +1,74 @@
+package assert
+
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
+)
+
+type dropsAbandoned struct {
+	proxy  string
+	within time.Duration
+}
+
+func readDropsAbandoned(s *settings) check {
+	c := dropsAbandoned{s.proxyName(), s.duration("within", unset)}
+	s.needs = queueing.Few
+	s.require(c.proxy != "" && c.within != unset, "it needs proxy and within, as in {proxy: db, within: 200ms}")
+	s.require(c.proxy != history.Target, "on target it would judge our own calls: name the proxy of a dependency")
+	s.requireCorrelate(c.proxy, "it")
+	s.require(s.phase().Abandons || s.under(c.proxy, "hang"), "no caller leaves in this phase: add abandon: {after: 100ms}, and latency on %s so that they leave during a call", c.proxy)
+	s.require(!s.proxy(history.Target).HTTP && !s.under(history.Target), "a fault on target keeps the service from seeing its callers leave: test that in a plan of its own")
+	s.note(s.hidden(c.proxy))
+	s.leavesTime("within", c.within, s.scope)
+	return c
+}
+
+func (s *settings) requireCorrelate(proxy, who string) {
+	s.require(s.proxy(proxy).Correlate != "", "%s needs correlate on proxy %s: a header that the service passes on, such as X-Request-Id", who, proxy)
+}
+
+// sharesIDs reports that we retried, and so sent one id more than once.
+func (s scope) sharesIDs() bool { return s.retried().Count > 0 }
+
+// untraced is why the traces do not tell what each request did, or nil if they do.
+func (s scope) untraced(proxy string) *Result {
+	switch calls := s.calls(proxy); {
+	case s.sharesIDs():
+		return new(inconclusive("our own retries carry the same id as the requests that they repeat").advise("Leave out the request's retry."))
+	case calls.Calls == 0:
+		return new(noTraffic(proxy))
+	case len(calls.Traces) == 0 || !calls.AllTraced():
+		return new(inconclusive("not every call to %s carried %s from a request", proxy, s.proxy(proxy).Correlate).
+			advise("Have the service pass that header on with every attempt."))
+	}
+	return nil
+}
+
+func (c dropsAbandoned) judge(s scope) Result {
+	left, l := s.tally(history.Abandoned, history.Timeout).Count, s.calls(c.proxy).Leavers(c.proxy, c.within)
+	within, longest := units.Duration(c.within), queueing.Seconds(max(l.After.Quantile(1), 0))
+	late := l.After.Over(c.within.Seconds())
+	var result Result
+	switch why := s.untraced(c.proxy); {
+	case !s.sharesIDs() && (l.Net.LastinglyOver(c.within.Seconds()) || l.Net.Over((c.within+queueing.LongestPause).Seconds()) > 0):
+		result = fail("for %s of %s callers who left, it still called %s over %s later, and up to %s", whole(float64(late)), units.Count(left), c.proxy, within, units.Duration(longest)).
+			advise("Nobody waits for that work, and under overload it crowds out the rest. Pass the request's context or abort signal on to each call, and look at it before a queued request starts and before each retry.")
+	case why != nil:
+		result = *why
+	case left < queueing.Few:
+		result = inconclusive("only %s callers left before their answer", units.Count(left)).
+			advise("Put latency on %s, well over the time that they wait and within together.", c.proxy)
+	case late > 0:
+		result = inconclusive("for %s of %s callers who left, calls to %s went on a little over %s, up to %s", whole(float64(late)), units.Count(left), c.proxy, within, units.Duration(longest)).
+			advise("A pause of the service or of the machine does that. Run again, with more latency on %s.", c.proxy)
+	case !l.Dropped:
+		result = inconclusive("calls to %s had ended within %s of their callers leaving, but might have anyway", c.proxy, within).
+			advise("Short calls, or a timeout of its own, look the same. Put latency on %s, well over the time that callers wait and within together, and let some stay: share: 50%%.", c.proxy)
+	default:
+		result = pass("%s callers left, and %s later it had no call to %s open for any, and began none", units.Count(left), units.Duration(longest), c.proxy)
+	}
+	return result.with(evidence{"left": float64(left), "late": float64(late), "longest_ms": units.Milliseconds(longest)})
+}

@@ -1,0 +1,61 @@
+package assert
+
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
+)
+
+// waitedAsAsked judges the waits after replies with Retry-After. Each counts from before
+// the reply went out, so our own lateness can only make it look longer.
+func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
+	var least history.Wait
+	var retries, early int
+	for _, t := range traces {
+		for _, w := range t.Waits {
+			if retries++; retries == 1 || w.Took-w.Asked < least.Took-least.Asked {
+				least = w
+			}
+			if w.Took < w.Asked-queueing.Hiccup {
+				early++
+			}
+		}
+	}
+	asked, took := units.Duration(least.Asked), units.Duration(least.Took)
+	unasked, seen := s.soonestRetry(proxy)
+	// A backoff of its own that is as long looks the same, unless it retried sooner when it was not asked to wait.
+	near := queueing.Seconds((1+queueing.Alike)*least.Asked.Seconds()) + queueing.QuickAnswer
+	var result Result
+	switch why := s.untraced(proxy); {
+	case early > 0 && !s.sharesIDs():
+		result = fail("%d of %d retries came before they were allowed, one %s after a reply that asked for %s", early, retries, took, asked).
+			advise("The dependency said when it would have room. Wait at least that long, or give up. If these are different calls for one request, give the fault a path.")
+	case why != nil:
+		result = *why
+	case retries < queueing.Few:
+		result = inconclusive("only %d retries followed a reply that asked for a wait", retries).
+			advise("Make the phase and the timeout several times as long as retry_after. If the service never retries, check that with max: 1.")
+	case seen && unasked >= least.Asked-queueing.Hiccup, !seen && least.Took > near:
+		result = inconclusive("no retry came sooner than %s after a reply that asked for %s, but it may wait as long anyway", took, asked).
+			advise("Raise retry_after well above its own backoff, or put a phase first with the same status and no retry_after.")
+	default:
+		result = pass("all %d retries waited for the %s that was asked, the soonest for %s", retries, asked, took)
+	}
+	return result.with(evidence{"retries": float64(retries), "early": float64(early)})
+}
+
+// soonestRetry is the shortest gap between attempts in the earlier phases that failed calls and asked for no wait.
+func (s scope) soonestRetry(proxy string) (soonest time.Duration, seen bool) {
+	for i := range s.index {
+		if earlier := s.at(i); earlier.under(proxy, "status") && earlier.phase().Began() {
+			for _, t := range earlier.calls(proxy).Traces {
+				if len(t.At) > 1 && len(t.Waits) == 0 && (!seen || t.At[1]-t.At[0] < soonest) {
+					soonest, seen = t.At[1]-t.At[0], true
+				}
+			}
+		}
+	}
+	return soonest, seen
+}

@@ -1,0 +1,56 @@
+package assert
+
+import (
+	"math"
+	"slices"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
+)
+
+// withinBudget judges the calls for each request, on average.
+func (s scope) withinBudget(proxy string, budget float64) Result {
+	calls, usual := s.calls(proxy), s.usual(proxy)
+	t, made := calls.Stretch, float64(calls.Calls)
+	failing := queueing.Ratio(calls.Faulted, calls.Calls)
+	calling := 1.0
+	if usual.perSecond > 0 {
+		calling = min(usual.calls, 1)
+	}
+	// A cache thins out the average, so only the requests that need the dependency count.
+	callers := func(w queueing.Window) float64 {
+		if failed := w.Due(t.Sent) - w.Due(t.Of(history.OK)); failed > 0 && failing >= 1-queueing.Stray {
+			return failed
+		}
+		return calling * w.Due(t.Sent)
+	}
+	load, late := t.Load(), t.Load().Part(2, 3)
+	each := queueing.Ratio(made, callers(load))
+	// The most that may have called includes other requests, and those left over from the phase before.
+	everyone, most := s.only("").stretch(), max(callers(load), calling*load.Due(t.Sent))
+	most += queueing.Sure*math.Sqrt(most*(1-calling)) + float64(everyone.Sent.Count-t.Sent.Count) + math.Ceil(everyone.InFlight(everyone.Sent)[0])
+	traced := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return t.Request == "" })
+	found := units.Number(math.Round(100*each)/100) + " calls to " + proxy + " for each request"
+	var result Result
+	switch {
+	case callers(load) < queueing.MinSamples:
+		result = tooFew(int64(callers(load)), "requests that call it", queueing.MinSamples)
+	case made > budget*most*(1+queueing.Stray)+queueing.Few:
+		result = fail("%s, over the budget of %s", found, units.Number(budget)).
+			advise("A cap on attempts still multiplies the load when every call fails. Allow retries only up to a share of all calls, as with a bucket that successes refill.")
+	case failing < 1-queueing.Stray && 1+failing < budget*(1+queueing.Outliers) || t.Of(history.OK).Count == t.Sent.Count && !s.under(proxy, "status", "reset"):
+		result = inconclusive("%s, but too few of them failed to press a budget", found).advise("Fail every call, with status: 503.")
+	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray || mayStillRetry(traced, t.End) || t.Sent.Net.Percentile(100-100*queueing.Stray) > t.Duration/2:
+		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
+	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
+		result = inconclusive("%s, but some made none at all", found).
+			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")
+	case made > budget*callers(load)+1 || calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
+		result = inconclusive("%s, which is not surely within the budget of %s, nor over it", found, units.Number(budget)).
+			advise("Put a calm phase first and make this one longer, or set budget a little above the service's own.")
+	default:
+		result = pass("%s, within the budget of %s", found, units.Number(budget))
+	}
+	return result.with(evidence{"calls": made, "calls_per_request": each})
+}

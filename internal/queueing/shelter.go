@@ -1,0 +1,70 @@
+package queueing
+
+import (
+	"slices"
+
+	"github.com/overload/overload/history"
+)
+
+// Rival is the reading of the load that overloaded the service beside this stretch's request, if any did.
+// Otherwise it is that of the commonest other request.
+func (s Stretch) Rival() (rival Reading, overloaded bool) {
+	others := slices.DeleteFunc(slices.Clone(s.Run.Requests), func(name string) bool { return name == s.Request })
+	slices.SortStableFunc(others, func(a, b string) int { return int(s.Tally(b).Count - s.Tally(a).Count) })
+	if 2*s.Sent.Count < s.Scheduled() {
+		others = append(others, "") // each may be too few to read alone
+	}
+	for _, name := range others {
+		if s.Tally(name).Count >= MinSamples {
+			if rival = Read(s.Only(name)); rival.Saturated() {
+				return rival, true
+			}
+		}
+	}
+	return Read(s.Only(others[0])), false
+}
+
+// Shelter is how a request fared beside an overload.
+type Shelter int
+
+// Only Sheltered is a defence that was seen to act.
+const (
+	Sheltered Shelter = iota
+	Queued            // it waited in a backlog that grew
+	Lucky             // so few of the others were lost that chance may have spared it
+	InTime            // it came just when the others would have got in too
+)
+
+// Beside tells whether this request was treated better than those of the overload.
+func (r Reading) Beside(rival Reading) Shelter {
+	w := rival.Steady
+	own, late := w.Latency(r.Admitted)
+	theirs, _ := w.Latency(rival.Admitted)
+	// A quick path of its own shows in the answers. So does a place at the head of the queue.
+	quicker := own.Percentile(50)-late < theirs.Percentile(50)/2
+	lost := func(s Stretch) float64 { return 1 - Ratio(w.Due(s.Of(history.OK)), w.Due(s.Sent)) }
+	spared := rarer(lost(r.Stretch), lost(rival.Stretch), w.Due(r.Sent)) >= Sure
+	found, _ := r.met(r.Served, w)
+	full, sway := rival.met(rival.Shed, w)
+	switch {
+	case r.slowing(w) || rival.Growing && !quicker:
+		return Queued
+	case !spared && !(rival.Growing && rival.waited(w.Part(1, 2)) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
+		return Lucky
+	case !quicker && (rival.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray):
+		// Evenly spaced requests can keep in step with workers of a fixed pace. Then they never find the service full, or never add to it.
+		return InTime
+	}
+	return Sheltered
+}
+
+// slowing reports that answers took longer and longer through a window. It needs fewer requests than the number held does.
+func (r Reading) slowing(w Window) bool {
+	var usual Series
+	for i := range firstFew {
+		h, late := w.Part(i, firstFew).Latency(r.Admitted)
+		usual = append(usual, (h.Percentile(50) - late).Seconds())
+	}
+	slower := func(a, b float64) bool { return Seconds(b) > alike(Seconds(a))+DownMargin }
+	return slower(usual[0], usual[1]) && slower(usual[1], usual[2])
+}

@@ -1,0 +1,67 @@
+package queueing
+
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// Stop is what became of the requests in flight at a signal.
+type Stop struct {
+	Answered int  // in whole, rejections included
+	Drained  bool // it went on answering for longer than replies are on their way, and only then exited
+
+	Lost     map[history.Outcome]int // that it had surely taken in
+	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway
+	Raced    int                     // sent as it closed their idle connection
+	CutLater int                     // sent after the signal, held for a while, and then reset
+}
+
+// StopAt reads a signal that began this stretch, which is not the first.
+func (s Stretch) StopAt(signal history.Signal) Stop {
+	stop, before := Stop{Lost: map[history.Outcome]int{}}, s.at(s.Index-1)
+	race := OwnLag + 2*s.RoundTrip()
+	each := func(visit func(history.Outcome, history.Caught), outcomes ...history.Outcome) {
+		for _, o := range outcomes {
+			for _, c := range signal.Caught[o] {
+				if s.Request == "" || c.Request == s.Request {
+					visit(o, c)
+				}
+			}
+		}
+	}
+	var finished int
+	var lastAnswer time.Duration
+	each(func(o history.Outcome, c history.Caught) {
+		stop.Answered++
+		if after := c.End - c.Stalled - signal.At; o != history.Rejected && after > race && (signal.Exited == 0 || c.End < signal.Exited+race && signal.Exited > signal.At+race) {
+			finished++
+			stop.Drained = stop.Drained || finished >= firstFew || after > LongestPause
+			lastAnswer = max(lastAnswer, c.End)
+		}
+	}, history.OK, history.Degraded, history.Rejected)
+	each(func(o history.Outcome, c history.Caught) {
+		age, held := signal.At-c.Sent-c.Stalled, c.End-c.Sent-c.Stalled
+		// It had read a request if it was heard from after that arrived, or if it closed the connection only as it exited.
+		heardSince := c.Sent+race < signal.Heard-c.Stalled
+		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End
+		switch {
+		case c.Sent >= signal.At && held > race && (cutAtExit || held > LongestPause || lastAnswer == 0):
+			stop.CutLater++
+		case c.Sent >= signal.At:
+		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
+			stop.Raced++
+		case Ratio(before.Load().Done(before.Of(o)), before.Load().Done(before.Sent)) > Stray:
+			stop.Doubtful++
+		case o != history.Reset || heardSince || cutAtExit || age > LongestPause || signal.Heard == 0 || before.Burst:
+			stop.Lost[o]++
+		default:
+			stop.Doubtful++
+		}
+	}, history.Reset, history.Refused, history.Failed, history.Timeout)
+	each(func(history.Outcome, history.Caught) { stop.Doubtful++ }, history.Unsent)
+	if len(signal.Caught[history.Reset]) == history.MaxCaught {
+		stop.Doubtful++ // any more went unlisted
+	}
+	return stop
+}

@@ -1,0 +1,49 @@
+package queueing
+
+import (
+	"github.com/overload/overload/history"
+)
+
+// Trials is the calls that a breaker made once it had opened.
+type Trials struct {
+	Window          // empty if it was not seen to open
+	Calls   float64 // that began
+	Peak    int     // open at once
+	Lasting float64 // the same, on average through a bucket
+	Before  int     // the peak before it opened
+	Wanted  float64 // how many would have been open at once, had every request made its call
+}
+
+// Trials takes the breaker to be open once the service has failed several requests in a row without a call, and has none open.
+// A request usually makes so many calls.
+func (c Calls) Trials(usual float64) (t Trials) {
+	s := c.Stretch
+	load, usual := s.Load(), min(usual, 1)
+	failed := s.Of(append([]history.Outcome{history.Degraded, history.Rejected}, Errors...)...)
+	spared, enough := load.Of(failed, done), float64(Few)
+	if failed.Count == 0 { // its fallback passes for ok, as do the hits of a cache
+		spared, enough = load.Of(s.Served, done), MinSamples/usual
+	}
+	peaks := c.of(load, func(b history.TrafficBucket) float64 { return float64(b.Peak) })
+	inFlight, begun := s.InFlight(s.Sent), c.Begun(load)
+	turnedAway := s.Sent.Net.Percentile(25)
+	var quiet float64
+	var opened bool
+	for t.To = load.To; t.From < t.To && !opened; t.From++ {
+		if quiet += spared[t.From]; begun[t.From] > 0 {
+			quiet = 0
+		}
+		// A full pool whose workers all wait to retry has no call open either, and turns the rest away at once.
+		pool := turnedAway < QuickAnswer && inFlight[t.From]-spared[t.From]*Ratio(turnedAway, s.Width) > 0.5
+		opened = quiet >= enough && peaks[t.From] == 0 && spared[t.From] > 0 && !pool
+	}
+	open := c.Open(t.Window)
+	t.Calls, t.Lasting = c.Begun(t.Window).Sum(), open.Quantile(1)
+	t.Peak, t.Before = int(peaks.In(t.Window).Quantile(1)), int(peaks[:t.From].Quantile(1))
+	callers := usual * t.Due(s.Sent)
+	if failed.Count > 0 {
+		callers = min(callers, t.Due(failed))
+	}
+	t.Wanted = Ratio(callers, float64(t.Size())) * Ratio(open.Sum(), t.Calls)
+	return t
+}
