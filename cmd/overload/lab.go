@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/internal/descriptors"
 	"github.com/overload/overload/internal/lab"
+	"github.com/overload/overload/internal/units"
 )
 
 func labCommand() *cli.Command {
@@ -35,6 +37,11 @@ func runLab(c *cli.Context) error {
 	if err != nil {
 		return usageError(err)
 	}
+	r := &labReader{c: c}
+	drain := readLabFlag(r, "drain", units.ParseDuration, map[string]time.Duration{"none": 0})
+	if r.err != nil {
+		return usageError(r.err)
+	}
 	service, err := lab.New(config)
 	if err != nil {
 		return usageError(err)
@@ -54,9 +61,18 @@ func runLab(c *cli.Context) error {
 	server := &http.Server{Handler: service, Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
-	defer context.AfterFunc(c.Context, func() { server.Close() })()
+	stopped := make(chan struct{})
+	defer context.AfterFunc(c.Context, func() {
+		defer close(stopped)
+		grace, cancel := context.WithTimeout(context.Background(), drain)
+		defer cancel()
+		if server.Shutdown(grace) != nil {
+			server.Close()
+		}
+	})()
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
+	<-stopped
 	return nil
 }

@@ -26,6 +26,7 @@ func labFlags() []cli.Flag {
 	}
 	return []cli.Flag{
 		text("", "listen", "127.0.0.1:8080", "listen on `ADDR`"),
+		text("", "drain", "none", "at TERM or INT, finish the requests in flight for up to `DURATION`"),
 
 		text(work, "workers", "1", "work on `N` requests at once"),
 		text(work, "service-time", "10ms", "the mean `DURATION` of a request's work"),
@@ -38,17 +39,27 @@ func labFlags() []cli.Flag {
 		toggle(queue, "newest-first", "serve the request that came last"),
 		text(queue, "shed", "0%", "reject this `SHARE` of requests at random"),
 		toggle(queue, "skip-abandoned", "drop a waiting request once its caller has gone"),
+		text(queue, "priority", "", "put requests that have this `HEADER` at the head of the queue, however full"),
+		text(queue, "tenant", "", "let each value of this `HEADER` take half of the workers and slots"),
+		toggle(queue, "queue-health", "serve /healthz through the queue"),
+		text(queue, "leaks", "0", "lose a worker whenever a caller leaves during its work, up to `N` of them"),
+		text(queue, "outage", "none", "reject everything for `DURATION`, two seconds after the first request"),
 		toggle(queue, "async", "answer 202 as soon as the request has a slot"),
 		toggle(queue, "errors-in-stream", "answer /stream with 200 at once, and reject with an error event"),
 
 		text(calls, "dependency", "", "the `URL` that /call gets"),
 		text(calls, "connect-timeout", "none", "give up connecting after `DURATION`"),
 		text(calls, "response-timeout", "none", "give up on the reply `DURATION` after connecting"),
+		toggle(calls, "only-headers", "end the response timeout when the headers arrive"),
+		toggle(calls, "cancel-calls", "end a call when its caller leaves"),
 		text(calls, "attempts", "1", "try a call up to `N` times"),
 		text(calls, "backoff", "none", "wait `DURATION` before the second attempt, and twice as long before each next"),
 		toggle(calls, "jitter", "spread each backoff by half its length either way"),
+		toggle(calls, "retry-after", "wait for as long as a reply's Retry-After asks"),
+		text(calls, "retry-budget", "none", "retry only this `SHARE` of calls"),
 		text(calls, "correlate", "X-Request-Id", "pass this `HEADER` on"),
 		text(calls, "breaker", "none", "after five failures in a row, stop calling for `DURATION`"),
+		text(calls, "trials", "1", "let `N` calls through a half-open breaker"),
 		text(calls, "max-calls", "none", "make at most `N` calls at once, and fail the rest"),
 		toggle(calls, "fallback", "answer 200 with the body \"fallback\" when the call fails"),
 	}
@@ -70,12 +81,23 @@ func readLabConfig(c *cli.Context) (lab.Config, error) {
 		SkipAbandoned: c.Bool("skip-abandoned"),
 		Async:         c.Bool("async"),
 
+		Priority:    r.word("priority"),
+		Tenant:      r.word("tenant"),
+		QueueHealth: c.Bool("queue-health"),
+		Leaks:       readLabFlag(r, "leaks", units.ParseCount, nil),
+		Outage:      readLabFlag(r, "outage", units.ParseDuration, orNone),
+
 		ErrorsInStream: c.Bool("errors-in-stream"),
 
 		Dependency: lab.Dependency{
 			URL:             strings.TrimSpace(c.String("dependency")),
 			ConnectTimeout:  readLabFlag(r, "connect-timeout", units.ParseDuration, orNone),
 			ResponseTimeout: readLabFlag(r, "response-timeout", units.ParseDuration, orNone),
+			OnlyHeaders:     c.Bool("only-headers"),
+			Cancels:         c.Bool("cancel-calls"),
+			RetryAfter:      c.Bool("retry-after"),
+			Budget:          readLabFlag(r, "retry-budget", units.ParseShare, map[string]float64{"none": 0}),
+			Trials:          readLabFlag(r, "trials", parseAtLeastOne, nil),
 			Attempts:        readLabFlag(r, "attempts", parseAtLeastOne, nil),
 			Backoff:         readLabFlag(r, "backoff", units.ParseDuration, orNone),
 			Jitter:          c.Bool("jitter"),

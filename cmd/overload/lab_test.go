@@ -29,7 +29,7 @@ func TestLabFlags(t *testing.T) {
 		WhenFull: lab.Wait, NewestFirst: true, Shed: 0.3, Async: true,
 		Dependency: lab.Dependency{
 			URL: "http://127.0.0.1:1/work", ConnectTimeout: time.Second, Attempts: 3, Backoff: 2 * time.Second, Jitter: true,
-			Correlate: "x-request-id", Breaker: 3 * time.Second, MaxCalls: 4, Fallback: true,
+			Correlate: "x-request-id", Breaker: 3 * time.Second, Trials: 1, MaxCalls: 4, Fallback: true,
 		},
 	}
 	if err != nil || got != want {

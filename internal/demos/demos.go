@@ -59,5 +59,41 @@ func All() []Demo {
 			{"A queue with no limit", "stream.yaml", nil, "fail"},
 			{"A queue of 8 slots", "stream.yaml", []string{"queue=8"}, "pass"},
 		}},
+		{"slow-body", "A timeout that ends at the headers waits for the body for ever", []Step{
+			{"A timeout on the headers", "slow-body.yaml", nil, "fail"},
+			{"A timeout on the whole call", "slow-body.yaml", []string{"only_headers=false"}, "pass"},
+		}},
+		{"retry-after", "A retry must wait for as long as the dependency asks", []Step{
+			{"Its own backoff", "retry-after.yaml", nil, "fail"},
+			{"It obeys Retry-After", "retry-after.yaml", []string{"obeys=true"}, "pass"},
+		}},
+		{"retry-budget", "Three attempts triple the load; a budget adds a tenth", []Step{
+			{"No budget", "retry-budget.yaml", nil, "fail"},
+			{"A budget of 10%", "retry-budget.yaml", []string{"budget=10%"}, "pass"},
+		}},
+		{"half-open", "A half-open breaker must let one call through, not all", []Step{
+			{"Every caller tries", "half-open.yaml", nil, "fail"},
+			{"One trial at a time", "half-open.yaml", []string{"trials=1"}, "pass"},
+		}},
+		{"abandoned", "Calls go on for callers who have left", []Step{
+			{"It calls on", "abandoned.yaml", nil, "fail"},
+			{"It cancels its calls", "abandoned.yaml", []string{"cancels=true"}, "pass"},
+		}},
+		{"deploy", "TERM cuts the requests in flight, unless the service drains", []Step{
+			{"It exits at once", "deploy.yaml", nil, "fail"},
+			{"It drains", "deploy.yaml", []string{"drain=5s"}, "pass"},
+		}},
+		{"health", "A health check that shares the queue fails under overload", []Step{
+			{"In the queue", "health.yaml", nil, "fail"},
+			{"Past the queue", "health.yaml", []string{"queue_health=false"}, "pass"},
+		}},
+		{"leak", "Callers who hang up take the capacity with them", []Step{
+			{"It loses workers", "leak.yaml", nil, "fail"},
+			{"It keeps them", "leak.yaml", []string{"leaks=0"}, "pass"},
+		}},
+		{"blip", "A short outage vanishes in the average of a phase", []Step{
+			{"Down for 800ms", "blip.yaml", nil, "fail"},
+			{"Never down", "blip.yaml", []string{"outage=none"}, "pass"},
+		}},
 	}
 }

@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
+	"strconv"
+	"sync"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -16,7 +19,10 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-const tripAfter = 5 // failures in a row
+const (
+	tripAfter = 5 // failures in a row
+	mostSaved = 2 // retries
+)
 
 var errTooManyCalls = errors.New("too many calls at once")
 
@@ -28,6 +34,9 @@ type caller struct {
 	limit     *semaphore.Weighted
 	breaker   *gobreaker.CircuitBreaker[struct{}]
 	calls     prometheus.Counter
+
+	mu    sync.Mutex
+	saved float64 // retries in the budget
 }
 
 func newCaller(d Dependency, calls prometheus.Counter) *caller {
@@ -38,6 +47,7 @@ func newCaller(d Dependency, calls prometheus.Counter) *caller {
 	if d.Breaker > 0 {
 		c.breaker = gobreaker.NewCircuitBreaker[struct{}](gobreaker.Settings{
 			Timeout:     d.Breaker,
+			MaxRequests: uint32(min(d.Trials, math.MaxInt32)),
 			ReadyToTrip: func(n gobreaker.Counts) bool { return n.ConsecutiveFailures >= tripAfter },
 		})
 	}
@@ -73,16 +83,40 @@ func (c *caller) retry(ctx context.Context, id string) error {
 	if c.Jitter {
 		gaps.RandomizationFactor = 0.5
 	}
+	c.earn()
+	left := c.Attempts
 	_, err := backoff.Retry(ctx, func() (struct{}, error) {
-		if c.breaker == nil {
-			return struct{}{}, c.attempt(ctx, id)
-		}
-		nothing, err := c.breaker.Execute(func() (struct{}, error) { return struct{}{}, c.attempt(ctx, id) })
-		if heldBack(err) {
+		err := c.throughBreaker(ctx, id)
+		if left--; err != nil && (heldBack(err) || left <= 0 || !c.mayRetry()) {
 			err = backoff.Permanent(err)
 		}
-		return nothing, err
-	}, backoff.WithBackOff(gaps), backoff.WithMaxTries(uint(max(c.Attempts, 1))))
+		return struct{}{}, err
+	}, backoff.WithBackOff(gaps))
+	return err
+}
+
+// earn adds a request's share of a retry to the budget, which saves up only a little.
+func (c *caller) earn() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.saved = min(c.saved+c.Budget, mostSaved)
+}
+
+func (c *caller) mayRetry() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.saved < 1 {
+		return c.Budget == 0
+	}
+	c.saved--
+	return true
+}
+
+func (c *caller) throughBreaker(ctx context.Context, id string) error {
+	if c.breaker == nil {
+		return c.attempt(ctx, id)
+	}
+	_, err := c.breaker.Execute(func() (struct{}, error) { return struct{}{}, c.attempt(ctx, id) })
 	return err
 }
 
@@ -107,14 +141,22 @@ func (c *caller) attempt(ctx context.Context, id string) error {
 	}
 	defer conn.Close()
 
-	responding, stop := within(ctx, c.ResponseTimeout)
-	defer stop()
+	responding, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	timeout := time.AfterFunc(cmp.Or(c.ResponseTimeout, math.MaxInt64), func() { giveUp(context.DeadlineExceeded) })
+	defer timeout.Stop()
 	response, err := conn.RoundTrip(request.WithContext(responding))
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
+	if c.OnlyHeaders {
+		timeout.Stop()
+	}
 	if response.StatusCode >= http.StatusBadRequest {
+		if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil && c.RetryAfter {
+			return backoff.RetryAfter(seconds)
+		}
 		return fmt.Errorf("status %d", response.StatusCode)
 	}
 	_, err = io.Copy(io.Discard, response.Body)

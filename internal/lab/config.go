@@ -40,6 +40,12 @@ type Config struct {
 	SkipAbandoned bool    // drop a waiting request once its caller has gone
 	Async         bool    // answer 202 as soon as the request has a slot
 
+	Priority    string        // a header: a request that has it always gets a slot, at the head of the queue
+	Tenant      string        // a header: the requests with one value of it may take half of the workers and slots
+	QueueHealth bool          // /healthz is work like any other
+	Leaks       int           // workers that are lost, one for each caller who leaves during its work
+	Outage      time.Duration // for which it rejects everything, once, two seconds after its first request
+
 	Events         int  // in a streamed reply, spread evenly over its service time; 0 means 10
 	ErrorsInStream bool // a stream begins with a 200 at once, and a rejection is an event in it
 
@@ -53,6 +59,11 @@ type Dependency struct {
 	URL             string
 	ConnectTimeout  time.Duration
 	ResponseTimeout time.Duration // from the connection being made until the reply is whole
+	OnlyHeaders     bool          // ResponseTimeout ends when the headers arrive
+	Cancels         bool          // a call ends when its caller leaves
+	RetryAfter      bool          // wait for as long as a reply asks
+	Budget          float64       // retries for each request, on average
+	Trials          int           // calls that a half-open breaker lets through; 0 means 1
 	Attempts        int           // the first one included; 0 means 1
 	Backoff         time.Duration // before the second attempt; it doubles for each after that
 	Jitter          bool          // spread each gap by half its length either way
@@ -72,8 +83,10 @@ func (c Config) validate() error {
 		return suggest.Unknown("distribution", string(c.Distribution), distributions)
 	case c.Events < 0 || c.Events > maxEvents:
 		return fmt.Errorf("%d events are not from 1 to %d", c.Events, maxEvents)
-	case c.Async && c.SkipAbandoned:
-		return errors.New("every caller leaves after its 202, so an async service cannot skip abandoned requests: choose one")
+	case c.Tenant != "" && c.Queue == Unbounded:
+		return errors.New("a tenant's half of an unbounded queue is no limit: give the queue a length")
+	case c.Async && (c.SkipAbandoned || c.Dependency.Cancels || c.Leaks > 0):
+		return errors.New("every caller leaves after its 202, so an async service cannot skip abandoned requests, cancel their calls or leak: choose one")
 	}
 	return c.Dependency.validate()
 }

@@ -10,10 +10,13 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
 )
+
+const outageAt = 2 * time.Second
 
 // Service serves /healthz and /metrics at once, and everything else through its
 // workers: /call calls the dependency, /stream sends events, and any
@@ -25,6 +28,8 @@ type Service struct {
 	caller  *caller // nil with no dependency
 	metrics *metrics
 	grpc    func() *grpc.Server // made on the first call
+	first   func() time.Time    // when its first request came
+	leaked  atomic.Int64
 
 	open  context.Context
 	close context.CancelFunc
@@ -36,10 +41,10 @@ func New(config Config) (*Service, error) {
 		return nil, err
 	}
 	config.Workers = max(config.Workers, 1)
-	s := &Service{config: config, dice: newDice(config.Seed)}
+	s := &Service{config: config, dice: newDice(config.Seed), first: sync.OnceValue(time.Now)}
 	s.config.Events = cmp.Or(config.Events, defaultEvents)
 	s.grpc = sync.OnceValue(func() *grpc.Server { return s.GRPC() })
-	s.pool = &pool{config: &s.config}
+	s.pool = &pool{config: &s.config, tenants: map[string]int{}}
 	s.metrics = newMetrics(s.pool)
 	if config.Dependency.URL != "" {
 		s.caller = newCaller(config.Dependency, s.metrics.calls)
@@ -59,7 +64,7 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case isGRPC(r):
 		s.grpc().ServeHTTP(w, r)
-	case r.URL.Path == "/healthz":
+	case r.URL.Path == "/healthz" && !s.config.QueueHealth:
 		done.write(w)
 	case r.URL.Path == "/metrics":
 		s.metrics.handler.ServeHTTP(w, r)
@@ -70,15 +75,21 @@ func (s *Service) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			s.serveStream(w, r)
 			return
 		}
-		s.answer(r.Context(), task{calls: r.URL.Path == "/call", id: r.Header.Get(s.config.Dependency.Correlate)}).write(w)
+		s.answer(r.Context(), task{
+			calls: r.URL.Path == "/call", id: r.Header.Get(s.config.Dependency.Correlate),
+			urgent: r.Header.Get(s.config.Priority) != "", tenant: r.Header.Get(s.config.Tenant),
+		}).write(w)
 	}
 }
 
 // task is what a request asks for, in any protocol.
 type task struct {
-	calls bool
-	id    string            // to pass on to the dependency
-	emit  func(text string) // nil unless the reply is a stream
+	calls  bool
+	urgent bool
+	tenant string
+	caller context.Context
+	id     string            // to pass on to the dependency
+	emit   func(text string) // nil unless the reply is a stream
 }
 
 // answer takes a context that ends when the caller leaves.
@@ -94,6 +105,10 @@ func (s *Service) answer(caller context.Context, t task) (answer reply) {
 	if s.dice.chance(s.config.Shed) {
 		return shed
 	}
+	if since := time.Since(s.first()) - outageAt; since > 0 && since < s.config.Outage {
+		return down
+	}
+	t.caller = caller
 	wanted := s.open
 	if s.config.SkipAbandoned {
 		var cancel context.CancelFunc
@@ -101,7 +116,7 @@ func (s *Service) answer(caller context.Context, t task) (answer reply) {
 		defer cancel()
 		defer context.AfterFunc(caller, cancel)()
 	}
-	j := s.pool.admit(wanted)
+	j := s.pool.admit(wanted, t)
 	if j == nil {
 		return full
 	}
@@ -115,11 +130,18 @@ func (s *Service) answer(caller context.Context, t task) (answer reply) {
 
 // work frees the worker before it returns: a caller that has its reply must find the slot empty.
 func (s *Service) work(wanted context.Context, j *job, t task) reply {
+	defer s.pool.uncount(j)
 	w := s.pool.await(wanted, j)
 	if w == nil {
 		return dropped
 	}
-	defer s.pool.release(w)
+	defer func() {
+		if s.config.Leaks > 0 && t.caller.Err() != nil && s.leaked.Add(1) <= int64(s.config.Leaks) {
+			w.timer.Close()
+			return
+		}
+		s.pool.release(w)
+	}()
 
 	// The job starts when the last one was meant to end, however late that one's
 	// timer woke. Otherwise the lateness would add up, and lower the capacity.
@@ -139,7 +161,12 @@ func (s *Service) work(wanted context.Context, j *job, t task) reply {
 	}
 	answer := done
 	if t.calls {
-		answer = s.caller.call(s.open, t.id)
+		calling, cancel := context.WithCancel(s.open)
+		defer cancel()
+		if s.config.Dependency.Cancels {
+			defer context.AfterFunc(t.caller, cancel)()
+		}
+		answer = s.caller.call(calling, t.id)
 		w.free = time.Now()
 	}
 	s.metrics.served.Inc()
@@ -157,6 +184,7 @@ var (
 	accepted = reply{http.StatusAccepted, "accepted"}
 	full     = reply{http.StatusServiceUnavailable, "the queue is full"}
 	shed     = reply{http.StatusServiceUnavailable, "shed at random"}
+	down     = reply{http.StatusServiceUnavailable, "down for a moment"}
 	dropped  = reply{http.StatusServiceUnavailable, "dropped"}
 )
 

@@ -21,6 +21,8 @@ type worker struct {
 // job is a request on its way to a worker.
 type job struct {
 	arrived  time.Time
+	urgent   bool
+	tenant   string        // that it is counted for, if any
 	admitted chan struct{} // closed once it has a slot or a worker
 	turn     chan *worker
 	line     *list.List // where it waits, or nil
@@ -35,34 +37,56 @@ type pool struct {
 	running int
 	idle    []*worker
 	made    int
-	queue   list.List // jobs that have a slot
-	blocked list.List // jobs that wait for one
+	queue   list.List      // jobs that have a slot
+	blocked list.List      // jobs that wait for one
+	tenants map[string]int // the jobs of each
 	closed  bool
 }
 
 // admit gives a job that has a slot or a worker, or nil if none came free in time.
-func (p *pool) admit(ctx context.Context) *job {
-	j := &job{arrived: time.Now(), admitted: make(chan struct{}), turn: make(chan *worker, 1)}
-	if p.enter(j) {
-		return j
-	}
-	if p.config.WhenFull == Reject {
+func (p *pool) admit(ctx context.Context, t task) *job {
+	j := &job{arrived: time.Now(), urgent: t.urgent, admitted: make(chan struct{}), turn: make(chan *worker, 1)}
+	if !t.urgent && !p.countFor(t.tenant, j) {
 		return nil
 	}
+	if p.enter(j) || p.config.WhenFull != Reject && p.awaitSlot(ctx, j) {
+		return j
+	}
+	p.uncount(j)
+	return nil
+}
+
+// countFor reports whether a job is within its tenant's half.
+func (p *pool) countFor(tenant string, j *job) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if tenant != "" && p.tenants[tenant] < max((p.config.Workers+p.config.Queue)/2, 1) {
+		p.tenants[tenant]++
+		j.tenant = tenant
+	}
+	return j.tenant == tenant
+}
+
+func (p *pool) uncount(j *job) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.tenants[j.tenant]--; p.tenants[j.tenant] <= 0 {
+		delete(p.tenants, j.tenant)
+	}
+}
+
+func (p *pool) awaitSlot(ctx context.Context, j *job) bool {
 	var deadline <-chan time.Time
 	if p.config.WhenFull != Wait {
 		deadline = time.After(p.config.WhenFull)
 	}
 	select {
 	case <-j.admitted:
-		return j
+		return true
 	case <-deadline:
 	case <-ctx.Done():
 	}
-	if p.leave(j, &p.blocked) {
-		return nil
-	}
-	return j
+	return !p.leave(j, &p.blocked)
 }
 
 // enter reports whether the job was admitted at once.
@@ -73,6 +97,10 @@ func (p *pool) enter(j *job) bool {
 	case p.running < p.config.Workers:
 		p.running++
 		j.turn <- p.idleWorker()
+	case j.urgent:
+		if j.move(&p.queue); !p.config.NewestFirst {
+			p.queue.MoveToFront(j.place)
+		}
 	case p.queue.Len() < p.config.Queue:
 		j.move(&p.queue)
 	case p.config.WhenFull == Reject:

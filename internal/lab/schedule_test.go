@@ -17,7 +17,7 @@ func TestLatenessDoesNotAddUp(t *testing.T) {
 		began := time.Now()
 		var queued []*job
 		for range jobs {
-			queued = append(queued, s.pool.admit(t.Context()))
+			queued = append(queued, s.pool.admit(t.Context(), task{}))
 		}
 		for _, j := range queued {
 			time.Sleep(late)
