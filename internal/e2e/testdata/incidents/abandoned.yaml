@@ -1,0 +1,18 @@
+vars: {program: null, bug: none}
+services:
+  stock:
+    run: ${overload} lab --listen 127.0.0.1:${port.stock} --workers 200
+  api:
+    run: ["${var.program}", "--listen=127.0.0.1:${port.api}", "--bug=${var.bug}", "--dependency=http://${proxy.stock}"]
+proxies:
+  stock: {upstream: "127.0.0.1:${port.stock}", protocol: http, correlate: X-Request-Id}
+target: http://127.0.0.1:${port.api}/abandoned
+timeout: 2s
+phases:
+  - {name: calm, rate: 20/s, duration: 1s}
+  - rate: 20/s
+    duration: 2s
+    abandon: {after: 150ms}
+    faults: {stock: {latency: 1s}}
+    assert:
+      - drops_abandoned: {proxy: stock, within: 300ms}
