@@ -63,7 +63,7 @@ func newAttacker(ctx context.Context, config Config, recorder *history.Recorder,
 		return nil, err
 	}
 	config = config.withDefaults()
-	all, err := compile(config)
+	all, err := compile(config, messageRoom)
 	if err != nil {
 		return nil, err
 	}

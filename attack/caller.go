@@ -39,7 +39,7 @@ func NewCaller(ctx context.Context, config Config) (*Caller, error) {
 func (c *Caller) Call(ctx context.Context, seq uint64, row int) (Reply, error) {
 	r := c.attacker.mix.requests[0]
 	done := make(chan result, 1)
-	j := job{message: r.messages[0], seq: seq, due: time.Now(), deadline: r.timeout, done: done}
+	j := job{message: r.targets.message(0), seq: seq, due: time.Now(), deadline: r.timeout, done: done}
 	for slot, t := range j.tables {
 		j.rows[slot] = uint32(row % t.length)
 	}

@@ -109,7 +109,7 @@ func (c Config) Validate() error {
 	if err := c.validateSettings(); err != nil {
 		return err
 	}
-	_, err := compile(c)
+	_, err := compile(c, 0)
 	return err
 }
 

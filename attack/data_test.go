@@ -189,7 +189,7 @@ func TestFillingInAllocatesNothing(t *testing.T) {
 	all, err := compile(withRows(grid{{"v"}, {"1"}, {"2"}}, vegeta.Target{
 		URL: "http://h/${data.t.v}?n=${random:1..9}", Body: []byte(`{"a": "${data.t.v}"}`),
 		Header: http.Header{"Content-Type": {"application/json"}, "Authorization": {"Bearer ${data.t.v}"}},
-	}))
+	}), messageRoom)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -129,7 +129,7 @@ func TestMixIsExactAndHasNoFixedOrder(t *testing.T) {
 	all, err := compile(Config{Requests: []Request{
 		{Name: "a", Weight: 3, Targets: []vegeta.Target{{URL: "http://h/"}}},
 		{Name: "b", Targets: []vegeta.Target{{URL: "http://h/1"}, {URL: "http://h/2"}}},
-	}})
+	}}, messageRoom)
 	if err != nil {
 		t.Fatal(err)
 	}

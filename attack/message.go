@@ -45,6 +45,7 @@ type field struct {
 	value template
 }
 
+// newMessage finds all that can be wrong with a target. An HTTP/1.1 message still needs [message.prepare].
 func newMessage(r *request, target vegeta.Target, c Config, origins map[originKey]*origin) (*message, error) {
 	where, err := locate(target.URL)
 	if err != nil {
@@ -94,7 +95,6 @@ func newMessage(r *request, target vegeta.Target, c Config, origins map[originKe
 	}
 	switch {
 	case !where.multiplexed(c):
-		m.prepare()
 		return m, nil
 	case r.ownConn:
 		return nil, errSharedConnections
@@ -117,7 +117,7 @@ func (m *message) asksForCompression() bool {
 
 // framing reports whether a header decides where a message goes or ends.
 func framing(name string) bool {
-	return slices.Contains([]string{"host", "content-length", "transfer-encoding", "connection"}, strings.ToLower(name))
+	return slices.ContainsFunc([]string{"host", "content-length", "transfer-encoding", "connection"}, func(own string) bool { return strings.EqualFold(own, name) })
 }
 
 // addHeader keeps the letter case of names, and keeps values out of its errors.
@@ -130,12 +130,10 @@ func (m *message) addHeader(header http.Header, c Config) error {
 		is := func(other string) bool { return strings.EqualFold(name, other) }
 		for _, text := range header[name] {
 			text = strings.Trim(text, " \t")
-			value, err := m.parse([]byte(text), inHeader)
+			value, err := m.headerValue(name, text)
 			switch {
 			case err != nil:
 				return err
-			case !httpguts.ValidHeaderFieldValue(text):
-				return fmt.Errorf("header %s contains a line break or another control character", name)
 			case is("Transfer-Encoding"):
 				return errors.New("a body goes out with its length: remove the header Transfer-Encoding")
 			case m.origin.multiplexed(c) && (is("Connection") || is("Upgrade")):
@@ -153,6 +151,22 @@ func (m *message) addHeader(header http.Header, c Config) error {
 		}
 	}
 	return nil
+}
+
+// headerValue reads a long value once, however many targets have it.
+func (m *message) headerValue(name, text string) (template, error) {
+	shared := m.request.targets.values
+	if value, ok := shared[text]; ok {
+		return value, nil
+	}
+	value, err := m.parse([]byte(text), inHeader)
+	if err == nil && !httpguts.ValidHeaderFieldValue(text) {
+		err = fmt.Errorf("header %s contains a line break or another control character", name)
+	}
+	if err == nil && len(value) == 1 && len(text) > longValue && len(shared) < maxRemembered {
+		shared[text] = value
+	}
+	return value, err
 }
 
 // addBody comes after addHeader: the Content-Type says how values are escaped.

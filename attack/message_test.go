@@ -14,11 +14,11 @@ import (
 )
 
 func wire(target vegeta.Target, c Config) (string, error) {
-	r, err := compileRequest(Request{Targets: []vegeta.Target{target}}, c, map[originKey]*origin{})
+	r, err := compileRequest(Request{Targets: []vegeta.Target{target}}, c, map[originKey]*origin{}, messageRoom)
 	if err != nil {
 		return "", err
 	}
-	start, rest := r.messages[0].appendTo(nil, values{seq: 42})
+	start, rest := r.targets.message(0).appendTo(nil, values{seq: 42})
 	return string(start) + string(rest), nil
 }
 

@@ -32,9 +32,9 @@ func (m *mix) next(i int) job {
 	if i == mixed {
 		i = m.deal()
 	}
-	messages := m.requests[i].messages
-	chosen := messages[m.turn[i]]
-	m.turn[i] = (m.turn[i] + 1) % len(messages)
+	r := m.requests[i]
+	chosen := r.targets.message(m.turn[i])
+	m.turn[i] = (m.turn[i] + 1) % len(r.Targets)
 	return m.sequence.take(chosen)
 }
 

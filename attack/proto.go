@@ -30,7 +30,7 @@ type serviceKey struct {
 
 // Check is [Request.ValidateWith] that also holds gRPC calls to the Files.
 func (p *Proto) Check(r Request, data *Data) error {
-	_, err := compileRequest(r, Config{Data: data, Proto: p}, map[originKey]*origin{})
+	_, err := compileRequest(r, Config{Data: data, Proto: p}, map[originKey]*origin{}, 0)
 	return err
 }
 

@@ -34,7 +34,7 @@ const maxReflected = 64 << 20 // bytes in one answer
 // reflect binds the gRPC calls that no file describes.
 func (a *Attacker) reflect(ctx context.Context) error {
 	for _, r := range a.mix.requests {
-		for _, m := range r.messages {
+		for _, m := range r.targets.kept {
 			if !m.origin.grpc() || m.rpc != nil {
 				continue
 			}

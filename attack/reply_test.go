@@ -80,7 +80,7 @@ func TestRepliesOverSockets(t *testing.T) {
 
 func parseText(t testing.TB, r Request, text string, inPieces bool) (result, bool) {
 	r.Targets = get("http://h/").Requests[0].Targets
-	ready, err := compileRequest(r, Config{}, map[originKey]*origin{})
+	ready, err := compileRequest(r, Config{}, map[originKey]*origin{}, messageRoom)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -91,7 +91,7 @@ func parseText(t testing.TB, r Request, text string, inPieces bool) (result, boo
 	p := newParser()
 	defer p.release()
 	p.begun = nil
-	return p.parse(ready.messages[0], in, Config{}.withDefaults().Rejections)
+	return p.parse(ready.targets.message(0), in, Config{}.withDefaults().Rejections)
 }
 
 func TestClassify(t *testing.T) {
@@ -150,11 +150,11 @@ func TestClassify(t *testing.T) {
 func TestOnlyTheSameBytesToTheSameRequestMeanTheSame(t *testing.T) {
 	compiled := func(r Request) *message {
 		r.Targets = get("http://h/").Requests[0].Targets
-		ready, err := compileRequest(r, Config{}, map[originKey]*origin{})
+		ready, err := compileRequest(r, Config{}, map[originKey]*origin{}, messageRoom)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return ready.messages[0]
+		return ready.targets.message(0)
 	}
 	plain, strict := compiled(Request{}), compiled(Request{Expect: &Match{BodyContains: "a"}})
 	p := newParser()

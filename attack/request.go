@@ -119,7 +119,7 @@ func validateStatuses(what string, statuses []int) error {
 // request is a [Request] made ready to send.
 type request struct {
 	Request
-	messages   []*message
+	targets    targets
 	needles    [matches][]byte // what each match looks for in the body
 	data       *Data
 	timeout    *deadline
@@ -133,7 +133,8 @@ type compiled struct {
 	origins  map[originKey]*origin
 }
 
-func compile(c Config) (compiled, error) {
+// compile keeps about room bytes of messages for each request. With none, it only validates.
+func compile(c Config, room int) (compiled, error) {
 	all := compiled{origins: map[originKey]*origin{}}
 	named := map[string]bool{}
 	for _, r := range c.Requests {
@@ -144,7 +145,7 @@ func compile(c Config) (compiled, error) {
 			return all, fmt.Errorf("two requests are named %q", r.Name)
 		}
 		named[r.Name] = true
-		ready, err := compileRequest(r, c, all.origins)
+		ready, err := compileRequest(r, c, all.origins, room)
 		if err != nil {
 			return all, fmt.Errorf("request %q: %w", r.Name, err)
 		}
@@ -153,7 +154,7 @@ func compile(c Config) (compiled, error) {
 	return all, nil
 }
 
-func compileRequest(r Request, c Config, origins map[originKey]*origin) (*request, error) {
+func compileRequest(r Request, c Config, origins map[originKey]*origin, room int) (*request, error) {
 	if err := r.validateSettings(); err != nil {
 		return nil, err
 	}
@@ -164,17 +165,8 @@ func compileRequest(r Request, c Config, origins map[originKey]*origin) (*reques
 			ready.needles[i] = []byte(m.BodyContains)
 		}
 	}
-	for i, target := range r.Targets {
-		m, err := newMessage(ready, target, c, origins)
-		if err != nil && len(r.Targets) > 1 {
-			err = fmt.Errorf("target %d: %w", i+1, err)
-		}
-		if err != nil {
-			return nil, err
-		}
-		ready.messages = append(ready.messages, m)
-	}
-	return ready, nil
+	ready.targets = targets{request: ready, config: c, origins: origins}
+	return ready, ready.targets.compile(room)
 }
 
 func (r *request) searchesBody() bool {

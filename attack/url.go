@@ -27,7 +27,7 @@ func locate(text string) (location, error) {
 		return location{}, errors.New("the URL must start with http:// or https://, or with grpc:// or grpcs://")
 	}
 	rest, _, _ = strings.Cut(rest, "#")
-	if i := strings.IndexFunc(rest, func(r rune) bool { return r <= ' ' || r == 0x7f }); i >= 0 {
+	if i := strings.IndexFunc(rest, unfitForURL); i >= 0 {
 		return location{}, fmt.Errorf("the URL contains %q: write it as %%%02X", rest[i], rest[i])
 	}
 	authority, path := rest, ""
@@ -61,3 +61,5 @@ func locate(text string) (location, error) {
 	}
 	return location{key, parsed.Host, parsed.User, path}, nil
 }
+
+func unfitForURL(r rune) bool { return r <= ' ' || r == 0x7f }

@@ -50,6 +50,7 @@ func parse(path string, content []byte) (*Table, error) {
 	}
 	t := &Table{path: path}
 	t.text.Grow(len(content))
+	t.lines = make([]uint32, 0, min(bytes.Count(content, []byte("\n"))+1, maxRows)) // growing would leave several copies behind
 	named := slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path)))
 	if named || bytes.HasPrefix(bytes.TrimLeft(content, "[ \t\r\n"), []byte("{")) {
 		err = t.readJSON(content)
@@ -107,6 +108,9 @@ func (t *Table) tooWide(line int) error {
 func (t *Table) addRow(line int, values []string) error {
 	if t.Len() == maxRows {
 		return t.errorf(line, "it has over %s rows, which is the limit", units.Count(maxRows))
+	}
+	if t.ends == nil {
+		t.ends = make([]uint32, 0, min(cap(t.lines)*len(values), t.text.Cap()))
 	}
 	for _, value := range values {
 		t.text.WriteString(value)

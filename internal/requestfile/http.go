@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 	"golang.org/x/net/http/httpguts"
@@ -16,7 +17,7 @@ import (
 const maxLine = 64 << 10 // outside a body
 
 var (
-	requestLine = regexp.MustCompile(`^([A-Za-z]+)[\s\x{a0}]+([^\s:].*)`)
+	requestLine = regexp.MustCompile(`^[A-Za-z]+[\s\x{a0}]+[^\s:]`) // up to the first character of its URL
 	version     = regexp.MustCompile(`\s+(?i:HTTP)/\d(?:\.\d)?$`)
 	bareURL     = regexp.MustCompile(`^(?i:https?)://`)
 	// Where a body may stand, words such as "query orders {" must not be taken for a request.
@@ -51,6 +52,7 @@ type block struct {
 func (f *file) readHTTP(text string) error {
 	r := httpReader{file: f, variables: variables{}}
 	r.editors = slices.Contains([]string{".http", ".rest"}, strings.ToLower(filepath.Ext(f.path)))
+	f.Targets = make([]vegeta.Target, 0, min(strings.Count(text, "\n")+1, maxTargets)) // growing would leave several copies behind
 	for l := range lines(text) {
 		name, _, defines := r.definition(l)
 		if _, known := r.variables[name]; defines && !known { // a variable may be used above its definition
@@ -113,8 +115,8 @@ func (r *httpReader) readHead(l line) error {
 	case isHeader && strings.HasPrefix(l.text, name+"://"), l.text[0] == '/', strings.HasPrefix(l.text, "{{"):
 		return r.begin(l, http.MethodGet, l.text)
 	case !isHeader && requestLine.MatchString(l.text):
-		match := requestLine.FindStringSubmatch(l.text)
-		return r.begin(l, match[1], match[2])
+		end := strings.IndexFunc(l.text, unicode.IsSpace)
+		return r.begin(l, l.text[:end], strings.TrimSpace(l.text[end:]))
 	case b == nil:
 		return r.errorf(l.number, "expected a request, such as GET http://127.0.0.1:8080/; a comment starts with #")
 	case l.text[0] == '@' && b.hasBody:
@@ -128,7 +130,7 @@ func (r *httpReader) readHead(l line) error {
 		return r.errorf(l.number, "expected a request (GET URL), a header (Name: value) or a body, which is @FILE or follows a Content-Type and a blank line")
 	case r.afterBlank:
 		return r.errorf(l.number, "a blank line ended the request on line %d: remove it if this is a header, or put a body in a file and write @FILE", b.line)
-	case hostAndPort.MatchString(l.text):
+	case !strings.HasPrefix(l.text[len(name):], ": ") && hostAndPort.MatchString(l.text):
 		return r.errorf(l.number, "a URL begins with http:// or https://, and a header has a space after its colon")
 	default:
 		return r.addHeader(l, name, value)

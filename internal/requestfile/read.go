@@ -10,13 +10,13 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/internal/textfile"
@@ -47,7 +47,7 @@ type File struct {
 
 // Parse reads the content of the file at path. Its error is a [*textfile.Error].
 func Parse(path string, content []byte, options Options) (File, error) {
-	content, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	content, err := textfile.ToUTF8(content)
 	if err != nil {
 		return File{}, &textfile.Error{Path: path, Err: err}
 	}
@@ -56,7 +56,7 @@ func Parse(path string, content []byte, options Options) (File, error) {
 	if f.Rehost && f.origin == "" {
 		return File{}, f.errorf(0, "rehost needs a target to send its requests to: give one")
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
+	text := strings.ReplaceAll(strings.ReplaceAll(string(content), "\r\n", "\n"), "\r", "\n")
 	switch first := firstLine(text); {
 	case harStart.MatchString(text):
 		err = f.readHAR(text)
@@ -65,8 +65,8 @@ func Parse(path string, content []byte, options Options) (File, error) {
 	default:
 		err = f.readHTTP(text)
 	}
-	if err == nil && len(f.Targets) == 0 {
-		err = f.errorf(0, "it has no requests: write one such as GET http://127.0.0.1:8080/")
+	if err == nil {
+		err = f.validate()
 	}
 	if err != nil {
 		return File{}, err
@@ -81,6 +81,7 @@ type file struct {
 	path   string
 	origin string            // of the target
 	bodies map[string][]byte // by the path as written, so that targets share them
+	lines  []int32           // on which each target began
 	added  int               // bytes, against MaxSize
 }
 
@@ -125,11 +126,14 @@ func cutOrigin(url string) (origin, rest string) {
 	if !found || strings.ContainsAny(scheme, "/?#") {
 		return "", url
 	}
-	end := strings.IndexAny(rest+"/", "/?#")
+	end := strings.IndexAny(rest, "/?#")
+	if end < 0 {
+		return url, ""
+	}
 	return url[:len(scheme)+len("://")+end], rest[end:]
 }
 
-// add keeps the target that began on that line, if it can be sent.
+// add keeps the target that began on that line.
 func (f *file) add(line int, target vegeta.Target) error {
 	if len(f.Targets) == maxTargets {
 		return f.errorf(line, "there are over %s requests: use ${seq} or ${random} to vary one", units.Count(maxTargets))
@@ -144,21 +148,34 @@ func (f *file) add(line int, target vegeta.Target) error {
 		dropHeader(target.Header, "Host") // it named the server that the file was written for
 	}
 	target.Method = strings.ToUpper(target.Method)
-	bare := target
-	bare.Body = nil // any is valid, and a shared one would be scanned once for each target
-	if err := (attack.Request{Targets: []vegeta.Target{bare}}).Validate(); err != nil {
-		return f.errorf(line, "%w", err)
-	}
 	if len(target.Header) == 0 {
 		target.Header = f.Header
 	} else {
 		for name, values := range f.Header {
-			if _, own := headerValue(bare.Header, name); !own {
+			if _, own := headerValue(target.Header, name); !own {
 				target.Header[name] = values
 			}
 		}
 	}
-	f.Targets = append(f.Targets, target)
+	if last := len(f.Targets) - 1; last >= 0 && maps.EqualFunc(target.Header, f.Targets[last].Header, slices.Equal) {
+		target.Header = f.Targets[last].Header
+	}
+	f.Targets, f.lines = append(f.Targets, target), append(f.lines, int32(line))
+	return nil
+}
+
+// validate takes the targets together, which costs little for those that differ only in their paths.
+func (f *file) validate() error {
+	if len(f.Targets) == 0 {
+		return f.errorf(0, "it has no requests: write one such as GET http://127.0.0.1:8080/")
+	}
+	at, err := 0, attack.Request{Targets: f.Targets}.Validate()
+	if one, ok := errors.AsType[*attack.TargetError](err); ok {
+		at, err = one.Index, one.Err
+	}
+	if err != nil {
+		return f.errorf(int(f.lines[at]), "%w", err)
+	}
 	return nil
 }
 

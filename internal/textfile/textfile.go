@@ -42,7 +42,12 @@ func Read(path string, limit int) ([]byte, error) {
 
 // ReadAll is [Read] for a file that is open.
 func ReadAll(file *os.File, limit int) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+	var b bytes.Buffer
+	if info, err := file.Stat(); err == nil {
+		b.Grow(int(min(info.Size(), int64(limit))) + bytes.MinRead)
+	}
+	_, err := b.ReadFrom(io.LimitReader(file, int64(limit)+1))
+	content := b.Bytes()
 	if len(content) > limit {
 		return nil, fmt.Errorf("it passes the limit of %dMiB", limit>>20)
 	}
@@ -58,7 +63,7 @@ func cause(err error) error {
 
 // Decode gives UTF-8 with no byte order mark, whose lines end in LF or CRLF. Its error is an [*Error].
 func Decode(path string, content []byte) ([]byte, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	text, err := ToUTF8(content)
 	if err != nil {
 		return nil, &Error{Path: path, Err: err}
 	}
@@ -72,4 +77,13 @@ func Decode(path string, content []byte) ([]byte, error) {
 		}
 	}
 	return text, nil
+}
+
+// ToUTF8 follows a byte order mark, and drops it. It copies no text that is UTF-8 already.
+func ToUTF8(content []byte) ([]byte, error) {
+	if utf8.Valid(content) {
+		return bytes.TrimPrefix(content, []byte("\ufeff")), nil
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	return text, err
 }
