@@ -1,17 +1,17 @@
 # How short a spike is enough? Once its backlog outlasts the callers' timeout, their
 # retries keep the service down after the spike has gone.
 #
-#   overload sweep shortest-spike --over spike=100ms..1s                  fails from about 250ms
-#   overload sweep shortest-spike --over spike=100ms..1s --set queue=16   finds no edge
+#   overload sweep shortest-spike --over spike=200ms..2s                  fails from about 550ms
+#   overload sweep shortest-spike --over spike=200ms..2s --set queue=16   finds no edge
 name: shortest-spike
 vars:
-  spike: 500ms
+  spike: 1s
   queue: unbounded
 services:
   lab:   # can do 100 requests a second
     run: ${overload} lab --listen 127.0.0.1:${port.lab} --workers 2 --service-time 20ms --queue ${var.queue}
 target: http://127.0.0.1:${port.lab}
-timeout: 500ms
+timeout: 1s
 requests:
   work:
     url: /work

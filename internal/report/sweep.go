@@ -147,6 +147,7 @@ func (s *Sweep) title() string { return s.Plan + " over " + s.Variable }
 type sweepFinding struct {
 	Label cell
 	Text  string
+	at    int // the point where it begins
 }
 
 var doubtWords = map[sweep.Reason]string{
@@ -166,21 +167,24 @@ func (s *Sweep) findings() []sweepFinding {
 		if p := s.point(failing); p.Check != "" {
 			text += fmt.Sprintf(" At %s, %s: %s", p.Text, p.Check, p.Message)
 		}
-		all = append(all, sweepFinding{cell{"EDGE", string(e.Becomes)}, text})
+		all = append(all, sweepFinding{cell{"EDGE", string(e.Becomes)}, text, s.index(e.From)})
 	}
 	for _, d := range s.Unsure {
 		all = append(all, sweepFinding{cell{"UNSURE", string(assert.Inconclusive)}, fmt.Sprintf("From %s=%s (%s) to %s (%s), %s",
-			s.Variable, d.From.Text, s.point(d.From).Verdict, d.To.Text, s.point(d.To).Verdict, doubtWords[d.Reason])})
+			s.Variable, d.From.Text, s.point(d.From).Verdict, d.To.Text, s.point(d.To).Verdict, doubtWords[d.Reason]), s.index(d.From)})
 	}
+	slices.SortFunc(all, func(a, b sweepFinding) int { return a.at - b.at })
 	if s.Stopped != "" {
-		all = append(all, sweepFinding{cell{"STOPPED", string(assert.Inconclusive)}, "The sweep is not whole: " + s.Stopped})
+		all = append(all, sweepFinding{cell{"STOPPED", string(assert.Inconclusive)}, "The sweep is not whole: " + s.Stopped, len(s.Points)})
 	}
 	return all
 }
 
-func (s *Sweep) point(v sweep.Value) sweepPoint {
-	return s.Points[slices.IndexFunc(s.Points, func(p sweepPoint) bool { return p.Value == v })]
+func (s *Sweep) index(v sweep.Value) int {
+	return slices.IndexFunc(s.Points, func(p sweepPoint) bool { return p.Value == v })
 }
+
+func (s *Sweep) point(v sweep.Value) sweepPoint { return s.Points[s.index(v)] }
 
 // caption says what the figures are of, and what the sweep cannot have seen.
 func (s *Sweep) caption() string {

@@ -15,7 +15,7 @@ import (
 const (
 	edgeWidth = 1.0999 // under 10%, however it is rounded
 	// The firm values on each side of one in doubt close in this far, which leaves room for an edge around it.
-	doubtWidth = 1.03
+	doubtWidth = 1.01
 
 	// Each side of an edge has this many runs that agree. Verdicts drawn by a coin would do that for one pair
 	// in 16, so each value that has flipped adds a run.
@@ -167,6 +167,10 @@ func (r *Result) conclude() {
 		default:
 			continue
 		}
-		r.Doubts = append(r.Doubts, doubt)
+		if last := len(r.Doubts) - 1; last >= 0 && r.Doubts[last].To == doubt.From && r.Doubts[last].Reason == doubt.Reason {
+			r.Doubts[last].To = doubt.To // a lone verdict between two doubts is no firm ground
+		} else {
+			r.Doubts = append(r.Doubts, doubt)
+		}
 	}
 }
