@@ -84,6 +84,7 @@ func TestRetries(t *testing.T) {
 		story{"the id is not passed on", backoff, unsure, "carried X-Id", failing(always(anonymous(attempts(50*ms, 100*ms))))},
 
 		story{"jitter", jitter, pass, "spread", jittered(100*ms, 200*ms)},
+		story{"a tenth either way", jitter, pass, "spread", failing(func(int, time.Duration) fate { return attempts(450*ms + upTo(120*ms)) })},
 		story{"a busy machine is no jitter", jitter, unsure, "busy machine", failing(func(int, time.Duration) fate {
 			f := attempts(200*ms+upTo(100*ms), 200*ms+upTo(100*ms))
 			f.lag = upTo(30 * ms)
@@ -134,6 +135,7 @@ func TestRecovers(t *testing.T) {
 	}
 	tell(t,
 		story{"in time", check, pass, "100% ok", after(until(900*ms, timedOut, healthy))},
+		story{"a rare error", check, pass, "", []act{calm, {name: "outage", fault: "status", each: always(attempts())}, {rate: 200, length: 9 * time.Second, each: every(67, rejected, healthy)}}},
 		story{"late", check, fail, "back only after", after(until(2*time.Second, timedOut, healthy))},
 		story{"stays down", check, fail, "still down", after(always(timedOut))},
 		story{"ok but slow", check, fail, "p50 7", after(always(slow))},

@@ -71,19 +71,35 @@ func TestRejectedRequestsThatWaitedWereHeld(t *testing.T) {
 	expect(t, "queue_bounded", pass, "only a gauge can show", run)
 }
 
-func TestALimitOnRateJustOverTheCapacity(t *testing.T) {
+// limitedAt is a limit on rate, as a share of a capacity of 100/s, before a queue with no limit. Half have a calm phase.
+func limitedAt(share float64, seed uint64) assert.Result {
+	s := sim.Service{Workers: 1 << (seed % 4), Queue: sim.Unlimited, Spread: sim.Spread(seed / 4 % 4)}
+	s.Time, s.Limiter = time.Duration(s.Workers)*10*ms, sim.Limiter{Rate: 100*share + float64(seed%19), Burst: float64(2 + seed%23)}
+	phases := []sim.Phase{steady(20, 2*time.Second), {Rate: 300, Duration: 6 * time.Second, Checks: []string{"queue_bounded"}}}
+	return judgeTrial(sim.Trial{Run: sim.Run(sim.Config{Seed: *firstSeed + seed, Service: s}, phases[seed/16%2:]...)})[0]
+}
+
+func TestALimitOnRateNearTheCapacity(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a long simulation, on one goroutine")
 	}
-	t.Parallel()
-	for seed := range uint64(5 * *runs) {
-		s := sim.Service{Workers: 1 << (seed % 4), Queue: sim.Unlimited, Spread: sim.Spread(seed / 4 % 4)}
-		s.Time = time.Duration(s.Workers) * 10 * ms
-		s.Limiter = sim.Limiter{Rate: 102 + float64(seed%19), Burst: float64(2 + seed%23)}
-		run := sim.Run(sim.Config{Seed: *firstSeed + seed, Service: s}, steady(20, 2*time.Second), sim.Phase{Rate: 300, Duration: 6 * time.Second, Checks: []string{"queue_bounded"}})
-		if j := assert.Judge([]*history.Run{run})[0]; j.Verdict == pass {
-			t.Errorf("seed %d, %+v: %s", seed, s, j.Phases[1][0].Message)
+	// In these, a run of quick answers keeps the queue short.
+	for _, seed := range []uint64{154, 533, 646, 1178, 1543, 2132, 2452} {
+		if r := limitedAt(1.02, seed); r.Verdict == pass {
+			t.Errorf("seed %d: %s", seed, r.Message)
 		}
+	}
+	undecided := 0
+	for seed := range uint64(*runs) {
+		if r := limitedAt(1.02, seed); r.Verdict == pass {
+			t.Errorf("seed %d: %s", seed, r.Message)
+		}
+		if limitedAt(0.6, seed).Verdict != pass {
+			undecided++
+		}
+	}
+	if undecided > *runs/20 {
+		t.Errorf("%d of %d limits under the capacity did not pass", undecided, *runs)
 	}
 }
 

@@ -53,3 +53,24 @@ func TestFormat1StillOpens(t *testing.T) {
 		t.Errorf("%d scheduled and %d rejected, want 750 and 475", scheduled, rejected)
 	}
 }
+
+// These hold no connect times, and do not say what the first rejection found in flight.
+func TestFormat1KeepsItsVerdictsOnPlainQueues(t *testing.T) {
+	for name, want := range map[string]string{"bounded": "pass pass pass pass fail fail", "unbounded": "fail fail fail"} {
+		data, err := os.ReadFile("testdata/format-1-" + name + ".json")
+		if err != nil {
+			t.Fatal(err)
+		}
+		runs, err := history.Read(bytes.NewReader(data))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, result := range assert.Judge(runs)[0].Phases[1] {
+			got = append(got, string(result.Verdict))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: %q, want %s", name, got, want)
+		}
+	}
+}

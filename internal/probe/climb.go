@@ -11,7 +11,7 @@ import (
 // climb doubles the rate until the service is strained, and gives the goodput
 // that it saw last. It is not ok if the probe cannot go on.
 func (p *prober) climb(ctx context.Context) (goodput float64, ok bool, err error) {
-	rate := min(0.6/max(p.idle.Mean, time.Millisecond).Seconds(), firstRate, p.MaxRate/2)
+	rate := min(queueing.LightLoad/max(p.idle.Mean, time.Millisecond).Seconds(), firstRate, p.MaxRate/2)
 	length := max(climbStep, 4*p.idle.Mean)
 	for repeated := false; rate < p.MaxRate; {
 		if err := p.steady(ctx, stepClimb, int(max(math.Round(rate*length.Seconds()), 2)), rate); err != nil {

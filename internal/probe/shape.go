@@ -25,7 +25,7 @@ func (e *estimate) findShape(loaded []step) {
 	}
 	// A service time that varies is firmed up with the steps in which a worker was nearly always free.
 	for _, s := range loaded {
-		if !e.idle.Fixed() && s.Offered() < o.Goodput.Value*min(1-1.3/math.Sqrt(o.Goodput.Value*e.idle.Mean.Seconds()), queueing.LastingShare) {
+		if !e.idle.Fixed() && s.Offered() < o.Goodput.Value*min(1-1.3/math.Sqrt(o.Goodput.Value*e.idle.Mean.Seconds()), queueing.LightLoad) {
 			light = append(light, s)
 		}
 	}
@@ -55,7 +55,7 @@ func (e *estimate) findShape(loaded []step) {
 	if e.Workers = int(count(w.Value)); limited {
 		e.Queue = new(e.Held - e.Workers)
 		// A single worker with a standing queue would never be idle.
-		e.paced = agree(e.run, stepFew, e.shape.Paces) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LastingShare
+		e.paced = agree(e.run, stepFew, e.shape.Paces) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LightLoad
 	}
 	if e.paced {
 		e.Limit, w.Low = "", 1

@@ -78,7 +78,7 @@ func behaviourOf(r queueing.Reading) Behaviour {
 		return Bounded
 	case ownLimit(r.Stretch):
 		return ""
-	case r.Finding == queueing.KeptUp && !timesOut && (r.ShedsAtAnyLoad || r.PushBack == queueing.None && r.ShedShare() < queueing.LastingShare/2):
+	case r.Finding == queueing.KeptUp && !timesOut && (r.ShedsAtAnyLoad || r.PushBack == queueing.None && r.ShedShare() < queueing.OverloadShare):
 		return Unsaturated
 	case r.Overrun || timesOut || r.Growing && r.Outstanding() >= (1-queueing.Outliers)*deepQueue(r.Goodput.Value):
 		return Unbounded

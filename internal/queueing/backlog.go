@@ -83,3 +83,12 @@ func (r Reading) swings() bool {
 	held := r.Inside.In(r.Steady)
 	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
 }
+
+// slowerEachTime is the trend of a request too rare to have a number held.
+func (r Reading) slowerEachTime() bool {
+	var took Series
+	for _, e := range r.Admitted.Earliest {
+		took = append(took, Ratio(e.Net, r.Admitted.Net.Percentile(0)))
+	}
+	return int64(len(took)) == r.Admitted.Count && len(took) >= Few && TrendOf(took).Growing && took.Part(2, 3).Median() > (1+Alike)*took.Part(1, 3).Median()
+}

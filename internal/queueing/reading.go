@@ -106,7 +106,7 @@ func (r Reading) WantedRoom(inside float64) bool {
 	// Among requests that need no place, the number in flight cannot show exactly when it was full.
 	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
 	full := r.onlyWhenFull && r.Held.High+0.5 >= inside || mixed && r.PushBack == Slots
-	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > LastingShare/2 && r.PushBack != Rate)
+	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
 }
 
 // Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
@@ -127,10 +127,10 @@ func (r Reading) ByErrors() bool {
 // Laggard is the reading of one request of several whose own backlog grew, if there is one.
 func (r Reading) Laggard() (Reading, bool) {
 	for _, name := range r.Run.Requests {
-		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < MinSamples {
+		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < Few {
 			continue
 		}
-		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling || one.Finding == Unguarded {
+		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling || one.Finding == Unguarded || one.slowerEachTime() {
 			return one, true
 		}
 	}

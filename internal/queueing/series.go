@@ -85,7 +85,7 @@ func (s Series) Quantile(q float64) float64 {
 		return 0
 	}
 	sorted := slices.Sorted(slices.Values(s))
-	at := q * float64(len(s)-1)
+	at := min(max(q, 0), 1) * float64(len(s)-1)
 	below := sorted[int(at)]
 	return below + (sorted[int(math.Ceil(at))]-below)*(at-math.Floor(at))
 }

@@ -49,12 +49,16 @@ const (
 	sustainedBuckets = 0.33
 	// LastingShare of a phase is more than its pauses cover.
 	LastingShare = 0.6
+	// OverloadShare of requests are shed at one and a half times the capacity. Pauses do not make a service with room shed so many.
+	OverloadShare = 0.3
 	// strainedShare of a short step's requests lost, or of a long queue's answers quick, is more than its edges explain.
 	strainedShare = 0.15
 	// waitedFactor times the service time is slower than chance makes a short step.
 	waitedFactor = 1.7
 	// Rounds of answers even out workers that finish together.
 	Rounds = 8
+	// LightLoad is the share of its capacity at which a service nearly always has a worker free.
+	LightLoad = 0.6
 	// leastBusy is well under the half of the time that one worker with no queue is busy in overload.
 	leastBusy = 0.3
 	// DeepQueue requests must pile up before the probe says that nothing limits them.
