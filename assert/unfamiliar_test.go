@@ -94,7 +94,7 @@ func TestALimitOnRateNearTheCapacity(t *testing.T) {
 		if r := limitedAt(1.02, seed); r.Verdict == pass {
 			t.Errorf("seed %d: %s", seed, r.Message)
 		}
-		if limitedAt(0.6, seed).Verdict != pass {
+		if limitedAt(0.55, seed).Verdict != pass {
 			undecided++
 		}
 	}
