@@ -79,6 +79,8 @@ func TestRetries(t *testing.T) {
 		story{"doubling with full jitter", backoff, pass, "grew", jittered(100*ms, 200*ms)},
 		story{"constant", backoff, fail, "did not grow", failing(always(attempts(50*ms, 50*ms)))},
 		story{"constant with full jitter", backoff, fail, "did not grow", jittered(100*ms, 100*ms)},
+		story{"2ms is at once", backoff, fail, "at once", failing(always(attempts(2*ms, 2*ms)))},
+		story{"5ms is a wait", backoff, fail, "did not grow", failing(always(attempts(5*ms, 5*ms)))},
 		story{"at once", backoff, fail, "at once", failing(always(attempts(ms, ms)))},
 		story{"one gap", backoff, unsure, "one gap", failing(always(attempts(50 * ms)))},
 		story{"the id is not passed on", backoff, unsure, "carried X-Id", failing(always(anonymous(attempts(50*ms, 100*ms))))},

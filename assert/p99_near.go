@@ -79,6 +79,9 @@ func (c p99Near) judge(s scope) Result {
 	q := s.queue()
 	// Fallbacks and errors are left out: they may be quick, and would flatter the rest.
 	admitted := tail{q.Stretch, q.Of(history.OK, history.Timeout), q.Timeouts}
+	if unanswered := q.Unanswered(); unanswered != q.Timeouts {
+		admitted = tail{q.Stretch, q.Of(history.OK, history.Timeout, history.Abandoned), unanswered}
+	}
 	if admitted.of.Count == 0 {
 		return q.servedNothing()
 	}
@@ -129,7 +132,7 @@ func (c p99Near) describe(q queue, admitted tail, p passage, bound float64) (str
 	if p.deviation > 0 || p.front > 0 {
 		full = 50 // the slowest were slow by chance, not for a longer queue
 	}
-	if q.Timeouts.Count > admitted.allowed() {
+	if admitted.timeouts.Count > admitted.allowed() {
 		atLeast = "at least "
 	}
 	implied := (admitted.of.Net.Percentile(full).Seconds() - p.own) / p.turn * c.workers

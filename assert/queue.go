@@ -61,8 +61,8 @@ func (q queue) noPushBack() *Result {
 func (q queue) stoppedServing() *Result {
 	switch {
 	case q.Steady.Part(1, 2).Done(q.Served) == 0 && q.Timeouts.Count == 0:
-		return new(inconclusive("it served some at first, and then rejected everything").
-			advise("A spent quota or an open breaker does that, and so does a backlog of requests that it has already rejected. Lift the quota, or judge a gauge."))
+		return new(inconclusive("it served some at first, and then none").
+			advise("A spent quota or an open breaker does that, and so does a backlog of requests that were rejected or abandoned. Lift the quota, or judge a gauge."))
 	case q.Fading():
 		return new(inconclusive("it rejects, but served less and less as it held fewer: %s requests", q.rise()).
 			advise("It seems to lose its slots one by one. Look for a path that takes one and does not give it back."))
@@ -82,7 +82,7 @@ func (q queue) notLimited() *Result {
 			advise("That request has a queue of its own, which nothing is seen to limit. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {
-	case queueing.Ratio(q.Steady.Due(q.Timeouts), q.Steady.Due(q.Admitted)) > queueing.Stray && (!q.Starves || q.Overrun):
+	case queueing.Ratio(q.Unanswered().Count, q.Admitted.Count) > queueing.Stray && (!q.Starves || q.Overrun):
 		return new(q.timingOut())
 	case q.Finding == queueing.Limited:
 		return nil
@@ -90,8 +90,10 @@ func (q queue) notLimited() *Result {
 		return new(inconclusive("the number held swung between %s and %s", whole(held.Quantile(0)), whole(held.Quantile(1))).
 			advise("It admits everything for a while and then sheds, so nothing is seen to limit its queue. If that is a limit on rate, run the phase for five of its windows. Otherwise cap the requests that it holds."))
 	case q.Finding == queueing.Unguarded:
-		return new(inconclusive("it limits its rate, but still held a backlog of %s requests that nothing is seen to limit", whole(q.Held.Value)).
-			advise("Its limit on rate is near its capacity, or over it. Lower that, or limit the queue too."))
+		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s requests that nothing is seen to limit", whole(q.Held.Value)).
+			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
+	case queueing.TrendOf(q.Steady.Of(q.Sent, func(b history.Bucket) int64 { return b.Count })).Growing:
+		return new(inconclusive("it held %s requests, but the load was still rising too", q.rise()).advise("Judge it at a steady rate, in a phase after the ramp."))
 	}
 	return new(inconclusive("it rejects, yet held %s requests and had not levelled off", q.rise()).
 		advise("Part of its queue may have no limit, or its queue filled late. Make the phase longer, so that it levels off, times out or passes a max_held."))
@@ -114,8 +116,8 @@ func (q queue) overrun() *Result {
 }
 
 func (q queue) timingOut() Result {
-	return inconclusive("%s of admitted requests reached our %s timeout, so we cannot see what the service holds",
-		units.Share(queueing.Ratio(q.Timeouts.Count, q.Admitted.Count)), units.Duration(q.Timeout())).
+	return inconclusive("%s of admitted requests had no answer when we hung up after %s, so we cannot see what the service holds",
+		units.Share(queueing.Ratio(q.Unanswered().Count, q.Admitted.Count)), units.Duration(q.Unanswered().Net.Percentile(50))).
 		advise("Raise the timeout well above the time that an answer takes, or shorten the service's queue. If they would never be answered, it loses them.")
 }
 

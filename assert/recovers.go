@@ -102,7 +102,7 @@ func (r recovery) state(w queueing.Window) Verdict {
 }
 
 func (r recovery) states(w queueing.Window) []Verdict {
-	states := make([]Verdict, max(min(int(r.awaited(w)/(2*queueing.MinSamples)), w.Size(), queueing.Rounds), 1))
+	states := make([]Verdict, max(min(int(r.awaited(w)/(2*queueing.MinSamples)), w.Size(), queueing.LeastBuckets), 1))
 	for i := range states {
 		states[i] = r.state(w.Part(i, len(states)))
 	}

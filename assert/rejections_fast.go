@@ -43,7 +43,7 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 			advise("Requests wait before they are turned away: in its queue, or for a processor before they reach its limiter. Reject on arrival, before any other work, and leave a core free for that.")
 	case n < p99Samples:
 		return tooFew(n, "rejections", p99Samples)
-	case queueing.Ratio(q.Timeouts.Count, n) > queueing.Stray && !q.Overrun && !q.Starves:
+	case queueing.Ratio(q.Unanswered().Count, n) > queueing.Stray && !q.Overrun && !q.Starves:
 		return q.timingOut() // they may be rejections that were slower still
 	case !rejections.within(c.limit):
 		return rejections.undecided("rejection", c.limit)

@@ -40,7 +40,8 @@ func (t tail) lastingly(limit time.Duration) bool {
 	for i := range 10 {
 		w := t.Load().Part(i, 10)
 		h, late := w.Latency(t.of)
-		slow = append(slow, queueing.Ratio(float64(h.Over(limit+late))-w.Disturbed(t.of), w.Due(t.of)))
+		own := max(float64(h.Over(limit+late))-w.Disturbed(t.of), float64(h.Over(limit+late+queueing.LongestPause)))
+		slow = append(slow, queueing.Ratio(own, w.Due(t.of)))
 		seen += min(w.Due(t.of), 1)
 		if slow[i]*p99Samples > 1 {
 			over++
@@ -59,6 +60,9 @@ func (t tail) undecided(what string, limit time.Duration) Result {
 	case !t.beyond(limit):
 		return inconclusive("%s p99 was %s, but %s without our own lateness, against %s", what, p99, units.Duration(t.of.Net.Percentile(99)), units.Duration(limit)).
 			advise(ourLateness)
+	case t.beyond(limit + queueing.LongestPause):
+		return inconclusive("%s p99 was %s against %s, for requests of one part of the phase", what, p99, units.Duration(limit)).
+			advise("That is long for a pause. A queue that serves the newest first starves its oldest so. Make the phase longer, or judge a threshold.")
 	case disturbed > 1-queueing.LastingShare:
 		return inconclusive("%s p99 was %s against %s, but we sent %s of them late or in bunches", what, p99, units.Duration(limit), units.Share(disturbed)).advise(ourLateness)
 	}

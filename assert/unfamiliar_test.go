@@ -76,7 +76,7 @@ func limitedAt(share float64, seed uint64) assert.Result {
 	s := sim.Service{Workers: 1 << (seed % 4), Queue: sim.Unlimited, Spread: sim.Spread(seed / 4 % 4)}
 	s.Time, s.Limiter = time.Duration(s.Workers)*10*ms, sim.Limiter{Rate: 100*share + float64(seed%19), Burst: float64(2 + seed%23)}
 	phases := []sim.Phase{steady(20, 2*time.Second), {Rate: 300, Duration: 6 * time.Second, Checks: []string{"queue_bounded"}}}
-	return judgeTrial(sim.Trial{Run: sim.Run(sim.Config{Seed: *firstSeed + seed, Service: s}, phases[seed/16%2:]...)})[0]
+	return judgeTrial(sim.Trial{Run: sim.Run(sim.Config{Seed: 1 + seed, Service: s}, phases[seed/16%2:]...)})[0]
 }
 
 func TestALimitOnRateNearTheCapacity(t *testing.T) {
@@ -89,8 +89,14 @@ func TestALimitOnRateNearTheCapacity(t *testing.T) {
 			t.Errorf("seed %d: %s", seed, r.Message)
 		}
 	}
+	// These lie under the capacity, on either side of what a run can tell.
+	for seed, want := range map[uint64]assert.Verdict{4: assert.Inconclusive, 54: pass} {
+		if r := limitedAt(0.7, seed); r.Verdict != want {
+			t.Errorf("seed %d is %s: %s", seed, r.Verdict, r.Message)
+		}
+	}
 	undecided := 0
-	for seed := range uint64(*runs) {
+	for seed := *firstSeed; seed < *firstSeed+uint64(*runs); seed++ {
 		if r := limitedAt(1.02, seed); r.Verdict == pass {
 			t.Errorf("seed %d: %s", seed, r.Message)
 		}
@@ -316,4 +322,16 @@ func TestABreakerOfARareRequestThatStaysOpen(t *testing.T) {
 		act{name: "calm", each: every(10, rare(healthy), healthy)},
 		act{name: "outage", fault: "status", each: until(200*ms, attempts(), fallback)},
 		act{each: every(10, rare(fallback), healthy)}))
+}
+
+func TestAbandonedRequestsThatWouldHaveBeenSlow(t *testing.T) {
+	full := slots(12, always(fate{took: 119 * ms}))
+	run := play(act{rate: 300, length: 5 * time.Second, each: func(i int, at time.Duration) fate {
+		if f := full(i, at); f.outcome != history.Rejected || i%10 > 0 {
+			return f
+		}
+		return fate{outcome: history.Abandoned, took: 500 * ms}
+	}})
+	expect(t, "rejections_fast", unsure, "no answer when we hung up after 500ms", run)
+	expect(t, "p99_near: {queue: 8, workers: 4, service_time: 40ms}", fail, "at least 500ms", run)
 }

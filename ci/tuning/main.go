@@ -23,6 +23,7 @@ const source = "internal/queueing/tuning.go"
 
 // suites run in turn, the quickest first, until one fails. None uses a socket, so none fails by chance.
 var suites = [][]string{
+	{"./internal/queueing"},
 	{"./assert", "-skip", "Accuracy"},
 	{"./internal/probe", "-skip", "RealServers|TestCapacity$|BadTarget|NotTheWork|TestInterrupt$"},
 }

@@ -150,6 +150,8 @@ func TestSaysWhenTheMachineIsTooBusy(t *testing.T) {
 		return r.MachineBusy && says(r, "too busy") && says(r, "Probe again") && !says(r, "Nothing needs to change") &&
 			r.WorkersRange != nil && r.CapacityRange != nil && r.CapacityRange[0] <= 105 && r.CapacityRange[1] >= 100
 	})
+	m.stallEvery, m.stall = 20*ms, 4*ms
+	expect(t, "a fifth of the time", m, Options{}, func(r Result) bool { return !r.MachineBusy })
 	m.stallEvery, m.stall = 2100*ms, 400*ms
 	expect(t, "now and then", m, Options{}, func(r Result) bool { return !r.MachineBusy && !says(r, "too busy") })
 

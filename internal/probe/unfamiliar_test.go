@@ -3,6 +3,7 @@ package probe
 import (
 	"flag"
 	"testing"
+	"time"
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
@@ -69,5 +70,15 @@ func TestAgreesWithTheChecks(t *testing.T) {
 	t.Log(pairs)
 	if pairs["bounded and pass"] == 0 || pairs["unbounded and fail"] == 0 {
 		t.Error("nothing was compared")
+	}
+}
+
+func TestHowLateIsOurOwnLimit(t *testing.T) {
+	for lag, want := range map[time.Duration]bool{15 * ms: false, 30 * ms: true} {
+		run := &history.Run{Phases: []*history.Phase{{Name: stepOverload, Width: slice}}}
+		run.Phases[0].Lag.Record(lag)
+		if got := ownLimit(steps(run, stepOverload)[0]); got != want {
+			t.Errorf("%s late: %t", lag, got)
+		}
 	}
 }

@@ -40,7 +40,7 @@ func (r Reading) GoodputIn(w Window) float64 {
 	if mean == 0 || !r.Unloaded.Fixed() {
 		return mean
 	}
-	span := min(max(r.BucketsIn(max(Rounds*r.Unloaded.Mean, Seconds(2*MinSamples/mean))), firstFew), w.Size())
+	span := min(max(r.BucketsIn(max(LeastBuckets*r.Unloaded.Mean, Seconds(2*MinSamples/mean))), firstFew), w.Size())
 	var all, clean Series
 	for part := (Window{w.From, w.From + span}); part.To <= w.To; part = (Window{part.From + 1, part.To + 1}) {
 		// Workers that started together finish together, and a plain count would gain or lose a whole round.

@@ -12,7 +12,7 @@ const (
 	None      PushBack = iota
 	Unrelated          // it sheds, but nothing ties that to its load
 	Slots              // it holds so many
-	Adaptive           // it holds so many, and moves that number
+	Adaptive           // it holds so many, and moves that number by more than Alike
 	Deadline           // it lets a request wait so long
 	Rate               // it admits so many in a second
 )

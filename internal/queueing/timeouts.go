@@ -45,3 +45,11 @@ func (r Reading) starves(s signs) bool {
 	full := r.whenShed(r.firstShedding(), r.shedInFlight())
 	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.fuller && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth && r.OneInOneOut()
 }
+
+// Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.
+func (s Stretch) Unanswered() *history.Tally {
+	if abandoned := s.Of(history.Abandoned); abandoned.Count > 0 && abandoned.Net.Percentile(50) > alike(alike(s.Served.Net.Percentile(100-100*Stray))) {
+		return s.Of(history.Timeout, history.Abandoned)
+	}
+	return s.Timeouts
+}

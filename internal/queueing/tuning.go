@@ -17,7 +17,7 @@ const (
 	Few = 5
 	// firstFew answers met so short a queue that they stand for the service time, where no calm phase does.
 	firstFew = 3
-	// LeastBuckets are needed to show a plateau.
+	// LeastBuckets are needed to show a plateau, and as many rounds of answers even out workers that finish together.
 	LeastBuckets = 10
 )
 
@@ -55,8 +55,6 @@ const (
 	strainedShare = 0.15
 	// waitedFactor times the service time is slower than chance makes a short step.
 	waitedFactor = 1.7
-	// Rounds of answers even out workers that finish together.
-	Rounds = 8
 	// LightLoad is the share of its capacity at which a service nearly always has a worker free.
 	LightLoad = 0.6
 	// leastBusy is well under the half of the time that one worker with no queue is busy in overload.
