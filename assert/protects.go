@@ -39,7 +39,7 @@ func (c protects) judge(s scope) Result {
 	case own.Of(history.Abandoned).Count > 0:
 		return inconclusive("we hung up on some %s requests", s.request).advise("Judge it in a phase without abandon.")
 	case !overloaded:
-		why := cmp.Or(queue{rival}.noPushBack(), new(inconclusive("it served them").advise("Raise their rate.")))
+		why := cmp.Or(queue{rival}.noPushBack(), new(inconclusive("it rejected some from the start, as it may at any load").advise("Put a calm phase first.")))
 		return inconclusive("no overload was seen beside %s: %s", s.request, why.Message).advise("%s", why.Advice)
 	}
 	load := cmp.Or(rival.Request, "the load")

@@ -16,12 +16,19 @@ func (s Stretch) Rival() (rival Reading, overloaded bool) {
 	}
 	for _, name := range others {
 		if s.Tally(name).Count >= MinSamples {
-			if rival = Read(s.Only(name)); rival.Saturated() {
+			if rival = Read(s.Only(name)); rival.Saturated() && !rival.mayShedByTurns() {
 				return rival, true
 			}
 		}
 	}
 	return Read(s.Only(others[0])), false
+}
+
+// mayShedByTurns reports that its only sign of overload is shedding that began at once, with no lighter load to compare.
+// Among other requests, every second or third of one can pass for a limit.
+func (r Reading) mayShedByTurns() bool {
+	return r.Finding == Limited && !r.Backlog && !r.Overrun && r.Unloaded.Samples == 0 && r.Run.Capacity == 0 &&
+		r.start().before(r.start().Shed)*r.ShedShare() < Likely
 }
 
 // Shelter is how a request fared beside an overload.
