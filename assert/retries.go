@@ -109,7 +109,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 	case mayStillRetry(traces, t.End):
 		return inconclusive("calls to %s went on after their requests had been answered, and were not seen to stop", c.proxy).
 			advise("The service retries in the background. Make the phase several times as long as all its attempts take.").with(figures)
-	case t.Cut(traces):
+	case calls.Cut(traces):
 		return inconclusive("most requests made no call to %s, or fewer than others, so none may have used up its attempts", c.proxy).
 			advise("A breaker or a retry budget cuts them short. Lower the rate, so that the first requests finish before it acts.").with(figures)
 	}

@@ -31,8 +31,8 @@ func (s scope) tally(outcomes ...history.Outcome) *history.Tally {
 	return s.phase().Tally(s.request, outcomes...)
 }
 
-func (s scope) retried(outcomes ...history.Outcome) *history.Tally {
-	return s.phase().Retries(s.request, outcomes...)
+func (s scope) retried() *history.Tally {
+	return s.phase().Retries(s.request)
 }
 
 func (s scope) only(request string) scope {

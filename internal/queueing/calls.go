@@ -95,10 +95,12 @@ func (c Calls) AllTraced() bool {
 	return known >= float64(c.Calls)-math.Ceil(c.Stretch.InFlight(c.Stretch.Sent)[0])
 }
 
-// Cut reports that something stopped the calls before the earliest traces had been quiet for long.
-func (s Stretch) Cut(traces []*history.Trace) bool {
+// Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer
+// shows that a request has no more, unless its calls outlive it: then silence may be a breaker's.
+func (c Calls) Cut(traces []*history.Trace) bool {
 	worst := slices.MaxFunc(traces, func(a, b *history.Trace) int { return a.Calls - b.Calls }).Calls
-	return len(slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })) < Few
+	outlives := func(t *history.Trace) bool { return len(t.At) > 1 && t.Request != "" && t.At[len(t.At)-1] > t.Ended }
+	return c.Calls < c.Stretch.Sent.Count && slices.ContainsFunc(traces, outlives) || len(slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })) < Few
 }
 
 // PerFailure is the calls for each request that made any, and whether that was one whole number throughout.

@@ -25,12 +25,13 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 // request, is steady too; but it sheds as much under light load, and does not wait for the service to fill.
 func (r Reading) pushBack(s signs) PushBack {
 	w := r.Steady
+	fullQueue, fullInWaves := s.fuller && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
 	switch {
-	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill(s) && r.Run.Capacity == 0 && !(s.fuller && r.Level && r.waited(w)):
+	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill(s) && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
 	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && (!r.Growing || r.waited(w))):
 		return Deadline
-	case s.countsRate && !(s.fuller && r.Cycles.Bursty) && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.heldWanders):
+	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.heldWanders):
 		return Rate
 	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections:
 		return Rate
