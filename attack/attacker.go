@@ -35,7 +35,9 @@ type Attacker struct {
 	life     context.Context // ends with Close
 	end      context.CancelFunc
 	workers  sync.WaitGroup
-	inFlight atomic.Int64 // written under mu
+	inFlight atomic.Int64  // written under mu
+	relieved atomic.Bool   // the watch is
+	resume   chan struct{} // wakes the watch once it is not
 
 	// mu guards what follows, every flight, and the connections of every origin.
 	// Samples are recorded under it, which keeps them in order with stalls.
@@ -79,6 +81,7 @@ func newAttacker(ctx context.Context, config Config, recorder *history.Recorder,
 		room:     config.room(descriptors.Limit()),
 		dial:     (&net.Dialer{KeepAlive: -1}).DialContext,
 		newTimer: timer.New,
+		resume:   make(chan struct{}, 1),
 		retries:  map[*time.Timer]struct{}{},
 	}
 	a.life, a.end = context.WithCancel(context.WithoutCancel(ctx))

@@ -71,6 +71,7 @@ func (a *Attacker) Send(ctx context.Context, phase int, start time.Time, load Lo
 			break
 		}
 	}
+	a.relieve(false)
 	if !d.more && sleep.Until(ctx, start.Add(load.Duration)) == nil {
 		return nil
 	}
@@ -173,7 +174,9 @@ func (d *dispatcher) turn() time.Time {
 		gap = wideTurnGap
 	}
 	d.last = began
-	return latest(latest(d.release, began.Add(gap)), time.Now().Add(leastSleep))
+	wake := latest(latest(d.release, began.Add(gap)), a.tend().Add(leastSleep))
+	a.relieve(wake.Sub(began) <= tick)
+	return wake
 }
 
 // cutShort accounts for the requests that were due, but not yet sent, when the phase was cut short.

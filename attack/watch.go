@@ -18,6 +18,7 @@ type clock struct {
 	seen    time.Time
 	stalled time.Duration // in all
 	grace   time.Time     // until then nothing times out: replies that came during a stall are still being read
+	expired time.Time     // when grace last let timeouts through
 }
 
 // now is the one way to read the time, under the attacker's lock. Whichever
@@ -36,22 +37,40 @@ func (a *Attacker) now() time.Time {
 // watch notices stalls and deadlines until Close.
 func (a *Attacker) watch(sleep *timer.Timer) {
 	defer sleep.Close()
-	var held time.Time // since when grace has held timeouts back
-	for {
-		a.mu.Lock()
-		now := a.now()
-		// One stall after another must not put timeouts off for good.
-		if now.After(a.clock.grace) || now.Sub(held) > mostGrace+time.Second {
-			a.expire(now)
-			held = now
-		}
-		resets := len(a.unflushed) > 0
-		a.mu.Unlock()
-		if resets {
-			a.flush()
-		}
-		if sleep.Until(a.life, now.Add(tick)) != nil {
-			return
+	for sleep.Until(a.life, a.tend().Add(tick)) == nil {
+		for a.relieved.Load() && a.life.Err() == nil {
+			select {
+			case <-a.resume:
+			case <-a.life.Done():
+			}
 		}
 	}
+}
+
+// relieve lets the watch rest while the dispatcher wakes every tick anyway, and tends
+// in its place. Waking costs more than all else that either of them does.
+func (a *Attacker) relieve(relieved bool) {
+	if a.relieved.Swap(relieved) && !relieved {
+		select {
+		case a.resume <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// tend reads the clock, ends the flights whose time is up, and returns the time.
+func (a *Attacker) tend() time.Time {
+	a.mu.Lock()
+	now, c := a.now(), &a.clock
+	// One stall after another must not put timeouts off for good.
+	if now.After(c.grace) || now.Sub(c.expired) > mostGrace+time.Second {
+		a.expire(now)
+		c.expired = now
+	}
+	resets := len(a.unflushed) > 0
+	a.mu.Unlock()
+	if resets {
+		a.flush()
+	}
+	return now
 }
