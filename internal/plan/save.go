@@ -28,6 +28,9 @@ func (r *Request) YAML() string {
 	flags.Values = maps.Clone(flags.Values)
 	delete(flags.Values, "max-rate") // a probe's ceiling, not the request's
 	for flag, path := range flags.Values {
+		if flag == "requests-file" && path == "-" {
+			continue // standard input
+		}
 		if (strings.HasSuffix(flag, "-file") || slices.Contains([]string{"unix-socket", "proto", "proto-path"}, flag)) && !strings.HasPrefix(path, "${") {
 			if absolute, err := filepath.Abs(path); err == nil {
 				flags.Values[flag] = absolute

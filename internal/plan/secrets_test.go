@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -79,5 +80,12 @@ func TestASavedRequestHoldsNoCredential(t *testing.T) {
 	got := mustRead(t, saved+tail).Config.Requests[0].Targets[0]
 	if got.URL != "http://u:a@127.0.0.1:1/a?key=b" || got.Header.Get("X-Token") != "c" || got.Header.Get("Accept") != "text/plain" {
 		t.Errorf("read back as %+v", got)
+	}
+}
+
+func TestASavedRequestStillReadsStandardInput(t *testing.T) {
+	request := Request{flags: &Flags{Values: map[string]string{"requests-file": "-"}}}
+	if saved := request.YAML(); !regexp.MustCompile(`requests_file: ['"]?-`).MatchString(saved) {
+		t.Errorf("saved as\n%s", saved)
 	}
 }
