@@ -34,8 +34,9 @@ type sweepPage struct {
 
 // WriteHTML writes one page that needs no network and no scripts.
 func (s *Sweep) WriteHTML(w io.Writer) error {
-	shared := pageTemplate[strings.Index(pageTemplate, `{{- define "table"}}`):] // and the figure
-	t, err := template.New("sweep").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": table.titled}).Parse(sweepTemplate + shared)
+	const firstShared = `{{- define "table"}}`
+	_, shared, _ := strings.Cut(pageTemplate, firstShared) // and the figure
+	t, err := template.New("sweep").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": table.titled}).Parse(sweepTemplate + firstShared + shared)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ const (
 	// Each side of an edge has this many runs that agree. Verdicts drawn by a coin would do that for one pair
 	// in 16, so each value that has flipped adds a run.
 	leastAgreeing, mostAgreeing = 3, 7
-	mostInconclusive            = 2 // runs of a value, after which it is left alone
+	mostInconclusive            = 2 // runs of a value that has had no other verdict
 )
 
 // ErrOutOfRuns is why a sweep stops at its limit.
@@ -80,7 +80,7 @@ func (r *Result) next() *Point {
 			return &Point{Value: v}
 		}
 		for _, side := range []*Point{g.low(), g.high()} {
-			if r.narrow(g) && !r.confirmed(side) && side.count(assert.Inconclusive) <= mostInconclusive {
+			if r.narrow(g) && !r.confirmed(side) && side.count(assert.Inconclusive) < mostAgreeing {
 				return side
 			}
 		}
