@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -12,28 +13,31 @@ import (
 // the reply went out, so our own lateness can only make it look longer.
 func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 	var least history.Wait
-	var retries, early int
+	var sooner queueing.Series // than was asked, in seconds
 	for _, t := range traces {
 		for _, w := range t.Waits {
-			if retries++; retries == 1 || w.Took-w.Asked < least.Took-least.Asked {
+			if len(sooner) == 0 || w.Took-w.Asked < least.Took-least.Asked {
 				least = w
 			}
-			if w.Took < w.Asked-queueing.Hiccup {
-				early++
-			}
+			sooner = append(sooner, (w.Asked - w.Took).Seconds())
 		}
 	}
+	retries, early := len(sooner), sooner.Over(queueing.Hiccup.Seconds())
 	asked, took := units.Duration(least.Asked), units.Duration(least.Took)
 	unasked, seen := s.soonestRetry(proxy)
 	// A backoff of its own that is as long looks the same, unless it retried sooner when it was not asked to wait.
 	near := queueing.Seconds((1+queueing.Alike)*least.Asked.Seconds()) + queueing.QuickAnswer
+	tooSoon := fmt.Sprintf("%d of %d retries came before they were allowed, one %s after a reply that asked for %s", early, retries, took, asked)
 	var result Result
 	switch why := s.untraced(proxy); {
-	case early > 0 && !s.sharesIDs():
-		result = fail("%d of %d retries came before they were allowed, one %s after a reply that asked for %s", early, retries, took, asked).
+	case (2*early > retries || sooner.LastinglyOver(queueing.Hiccup.Seconds())) && !s.sharesIDs():
+		result = fail("%s", tooSoon).
 			advise("The dependency said when it would have room. Wait at least that long, or give up. If these are different calls for one request, give the fault a path.")
 	case why != nil:
 		result = *why
+	case early > 0:
+		result = inconclusive("%s", tooSoon).
+			advise("In a pause of the service, a call can time out before its reply is read. Run again.")
 	case retries < queueing.Few:
 		result = inconclusive("only %d retries followed a reply that asked for a wait", retries).
 			advise("Make the phase and the timeout several times as long as retry_after. If the service never retries, check that with max: 1.")

@@ -3,6 +3,7 @@ package assert
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
@@ -31,6 +32,12 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	everyone, most := s.only("").stretch(), max(callers(load), calling*load.Due(t.Sent))
 	most += queueing.Sure*math.Sqrt(most*(1-calling)) + float64(everyone.Sent.Count-t.Sent.Count) + math.Ceil(everyone.InFlight(everyone.Sent)[0])
 	traced := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return t.Request == "" })
+	// Retries in the background were still to come for the last requests.
+	var tail time.Duration
+	for _, trace := range traced {
+		tail = max(tail, trace.At[len(trace.At)-1]-trace.Ended)
+	}
+	toCome := max(made-callers(load), 0) * queueing.Ratio(tail, t.Duration-tail)
 	found := units.Number(math.Round(100*each)/100) + " calls to " + proxy + " for each request"
 	var result Result
 	switch {
@@ -46,7 +53,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")
-	case made > budget*callers(load)+1 || calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
+	case made+toCome > budget*callers(load)+rounding || calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
 		result = inconclusive("%s, which is not surely within the budget of %s, nor over it", found, units.Number(budget)).
 			advise("Put a calm phase first and make this one longer, or set budget a little above the service's own.")
 	default:
