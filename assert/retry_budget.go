@@ -38,6 +38,9 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		tail = max(tail, trace.At[len(trace.At)-1]-trace.Ended)
 	}
 	toCome := max(made-callers(load), 0) * queueing.Ratio(tail, t.Duration-tail)
+	// With no ids, such retries show as calls that still rise once the first requests have been answered.
+	early := t.From(t.Sent.Net.Percentile(100-100*queueing.Stray)).Part(0, 4)
+	rising := len(traced) == 0 && queueing.Ratio(calls.Begun(late).Sum(), callers(late)) > (1+queueing.Alike)*queueing.Ratio(calls.Begun(early).Sum(), callers(early))
 	found := units.Number(math.Round(100*each)/100) + " calls to " + proxy + " for each request"
 	var result Result
 	switch {
@@ -48,7 +51,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 			advise("A cap on attempts still multiplies the load when every call fails. Allow retries only up to a share of all calls, as with a bucket that successes refill.")
 	case failing < 1-queueing.Stray && 1+failing < budget*(1+queueing.Outliers) || t.Of(history.OK).Count == t.Sent.Count && !s.under(proxy, "status", "reset"):
 		result = inconclusive("%s, but too few of them failed to press a budget", found).advise("Fail every call, with status: 503.")
-	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray || mayStillRetry(traced, t.End) || t.Sent.Net.Percentile(100-100*queueing.Stray) > t.Duration/2:
+	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray || rising || mayStillRetry(traced, t.End) || t.Sent.Net.Percentile(100-100*queueing.Stray) > t.Duration/2:
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
