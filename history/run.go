@@ -30,6 +30,8 @@ type Run struct {
 	Shards      *Shards       `json:"shards,omitempty"`
 	Phases      []*Phase      `json:"phases"`
 
+	// Audit is set where an audit wrote the plan.
+	Audit *Audit `json:"audit,omitempty"`
 	// Timeouts has the requests with a timeout of their own. See [Run.TimeoutOf].
 	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
 	// Streams lists the requests whose replies may have events.

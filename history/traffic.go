@@ -17,6 +17,8 @@ type Traffic struct {
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
 
+	Earliest []time.Duration `json:"earliest,omitempty"` // when the first few calls began
+
 	Traces  []*Trace        `json:"traces,omitempty"` // of the first ids seen in the phase
 	Buckets []TrafficBucket `json:"buckets,omitempty"`
 }
@@ -92,7 +94,9 @@ func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
 	phase, t := p.current()
 	i := phase.index(now)
 	reach(&t.Buckets, i).merge(&TrafficBucket{Calls: 1, Peak: len(p.open)})
-	t.Calls++
+	if t.Calls++; len(t.Earliest) < maxEarliest {
+		t.Earliest = append(t.Earliest, now)
+	}
 	return &Call{proxy: p, trace: p.trace(t, id, now)}
 }
 

@@ -62,7 +62,7 @@ complete -o default -F _overload overload
 
 func bashCompletion(app *cli.App) string {
 	arguments := map[string][]string{"completion": shells}
-	for _, demo := range demos.All() {
+	for _, demo := range append(demos.All(), demos.Audit) {
 		arguments["demo"] = append(arguments["demo"], demo.Name)
 	}
 	var names []string

@@ -38,7 +38,7 @@ func demoCommand() *cli.Command {
 
 func listDemos(w io.Writer) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, demo := range demos.All() {
+	for _, demo := range append(demos.All(), demos.Audit) {
 		fmt.Fprintf(table, "%s\t%s\n", demo.Name, demo.Summary)
 	}
 	table.Flush()
@@ -46,7 +46,7 @@ func listDemos(w io.Writer) {
 
 func findDemo(args []string) (demos.Demo, error) {
 	var names []string
-	for _, demo := range demos.All() {
+	for _, demo := range append(demos.All(), demos.Audit) {
 		if len(args) == 0 || len(args) == 1 && strings.EqualFold(args[0], demo.Name) {
 			return demo, nil
 		}
@@ -66,6 +66,8 @@ func demoAction(c *cli.Context) error {
 	case c.Bool("list"):
 		listDemos(c.App.Writer)
 		return nil
+	case demo.Name == demos.Audit.Name:
+		return auditDemo(c)
 	case c.Bool("plan"):
 		source, err := readyMade(demo.Steps[0].Plan)
 		if err == nil {

@@ -17,6 +17,7 @@ func main() { os.Exit(execute(os.Args)) }
 func commands() []*cli.Command {
 	return []*cli.Command{
 		demoCommand(),
+		auditCommand(),
 		probeCommand(),
 		runCommand(),
 		sweepCommand(),
@@ -47,7 +48,7 @@ func newApp() *cli.App {
 		HelpName:                  "overload",
 		Usage:                     "show what an HTTP service does when it cannot keep up",
 		UsageText:                 "overload COMMAND [ARGUMENTS] [FLAGS]",
-		Description:               "Start with `overload demo`, then try `overload probe URL` on a service of your own.\n\n" + exitCodeHelp,
+		Description:               "Start with `overload demo`, then try `overload audit URL` on a service of your own.\n\n" + exitCodeHelp,
 		Version:                   buildVersion(),
 		Commands:                  commands(),
 		DisableSliceFlagSeparator: true,                         // headers and checks hold commas

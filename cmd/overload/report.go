@@ -3,10 +3,12 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/report"
 )
 
@@ -30,6 +32,9 @@ func reportAction(c *cli.Context) error {
 	runs, err := readHistories(c.Args().Slice())
 	if err != nil {
 		return usageError(err)
+	}
+	if slices.ContainsFunc(runs, func(run *history.Run) bool { return run.Audit != nil }) && (!audit.Is(runs) || c.IsSet("against")) {
+		return usagef("an audit's history is read alone: to compare, save its plans with --save and run those")
 	}
 	result := report.New(runs)
 	if c.IsSet("against") {

@@ -7,7 +7,7 @@ var keys = map[string][]string{
 		"arrivals", "max_rate", "max_in_flight", "protocol", "keep_alive", "connect_to", "unix_socket", "tls", "connections", "proto", "proto_path",
 	},
 	"tls":     {"ca_file", "cert_file", "key_file", "server_name", "insecure"},
-	"service": {"run", "env", "dir", "ready", "ready_timeout"},
+	"service": {"run", "env", "env_file", "via", "dir", "ready", "ready_timeout"},
 	"proxy":   {"upstream", "listen", "protocol", "correlate", "upstream_tls", "tls"},
 	"request": {
 		"url", "method", "headers", "body", "body_file", "requests_file", "rehost", "weight", "expect", "degraded", "rejected", "retry", "timeout", "keep_alive", "stream",

@@ -25,7 +25,7 @@ func (r *reader) readServices(n *yaml.Node) {
 		config := service.Config{
 			Name:         e.name,
 			Args:         r.command(f["run"]),
-			Env:          r.environment(f["env"]),
+			Env:          r.serviceEnvironment(f),
 			Dir:          r.source.Dir,
 			Ready:        r.ready(f["ready"]),
 			ReadyTimeout: r.duration(f["ready_timeout"], defaultReadyTimeout, maxTimeout),

@@ -34,6 +34,7 @@ type page struct {
 	Passed   []check // shown when nothing else explains the verdict
 	Several  bool    // there is more than one run
 	Against  *table
+	Audit    *auditView
 	Sections []section
 }
 
@@ -89,6 +90,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	}
 	var d drawing
 	p := r.page(&d)
+	if r.audit != nil {
+		r.auditPage(&p, anchors)
+	}
 	if d.err != nil {
 		return fmt.Errorf("drawing a chart: %w", d.err)
 	}

@@ -19,11 +19,14 @@ type document struct {
 }
 
 // WriteJSON writes the report for programs. A probe on its own has a format of
-// its own, which schema/probe.schema.json describes.
+// its own, which schema/probe.schema.json describes, and so has an audit.
 func (r *Report) WriteJSON(w io.Writer) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
+	if r.audit != nil {
+		return e.Encode(r.audit.Result)
+	}
 	if result := r.loneProbe(); result != nil && r.against == nil {
 		return e.Encode(result)
 	}

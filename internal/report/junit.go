@@ -54,8 +54,12 @@ type junitReason struct {
 func (r *Report) WriteJUnit(w io.Writer) error {
 	all := junitSuites{Name: "overload"}
 	names := distinct{}
-	for _, run := range r.runs {
-		all.Suites = append(all.Suites, run.junit(names.of(text.Plain(run.title()))))
+	if r.audit != nil {
+		all.Suites = append(all.Suites, r.audit.junit())
+	} else {
+		for _, run := range r.runs {
+			all.Suites = append(all.Suites, run.junit(names.of(text.Plain(run.title()))))
+		}
 	}
 	for _, e := range r.errors {
 		lines := text.Lines("could not run: " + e.Message)

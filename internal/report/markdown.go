@@ -18,6 +18,11 @@ func (r *Report) WriteMarkdown(w io.Writer) error {
 	var m markdown
 	heading, words := r.headline()
 	m.block("## %s%s: %s", marks[r.verdict()], heading.Text, escaped(words))
+	if r.audit != nil {
+		m.audit(r.audit)
+		_, err := m.WriteTo(w)
+		return err
+	}
 	for _, e := range r.errors {
 		m.block("**%s** could not run:", escaped(e.Plan))
 		m.block("    %s", strings.Join(text.Lines(e.Message), "\n    "))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -20,6 +21,7 @@ type Report struct {
 	runs    []*run
 	errors  []runError
 	against *against
+	audit   *audited // if the runs are an audit's
 }
 
 // runError is a plan that could not run.
@@ -33,6 +35,9 @@ func New(runs []*history.Run) *Report {
 	r := &Report{runs: []*run{}}
 	for i, judgement := range assert.Judge(runs) {
 		r.runs = append(r.runs, newRun(runs[i], judgement))
+	}
+	if audit.Is(runs) {
+		r.audit = &audited{audit.Read(runs)}
 	}
 	return r
 }
@@ -64,6 +69,9 @@ func (r *Report) Verdict() assert.Verdict {
 }
 
 func (r *Report) verdict() assert.Verdict {
+	if r.audit != nil {
+		return r.audit.Verdict
+	}
 	var verdicts []assert.Verdict
 	for _, run := range r.runs {
 		if run.Verdict != none {
@@ -113,6 +121,9 @@ func having(checks []check, v assert.Verdict) []check {
 
 // headline is the whole report in a word and a line. A probe gives a behaviour where a plan gives a verdict.
 func (r *Report) headline() (heading cell, words string) {
+	if a := r.audit; a != nil {
+		return cell{label(a.Verdict), string(a.Verdict)}, a.summary()
+	}
 	if result := r.loneProbe(); result != nil && (r.verdict() == none || result.Behaviour == "") {
 		return behaviour(result)
 	}

@@ -47,6 +47,11 @@ func (t *Terminal) Runs(r *Report) error {
 
 // Finish prints the remaining runs, the comparisons and the verdict.
 func (t *Terminal) Finish(r *Report) error {
+	if r.audit != nil {
+		t.measure()
+		t.screen.audit(r.audit)
+		return t.flush()
+	}
 	if err := t.Runs(r); err != nil {
 		return err
 	}

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+)
+
+const holds, breaks = "proxy.db.calls <= 4", "proxy.db.calls <= 2"
+
+// threeCalls is the run of a question's plan, with those checks.
+func threeCalls(step string, checks ...string) *history.Run {
+	return &history.Run{
+		Plan: step, Timeout: time.Second, Requests: []string{"a"}, Proxies: []history.Proxy{{Name: "db", HTTP: true}},
+		Audit: &history.Audit{Step: step, Dependency: "db"},
+		Phases: []*history.Phase{{
+			Name: "p", Drain: true, Duration: time.Second, End: time.Second, Width: 100 * time.Millisecond, Checks: checks,
+			Traffic: map[string]*history.Traffic{"db": {Calls: 3, Buckets: []history.TrafficBucket{{Calls: 3}}}},
+		}},
+	}
+}
+
+func asking(name string, roles ...string) history.Question {
+	q := history.Question{Name: name, Dependency: "db", Plan: name}
+	for i, role := range roles {
+		q.Checks = append(q.Checks, history.AuditsCheck{Index: i, Role: role})
+	}
+	return q
+}
+
+func TestChecksBecomeAFinding(t *testing.T) {
+	for _, c := range []struct {
+		check, other, role string
+		want               assert.Verdict
+	}{
+		{holds, holds, "", assert.Pass},
+		{holds, breaks, "", assert.Fail},
+		{holds, breaks, premise, assert.Inconclusive},
+		{breaks, breaks, premise, assert.Inconclusive},
+		{holds, breaks, proviso, assert.Inconclusive},
+		{breaks, breaks, proviso, assert.Fail},
+	} {
+		f := answer(asking(retries, "", c.role), []*history.Run{threeCalls(retries, c.check, c.other)})
+		if f.Verdict != c.want || (f.Harm != "") != (c.want == assert.Fail) || f.Evidence["value"] != 3 {
+			t.Errorf("%+v: %+v", c, f)
+		}
+	}
+}
+
+func TestMissingEvidenceIsNoPass(t *testing.T) {
+	doubted, interrupted := asking(retries, ""), threeCalls(retries, holds)
+	doubted.Doubt, interrupted.Interrupted = notReached, true
+	for name, f := range map[string]Finding{
+		"a doubt":         answer(doubted, []*history.Run{threeCalls(retries, holds)}),
+		"no run":          answer(asking(retries, ""), []*history.Run{threeCalls(survival, holds)}),
+		"a missing check": answer(asking(retries, "", ""), []*history.Run{threeCalls(retries, holds)}),
+		"only a premise":  answer(asking(retries, premise), []*history.Run{threeCalls(retries, holds)}),
+		"an interrupt":    answer(asking(retries, ""), []*history.Run{interrupted}),
+	} {
+		if f.Verdict != assert.Inconclusive {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+}
+
+func TestADeathUnderAnyFaultIsHeldAgainstSurvival(t *testing.T) {
+	runs := []*history.Run{threeCalls(survival, holds), threeCalls(retries, holds)}
+	runs[1].Exits = []history.Exit{{Service: "s", Status: "exit status 1"}}
+	runs[0].Audit.Questions = []history.Question{{Name: leaks, Skipped: "why"}, asking(retries, ""), asking(survival, "")}
+	var got []string
+	result := Read(runs)
+	for _, f := range result.Findings {
+		got = append(got, f.Question+" "+string(f.Verdict))
+	}
+	if want := "survival fail, retries inconclusive, leaks skipped"; strings.Join(got, ", ") != want || result.Verdict != assert.Fail {
+		t.Errorf("%s: %v, want %s", result.Verdict, got, want)
+	}
+}
+
+func TestSkippedQuestionsLeaveTheVerdictAloneUnlessAllAre(t *testing.T) {
+	run := threeCalls(retries, holds)
+	run.Audit.Questions = []history.Question{{Name: leaks, Skipped: "why"}, asking(retries, "")}
+	if got := Read([]*history.Run{run}).Verdict; got != assert.Pass {
+		t.Errorf("one passed and one skipped: %s", got)
+	}
+	run.Audit.Questions = run.Audit.Questions[:1]
+	if got := Read([]*history.Run{run}).Verdict; got != assert.Inconclusive {
+		t.Errorf("all skipped: %s", got)
+	}
+}

@@ -1,0 +1,181 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+)
+
+const (
+	mostAttempts = 4
+	// This many attempts need a wait between them, and one under leastWait is none.
+	hastyAttempts = 3
+	leastWait     = 8 * time.Millisecond
+	// An answer quicker than this waited for no timeout.
+	leastTimeout = 20 * time.Millisecond
+
+	// Phases and variants that the facts are read from.
+	phaseOutage = "outage"
+	dead        = "dead"
+	slow        = "slow"
+	hung        = "hung"
+)
+
+// LeastIsolated is the share of ok that a request must keep while a dependency that it never calls is down.
+const LeastIsolated = 0.95
+
+// about begins a plan that sends the request which calls a dependency most.
+func (k *knowledge) about(step string, d *dependency) *draft {
+	request := d.callers[0]
+	return &draft{step: step, dependency: d.name, request: request, phases: calm([]rate{{request: request, perSecond: k.gentle()}}, lasting(500*time.Millisecond, 3, k.gentle()))}
+}
+
+func givesUp(d *dependency, within time.Duration) check {
+	return check{text: fmt.Sprintf("gives_up: {proxy: %q, request: %q, within: %s}", d.name, d.callers[0], span(within))}
+}
+
+// patience is a little under what the callers of a dependency's request wait.
+func (k *knowledge) patience(d *dependency) time.Duration { return k.timeouts[d.callers[0]] * 9 / 10 }
+
+// responseTimeout sends one request, so that no queue adds to its wait.
+func (k *knowledge) responseTimeout(d *dependency, withBody bool) *draft {
+	if d.shared {
+		return k.unanswered(responseTimeout, d, "blackhole", k.patience(d), 1)
+	}
+	plan := k.about(responseTimeout, d)
+	stuck := single("stuck", plan.request, k.timeouts[plan.request]+300*time.Millisecond).under("hang", givesUp(d, k.patience(d)))
+	if withBody {
+		stuck.fault, stuck.variants = "", []variant{{"no_reply", "hang"}, {"no_body", "{hang: body}"}}
+		plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
+			t := runs[1].Phases[len(plan.phases)-1].Traffic[d.name]
+			if found.Verdict == assert.Inconclusive && t != nil && t.Abandoned.Count()+t.Stuck.Count() == 0 {
+				return k.responseTimeout(d, false), "" // the replies have no body to hold back
+			}
+			return nil, ""
+		}
+	}
+	plan.phases = append(plan.phases, stuck)
+	return plan
+}
+
+func (k *knowledge) connectTimeout(d *dependency) *draft {
+	return k.unanswered(connectTimeout, d, "{blackhole: connect}", k.patience(d), 1)
+}
+
+// unanswered times the service's answers under a black hole. The check passes only on a wait that is
+// near its limit, so a short timeout takes a second run; and so do stale connections, which fail at once.
+func (k *knowledge) unanswered(step string, d *dependency, fault string, within time.Duration, requests int) *draft {
+	const gap, severalRequests = 500 * time.Millisecond, 5
+	plan := k.about(step, d)
+	gone := single("gone", plan.request, gap).under(fault, givesUp(d, within))
+	if requests > 1 {
+		gone.rates[0].perSecond, gone.duration = 1/gap.Seconds(), time.Duration(requests)*gap
+	}
+	plan.phases = append(plan.phases, phase{name: "going", duration: 200 * time.Millisecond, fault: fault}, gone)
+	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
+		switch waited := seconds(found.Evidence["longest_ms"] / 1000); {
+		case found.Verdict != assert.Inconclusive || within < k.patience(d):
+		case waited > 2*k.usual[plan.request]+leastTimeout && 5*waited < within:
+			return k.unanswered(step, d, fault, 5*waited, requests), ""
+		case requests == 1:
+			return k.unanswered(step, d, fault, within, severalRequests), ""
+		}
+		return nil, ""
+	}
+	return plan
+}
+
+// retries counts the calls of one request while all fail. If there are enough to need waits, a second
+// run tests that the answer takes longer than it would with none; atOnce is that time.
+func (k *knowledge) retries(d *dependency, atOnce time.Duration) *draft {
+	plan, fault := k.about(retries, d), "reset"
+	if d.http {
+		fault = "{status: 503}"
+	}
+	calls := "proxy." + d.name + ".calls"
+	quiet := len(plan.phases)
+	counted := single("failing", plan.request, min(k.timeouts[plan.request], 3*time.Second)).under(fault,
+		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
+		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
+	if d.fanOut > 1 {
+		counted.checks = append(counted.checks, check{text: fmt.Sprint(calls, " <= ", max(hastyAttempts-1, d.fanOut)), role: proviso,
+			means: "the request makes several calls, which cannot be told from attempts"})
+	}
+	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: fault}, counted)
+	if atOnce > 0 {
+		// A pause can pass for a wait, but hardly twice. The calls in between keep a breaker closed.
+		waits := check{text: "all.max >= " + span(atOnce), means: "one request made three attempts or more with no wait between them"}
+		plan.phases[quiet+1].checks = append(counted.checks, waits)
+		plan.phases = append(plan.phases, phase{name: "healed", rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.gentle()), drain: true},
+			single("failing-again", plan.request, 200*time.Millisecond).under(fault, waits))
+	}
+	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.gentle()), fault: fault})
+	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
+		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
+		t := p.Traffic[d.name]
+		switch {
+		case before != nil && before.Calls > 0 && t != nil && t.Calls >= hastyAttempts:
+			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as one request's attempts"
+		case found.Verdict == assert.Pass && atOnce == 0 && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
+			gaps := len(t.Earliest) - 1
+			work := max(p.Tally(plan.request).Net.Max()-(t.Earliest[gaps]-t.Earliest[0]), 0)
+			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[gaps] {
+				return nil, "it went on calling after it had answered, and was not seen to stop"
+			}
+			return k.retries(d, work+time.Duration(gaps)*leastWait), ""
+		}
+		return nil, ""
+	}
+	return plan
+}
+
+// bystanders are the requests that never call a dependency.
+func (k *knowledge) bystanders(d *dependency) []string {
+	return slices.DeleteFunc(slices.Clone(k.requests), func(name string) bool { return slices.Contains(d.callers, name) })
+}
+
+// isolation sends as much as the service takes with ease, so that calls which wait fill whatever they share.
+func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
+	const mostCalls = 300.0 // a second
+	plan := k.about(isolation, d)
+	pace, timeout := min(mostCalls, k.maxRate/2), k.timeouts[plan.request]
+	if k.capacity > 0 {
+		pace = min(pace, 0.6*k.capacity)
+	}
+	rates := []rate{{request: plan.request, perSecond: pace}}
+	var checks []check
+	for _, name := range k.bystanders(d) {
+		rates = append(rates, rate{request: name, perSecond: min(k.gentle(), 10)})
+		checks = append(checks, check{text: fmt.Sprintf("request.%s.ok.share >= %.0f%%", name, 100*LeastIsolated), means: name + ", which never calls it, failed too"})
+		if fresh {
+			plan.fresh = append(plan.fresh, name)
+		}
+	}
+	plan.phases = append(calm(rates, lasting(time.Second, 3, rates[1].perSecond)), phase{
+		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, rates[1].perSecond), checks: checks,
+		variants: []variant{{slow, "{latency: " + span(timeout*2/5) + "}"}, {hung, "hang"}},
+	})
+	return plan
+}
+
+// survival takes the dependency away and brings it back. A service that is slow to return gets a second, longer run.
+func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
+	rates, enough := k.each(k.gentle()), lasting(time.Second, enoughSamples*3/4, k.gentle())
+	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], phases: append(calm(rates, enough),
+		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, k.gentle()), fault: "refuse"},
+		phase{name: "back", rates: rates, duration: within + enough, checks: []check{
+			{text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
+			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
+		}},
+	)}
+	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
+		if found.Verdict != assert.Pass && len(runs[0].Exits) == 0 && within < longestGrace {
+			return k.survival(d, longestGrace+5*time.Second), ""
+		}
+		return nil, ""
+	}
+	return plan
+}

@@ -1,0 +1,127 @@
+package audit
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+)
+
+const stepSurge = "surge"
+
+const (
+	overloadFactor = 3.0
+	leastOverload  = 2.0 // under this, the checks on a queue cannot tell
+	leastGoodput   = 0.8
+	capacityBack   = 0.85
+	enoughSamples  = 40  // twice what most checks need
+	enoughRejected = 150 // for a p99
+	// Kubernetes kills a pod this long after SIGTERM, and breakers commonly stay open for as long.
+	longestGrace = 30 * time.Second
+	// A request that takes this long is seen to be served after a signal.
+	slowEnough = 200 * time.Millisecond
+)
+
+func (k *knowledge) times(multiple float64) []rate {
+	return []rate{{k.main, multiple * k.capacity, k.capacity}}
+}
+
+// lasting is long enough for some requests at a rate.
+func lasting(least time.Duration, requests, perSecond float64) time.Duration {
+	return max(least, seconds(requests/perSecond)).Round(100 * time.Millisecond)
+}
+
+// warm lets the service open its connections. Its last rate is the lowest.
+func warm(rates []rate) phase {
+	return phase{name: "warm", rates: rates, duration: lasting(500*time.Millisecond, 1, rates[len(rates)-1].perSecond)}
+}
+
+// calm opens a plan: the service warms up, and is then seen to be well.
+func calm(rates []rate, duration time.Duration) []phase {
+	return []phase{
+		warm(rates),
+		{name: "calm", rates: rates, duration: duration, drain: true, checks: []check{{text: "ok.share >= 90%", role: premise, means: "it was not well even before the test"}}},
+	}
+}
+
+// surge asks four questions of one overload.
+func (k *knowledge) surge(withRecovery bool) *draft {
+	timeout, factor := k.timeouts[k.main], min(overloadFactor, k.maxRate/k.capacity)
+	light := []rate{{request: k.main, perSecond: min(0.3*k.capacity, 100)}}
+	share := fmt.Sprintf("request.%s.ok.rate >= ", k.main)
+	d := &draft{step: stepSurge, request: k.main, phases: append(calm(light, lasting(2*time.Second, enoughSamples, light[0].perSecond)),
+		// A queue with no limit goes on answering in time for one and a half timeouts.
+		phase{name: "surge", rates: k.times(factor), duration: lasting(max(timeout*8/5, 5*time.Second), enoughRejected, (factor-1)*k.capacity), checks: []check{
+			{question: bounded, text: "queue_bounded"}, {question: fastRejections, text: "rejections_fast"},
+		}},
+		phase{name: "sustained", rates: k.times(factor), duration: lasting(3*time.Second, enoughSamples, k.capacity), checks: []check{
+			{question: goodput, text: share + perSecond(leastGoodput*k.capacity), saved: fmt.Sprint(share, leastGoodput, "x capacity"),
+				means: "under overload it served less than 80% of its capacity"},
+		}},
+	)}
+	if within := max(2*timeout, 4*time.Second); withRecovery {
+		d.phases = append(d.phases, phase{name: "after", rates: light, duration: within + lasting(2*time.Second, enoughSamples, light[0].perSecond), checks: []check{
+			{question: recovery, text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
+		}})
+	}
+	return d
+}
+
+// leaks compares what it serves at its capacity, before and after callers hang up. It never
+// overloads the service, so what another question would find does not show here.
+func (k *knowledge) leaks() *draft {
+	served, full := fmt.Sprintf("request.%s.ok.rate >= ", k.main), lasting(max(3*time.Second, 10*k.usual[k.main]), enoughSamples, k.capacity)
+	return &draft{step: leaks, request: k.main, phases: []phase{
+		warm(k.times(0.3)),
+		{name: "before", rates: k.times(1), duration: full, drain: true, checks: []check{
+			{text: served + perSecond(0.7*k.capacity), saved: served + "0.7x capacity", role: premise, means: "it was short of its capacity before any caller hung up"},
+		}},
+		// Random arrivals make some hang up in the queue, and others at work.
+		{name: "hang-ups", rates: k.times(0.9), duration: full, keys: fmt.Sprintf("arrivals: poisson\nabandon: {after: %s}", span(k.usual[k.main]/2)), checks: []check{
+			{text: "abandoned.count >= 20", role: proviso, means: "it answered before callers could hang up"},
+		}},
+		{name: "rest", duration: max(k.timeouts[k.main]/2, 2*time.Second)},
+		{name: "after", rates: k.times(1), duration: full, checks: []check{
+			{text: fmt.Sprint(served, capacityBack, "x phase.before"), means: "its capacity did not come back after callers hung up"},
+		}},
+	}}
+}
+
+// gracefulStop needs requests that stay in flight for a while. It slows a dependency to get them,
+// and with none, or if that fails them, it fills the queue.
+func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draft {
+	d := &draft{step: gracefulStop, request: k.main}
+	usual := k.usual[k.main]
+	busy := phase{name: "busy", duration: max(1500*time.Millisecond, 3*usual)}
+	workers := max(k.capacity*usual.Seconds(), 1)
+	if k.capacity == 0 {
+		workers = 10 // it kept up with all that we sent
+	}
+	pace := 0.7 * workers / usual.Seconds()
+	switch {
+	case usual >= slowEnough:
+	case slowed != nil:
+		d.dependency, busy.fault = slowed.name, "{latency: "+span(slowEnough)+"}"
+		pace = 0.9 * workers / (usual + slowEnough*time.Duration(slowed.fanOut)).Seconds()
+	case k.capacity > 0:
+		pace, busy.duration = leastOverload*k.capacity, 600*time.Millisecond
+	}
+	busy.rates = []rate{{request: k.main, perSecond: min(pace, k.maxRate)}}
+	light := []rate{{request: k.main, perSecond: min(k.gentle(), pace)}}
+	d.phases = append(calm(light, lasting(500*time.Millisecond, 3, light[0].perSecond)), busy, phase{
+		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, fault: busy.fault, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
+		checks: []check{{text: fmt.Sprintf("drains: {service: %q, within: %s}", k.service, span(within))}},
+	})
+	d.review = func(_ []*history.Run, found Finding) (*draft, string) {
+		lost, counted := found.Evidence["lost"]
+		switch {
+		case found.Verdict == assert.Fail && counted && lost == 0 && within < longestGrace:
+			return k.gracefulStop(slowed, longestGrace), "" // it is only slow to exit
+		case found.Verdict == assert.Inconclusive && d.dependency != "":
+			return k.gracefulStop(nil, within), ""
+		}
+		return nil, ""
+	}
+	return d
+}

@@ -1,0 +1,129 @@
+package audit
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/plan"
+)
+
+// shop is a subject with a password in its env file, a token in a header, and a dependency that listens.
+func shop(t *testing.T, scheme, timeout string) *Subject {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	env := "SELF=http://localhost:3000\nDB_PASSWORD=abc:1234\nBUCKET=s3://pictures\nSTOCK_URL=" + scheme + "://ada:hunter2@" + listener.Addr().String() + "/x\n"
+	if err := os.WriteFile(".env", []byte(env), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var requests []*plan.Request
+	for _, url := range []string{"http://127.0.0.1:3000/orders", "http://127.0.0.1:3000/healthz"} {
+		request, err := plan.Flags{URL: url, Headers: []string{"Authorization: Bearer sesame123"}, Values: map[string]string{"timeout": timeout}}.Request()
+		if err != nil {
+			t.Fatal(err)
+		}
+		requests = append(requests, request)
+	}
+	s, err := FromRequests(requests, Start{Run: "npm start", EnvFile: ".env"}, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.wire(t.Context()); len(s.dependencies) != 1 || s.dependencies[0].skipped != "" {
+		t.Fatalf("dependencies: %+v, want STOCK_URL alone", s.dependencies)
+	}
+	return s
+}
+
+// informed is an auditor that has explored and measured.
+func informed(s *Subject, capacity float64) *auditor {
+	a := &auditor{Options: Options{Questions: Questions()}, subject: s, knowledge: s.known(), record: new(history.Audit)}
+	a.main, a.capacity, a.usual = "orders", capacity, map[string]time.Duration{"orders": seconds(4 / capacity), "healthz": time.Millisecond}
+	s.dependencies[0].callers, s.dependencies[0].fanOut = []string{"orders"}, 1
+	a.listQuestions()
+	return a
+}
+
+func TestEveryQuestionGetsAPlanThatCanPassAndBeSaved(t *testing.T) {
+	t.Setenv("AUTHORIZATION", "x")
+	for _, c := range []struct {
+		scheme, timeout string
+		capacity        float64
+	}{{"http", "5s", 100}, {"postgres", "1s", 5}, {"redis", "30s", 2000}, {"https", "200ms", 400}} {
+		a := informed(shop(t, c.scheme, c.timeout), c.capacity)
+		var asked []string
+		for _, d := range a.drafts() {
+			names := namesOf(a.askedBy(d))
+			asked = append(asked, names...)
+			p, err := a.subject.planFor(d, names)
+			if err != nil {
+				t.Fatalf("%v: %s: %v", c, d.step, err)
+			}
+			if warnings := p.Warnings(p.Variants, nil); len(warnings) > 0 {
+				t.Errorf("%v: %s: %v", c, d.step, warnings)
+			}
+			if want := "STOCK_URL=" + c.scheme + "://ada:hunter2@" + p.Proxies[0].Listen + "/x"; !slices.Contains(p.Services[0].Env, want) {
+				t.Errorf("%v: the service gets %v, want %s", c, p.Services[0].Env, want)
+			}
+			for _, q := range a.askedBy(d) {
+				saved := a.subject.saved(d, *q, "gate/plans")
+				if strings.Contains(saved, "hunter2") || strings.Contains(saved, "sesame") {
+					t.Errorf("a secret was saved:\n%s", saved)
+				}
+				dir, _ := filepath.Abs("gate/plans")
+				again, err := plan.Read(plan.Source{File: "saved", Dir: dir, Data: []byte(saved)})
+				if err != nil || again.Services[0].Dir != p.Services[0].Dir || !again.Variants[0].HasChecks() {
+					t.Errorf("%v: %s: %v\n%s", c, q.Name, err, saved)
+				}
+			}
+		}
+		if !slices.Equal(slices.Sorted(slices.Values(asked)), slices.Sorted(slices.Values(Questions()))) {
+			t.Errorf("%v: asked %v", c, asked)
+		}
+	}
+}
+
+func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	a.capacity, a.unknown = 0, "too fast"
+	if drafts := a.drafts(); len(drafts) != 6 {
+		t.Errorf("%d plans, want the five of the dependency and graceful_stop", len(drafts))
+	}
+	for _, q := range a.record.Questions {
+		if overloads := slices.Contains([]string{bounded, fastRejections, goodput, recovery, leaks}, q.Name); overloads != (q.Doubt == "too fast") {
+			t.Errorf("%s: %q", q.Name, q.Doubt)
+		}
+	}
+}
+
+func TestChoose(t *testing.T) {
+	if got, err := Choose([]string{"Leaks, graceful-stop", "retries"}, []string{"retries"}); err != nil || !slices.Equal(got, []string{leaks, gracefulStop}) {
+		t.Errorf("%v, %v", got, err)
+	}
+	if _, err := Choose([]string{"bonded"}, nil); err == nil || !strings.Contains(err.Error(), bounded) {
+		t.Errorf("%v, want a suggestion", err)
+	}
+	if _, err := Choose([]string{leaks}, []string{leaks}); err == nil {
+		t.Error("no question is left, and that was accepted")
+	}
+}
+
+func TestAnotherHostIsKnownBeforeAnythingIsSent(t *testing.T) {
+	request, err := plan.Flags{URL: "http://127.0.0.1:3000/"}.Request()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := FromRequests([]*plan.Request{request}, Start{Run: "serve", Dependencies: []string{"FAR=https://stock.invalid", "NEAR=localhost:6379"}}, "")
+	if err != nil || !slices.Equal(s.Remote(), []string{"FAR"}) {
+		t.Errorf("%+v, %v", s, err)
+	}
+}

@@ -1,0 +1,146 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
+)
+
+// The plans that ask no question.
+const (
+	stepFirst  = "first"
+	stepSurvey = "survey"
+	stepProbe  = "probe"
+)
+
+const (
+	gentlest      = 20.0 // requests a second, at most, where the load is not the point
+	surveySamples = 10
+)
+
+// knowledge is what the audit has learnt of the service, and writes its plans from.
+type knowledge struct {
+	requests []string
+	timeouts map[string]time.Duration
+	usual    map[string]time.Duration // each request's answer, when idle
+	service  string
+	maxRate  float64
+
+	main     string  // the request that overloads it
+	capacity float64 // for that one; 0 if it is not known
+	unknown  string  // why not
+}
+
+func (k *knowledge) each(perSecond float64) (rates []rate) {
+	for _, name := range k.requests {
+		rates = append(rates, rate{request: name, perSecond: perSecond})
+	}
+	return rates
+}
+
+// gentle is a rate for every request at once that leaves a single worker half idle.
+func (k *knowledge) gentle() float64 {
+	var sum time.Duration
+	for _, d := range k.usual {
+		sum += d
+	}
+	if k.capacity > 0 { // a limit on rate may be lower
+		sum = max(sum, seconds(1/k.capacity))
+	}
+	return min(gentlest, 0.5/sum.Seconds())
+}
+
+// first sends each request twice, since the very first may find the service still starting.
+func (k *knowledge) first() *draft {
+	return &draft{step: stepFirst, phases: []phase{{name: "first", rates: k.each(2), duration: time.Second}}}
+}
+
+// readFirst stops the audit at a request that does not work.
+func (k *knowledge) readFirst(run *history.Run, urls []string) error {
+	for i, name := range k.requests {
+		ok := run.Phases[0].Tally(name, history.OK)
+		if ok.Count > 0 {
+			k.usual[name] = ok.Net.Percentile(0)
+			continue
+		}
+		all := run.Phases[0].Tally(name)
+		cause, advice := queueing.Commonest(all), "Mend that first. If it is the right answer, list it with --expect."
+		switch {
+		case slices.Contains([]string{"401", "403", "UNAUTHENTICATED", "PERMISSION_DENIED"}, cause):
+			advice = "To log in, add -H 'Authorization: Bearer TOKEN' or -b 'COOKIE', or audit a plan that has a login under setup."
+		case cause == "404":
+			advice = "Check the path. If it shows only after a login, add -H 'Authorization: Bearer TOKEN', or audit a plan with a login under setup."
+		case run.Phases[0].Tally(name, history.Timeout).Count > 0:
+			cause, advice = "nothing in "+units.Duration(k.timeouts[name]), "Check the URL, or raise --timeout."
+		}
+		return fmt.Errorf("%s answered %s when idle, so no load was sent. %s", urls[i], cmp.Or(cause, "with a fallback"), advice)
+	}
+	return nil
+}
+
+// rested reports that a run of the first plan went as it did at first.
+func (k *knowledge) rested(run *history.Run) bool {
+	return !slices.ContainsFunc(k.requests, func(name string) bool {
+		ok := run.Phases[0].Tally(name, history.OK)
+		return ok.Count < run.Phases[0].Tally(name).Count || ok.Net.Percentile(0) > queueing.DownFactor*k.usual[name]+queueing.DownMargin
+	})
+}
+
+// survey sends each request alone, after a pause that shows what the service does unasked.
+func (k *knowledge) survey() *draft {
+	d := &draft{step: stepSurvey, phases: []phase{
+		{name: "warm", rates: k.each(2), duration: 500 * time.Millisecond, drain: true},
+		{name: "quiet", duration: time.Second},
+	}}
+	for i, name := range k.requests {
+		pace := min(gentlest, 0.5/k.usual[name].Seconds())
+		d.phases = append(d.phases, phase{name: fmt.Sprint("alone-", i+1), rates: []rate{{request: name, perSecond: pace}}, duration: seconds(surveySamples / pace), drain: true})
+	}
+	return d
+}
+
+const surveyQuiet, surveyAlone = 1, 2 // its phases
+
+// readSurvey takes the slowest request for the main one, unless an earlier one is nearly as slow.
+func (k *knowledge) readSurvey(run *history.Run) {
+	for i, name := range k.requests {
+		if ok := run.Phases[surveyAlone+i].Tally(name, history.OK); ok.Count > 0 {
+			k.usual[name] = ok.Net.Percentile(50)
+		}
+		if k.main == "" || k.usual[name] > k.usual[k.main]*3/2+time.Millisecond {
+			k.main = name
+		}
+	}
+}
+
+// use is what a proxy saw: requests, or on a tcp one, bytes.
+func (d *dependency) use(p *history.Phase) float64 {
+	t := cmp.Or(p.Traffic[d.name], &history.Traffic{})
+	if d.http {
+		return float64(t.Calls)
+	}
+	return float64(t.Bytes)
+}
+
+// readSurvey finds the requests that call the dependency, and reports whether anything did.
+func (d *dependency) readSurvey(run *history.Run) (used bool) {
+	quiet, each := run.Phases[surveyQuiet], map[string]float64{}
+	for i, name := range run.Requests {
+		p := run.Phases[surveyAlone+i]
+		unasked := d.use(quiet) * max(queueing.Ratio(p.End-p.Start, quiet.End-quiet.Start), 1)
+		if d.use(p) > 2*unasked {
+			d.callers, each[name] = append(d.callers, name), (d.use(p)-unasked)/float64(p.Scheduled())
+		}
+	}
+	slices.SortStableFunc(d.callers, func(a, b string) int { return cmp.Compare(each[b], each[a]) })
+	if d.fanOut = 1; d.http && len(d.callers) > 0 {
+		d.fanOut = max(int(math.Round(each[d.callers[0]])), 1)
+	}
+	return slices.ContainsFunc(run.Phases, func(p *history.Phase) bool { return d.use(p) > 0 })
+}
