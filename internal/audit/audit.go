@@ -205,7 +205,15 @@ func (a *auditor) measure(ctx context.Context) {
 	run.Audit = &history.Audit{Step: stepProbe}
 	a.Runs = append(a.Runs, run)
 	result := probe.Estimate(run)
-	switch a.capacity = result.Capacity; {
+	if a.capacity = result.Capacity; a.capacity > 0 && result.CapacityRange != nil && result.CapacityRange[1] > a.capacity*looseCapacity {
+		runs, err := a.perform(ctx, a.climb(), nil)
+		if err != nil {
+			a.unknown = "its capacity could not be measured: " + a.explain(ctx, err)
+			return
+		}
+		a.Runs, a.capacity = append(a.Runs, runs...), min(max(a.capacity, peak(runs[0])), result.CapacityRange[1])
+	}
+	switch {
 	case result.Behaviour == probe.Unsaturated || leastOverload*a.capacity > a.maxRate:
 		a.unknown = fmt.Sprintf("it is too fast to overload here: it served %s of %s, and --max-rate is %s. Raise that, or audit a heavier request",
 			units.Rate(max(result.KeptUpWith, a.capacity)), a.main, units.Rate(a.maxRate))

@@ -64,6 +64,9 @@ func grid(runs []*history.Run) []Cell {
 func facts(runs []*history.Run, r Result) []Fact {
 	all := []Fact{}
 	for _, run := range runs {
+		if run.Audit.Step == stepClimb && len(all) > 0 {
+			all = append(all, Fact{all[0].About, "peak goodput", units.Rate(peak(run))})
+		}
 		if !run.Probe || len(run.Requests) == 0 {
 			continue
 		}

@@ -17,11 +17,13 @@ const (
 	stepFirst  = "first"
 	stepSurvey = "survey"
 	stepProbe  = "probe"
+	stepClimb  = "climb"
 )
 
 const (
 	gentlest      = 20.0 // requests a second, at most, where the load is not the point
 	surveySamples = 10
+	looseCapacity = 1.2 // a probe whose range goes this far over its figure has not found the peak
 )
 
 // knowledge is what the audit has learnt of the service, and writes its plans from.
@@ -117,6 +119,30 @@ func (k *knowledge) readSurvey(run *history.Run) {
 			k.main = name
 		}
 	}
+}
+
+// climb looks for the peak that a probe's long steps have missed. A probe can take what a service still
+// serves in overload for its capacity, and goodput would then be held against itself.
+func (k *knowledge) climb() *draft {
+	d := &draft{step: stepClimb, phases: []phase{warm(k.times(0.5))}}
+	for i, multiple := range []float64{1.2, 1.5, 2, 3} {
+		d.phases = append(d.phases, phase{
+			name: fmt.Sprint("step-", i+1), rates: k.times(min(multiple, k.maxRate/k.capacity)),
+			duration: lasting(max(1500*time.Millisecond, 10*k.usual[k.main]), enoughSamples, k.capacity), drain: true,
+		})
+	}
+	return d
+}
+
+// peak is the highest goodput of any step of a climb.
+func peak(run *history.Run) (most float64) {
+	for _, p := range run.Phases {
+		if p.Began() && p.Duration > 0 {
+			load := queueing.Window{To: min(int(p.Duration/p.Width), p.Buckets())}
+			most = max(most, load.Done(p.Tally("", history.OK))/p.Duration.Seconds())
+		}
+	}
+	return most
 }
 
 // use is what a proxy saw: requests, or on a tcp one, bytes.

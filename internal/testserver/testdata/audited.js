@@ -41,7 +41,7 @@ function pool() {
   let held = 0, rejected = 0, lastRejection = 0;
   return async (res, work) => {
     const sinceFull = Date.now() - lastRejection;
-    if (fault === 'recovery' && rejected > 800 && sinceFull > 1000) return 503;
+    if (fault === 'recovery' && rejected > 600 && sinceFull > 1000) return 503;
     if (held >= workers + slots && fault !== 'bounded') {
       rejected++;
       lastRejection = Date.now();
@@ -50,7 +50,7 @@ function pool() {
     }
     held++;
     const status = await limit(async () => {
-      if (fault === 'goodput' && rejected > 800 && sinceFull < 200) await sleep(serviceTime);
+      if (fault === 'goodput' && rejected > 300 && sinceFull < 200) await sleep(serviceTime);
       await work();
     }).then(() => 200, () => 502);
     if (fault !== 'leaks' || !res.destroyed) held--;
