@@ -218,7 +218,7 @@ func (a *auditor) measure(ctx context.Context) {
 		a.unknown = fmt.Sprintf("it is too fast to overload here: it served %s of %s, and --max-rate is %s. Raise that, or audit a heavier request",
 			units.Rate(max(result.KeptUpWith, a.capacity)), a.main, units.Rate(a.maxRate))
 	case result.OwnLimit:
-		a.unknown = "it is too fast to overload here: our own side gave out first. Audit a heavier request"
+		a.unknown = "our own side gave out before the service did: it is too fast to overload here, or the machine is busy. Audit a heavier request, or run again"
 	case a.capacity == 0:
 		a.unknown = "its capacity could not be measured: see `overload probe`"
 	}
