@@ -52,6 +52,7 @@ func watchSockets(ctx context.Context) (stop func() (reached func(hostPort strin
 	return func() (func(string) bool, error) {
 		close(quit)
 		<-done
+		look(false) // closed connections stay in the table for a while
 		return func(hostPort string) bool {
 			_, port, _ := net.SplitHostPort(hostPort)
 			for c, open := range foreign {
