@@ -152,7 +152,7 @@ func runAudit(c *cli.Context, subject *audit.Subject, options audit.Options) (re
 		}
 	}
 	options.Progress.Printf("")
-	_, err = out.write(outcome.Runs)
+	err = out.write(outcome.Runs)
 	return audit.Read(outcome.Runs), cmp.Or(errors.Join(err, unsaved), c.Err())
 }
 

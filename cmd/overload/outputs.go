@@ -97,9 +97,8 @@ func (o *outputs) to(flag string) *destination {
 }
 
 // write judges runs, prints the result and writes the files.
-func (o *outputs) write(runs []*history.Run) (*report.Report, error) {
-	result := report.New(runs)
-	return result, o.publish(result, runs)
+func (o *outputs) write(runs []*history.Run) error {
+	return o.publish(report.New(runs), runs)
 }
 
 func (o *outputs) publish(result *report.Report, runs []*history.Run) error {

@@ -77,7 +77,7 @@ func probeAction(c *cli.Context) error {
 	}
 
 	unsaved := saveProbePlan(out.to("save"), run, subject.yaml)
-	if _, err := out.write([]*history.Run{run}); err != nil || run.Interrupted {
+	if err := out.write([]*history.Run{run}); err != nil || run.Interrupted {
 		return cmp.Or(err, c.Err())
 	}
 	if unsaved != nil {

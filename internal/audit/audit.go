@@ -63,10 +63,16 @@ func Run(ctx context.Context, subject *Subject, options Options) (Outcome, error
 	if slices.ContainsFunc([]string{bounded, fastRejections, goodput, recovery, leaks, gracefulStop, isolation}, a.isOpen) {
 		a.measure(ctx)
 	}
+	a.askAll(ctx)
+	return a.Outcome, nil
+}
+
+// askAll runs the plans for the open questions, until an interrupt.
+func (a *auditor) askAll(ctx context.Context) {
 	drafts := a.drafts()
 	for i, d := range drafts {
 		if ctx.Err() != nil {
-			break
+			return
 		}
 		var left time.Duration
 		for _, later := range drafts[i:] {
@@ -75,7 +81,6 @@ func Run(ctx context.Context, subject *Subject, options Options) (Outcome, error
 		a.Progress.Printf("(%d/%d) %s: about %s left", i+1, len(drafts), a.title(d), left.Round(5*time.Second))
 		a.ask(ctx, d)
 	}
-	return a.Outcome, nil
 }
 
 func (s *Subject) known() knowledge {

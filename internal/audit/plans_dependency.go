@@ -108,7 +108,7 @@ func (k *knowledge) retries(d *dependency, atOnce time.Duration) *draft {
 	if atOnce > 0 {
 		// A pause can pass for a wait, but hardly twice. The calls in between keep a breaker closed.
 		waits := check{text: "all.max >= " + span(atOnce), means: "one request made three attempts or more with no wait between them"}
-		plan.phases[quiet+1].checks = append(counted.checks, waits)
+		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
 		plan.phases = append(plan.phases, phase{name: "healed", rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.gentle()), drain: true},
 			single("failing-again", plan.request, 200*time.Millisecond).under(fault, waits))
 	}
