@@ -1,4 +1,5 @@
-// Package plans holds the ready-made plans.
+// Package plans runs plans from Go, and holds the ready-made ones. For tests, see
+// [github.com/overload/overload/plans/plantest].
 package plans
 
 import "embed"

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/overload/overload/internal/batch"
 )
 
 func loadFlags() []cli.Flag {
@@ -45,5 +47,5 @@ func attackAction(c *cli.Context) error {
 	if !p.Sends() {
 		return usagef("--rate: a rate of 0 sends nothing, and there is no unlimited rate: give one such as 500/s")
 	}
-	return runJobs(c, []job{{p, p.Variants}})
+	return runJobs(c, []batch.Job{batch.Whole(p)})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/internal/audit"
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/report"
@@ -132,7 +133,7 @@ func runAudit(c *cli.Context, subject *audit.Subject, options audit.Options) (re
 	if err := cmp.Or(out.spare(subject.Files()...), prepareFolder(options.SaveIn)); err != nil {
 		return result, err
 	}
-	options.Seed, options.Progress = randomSeed(), progress.New(os.Stderr)
+	options.Seed, options.Progress = batch.RandomSeed(), progress.New(os.Stderr)
 	options.Progress.Printf("%s", subject.Describe())
 	outcome, err := audit.Run(c.Context, subject, options)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -12,11 +13,15 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/attack"
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/demos"
 	"github.com/overload/overload/internal/plan"
+	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/report"
 	"github.com/overload/overload/internal/runner"
 	"github.com/overload/overload/internal/suggest"
+	"github.com/overload/overload/plans"
 )
 
 func demoCommand() *cli.Command {
@@ -69,7 +74,7 @@ func demoAction(c *cli.Context) error {
 	case demo.Name == demos.Audit.Name:
 		return auditDemo(c)
 	case c.Bool("plan"):
-		source, err := readyMade(demo.Steps[0].Plan)
+		source, err := batch.Reader{ReadyMade: plans.FS}.ReadyMadeSource(demo.Steps[0].Plan)
 		if err == nil {
 			_, err = c.App.Writer.Write(source.Data)
 		}
@@ -80,12 +85,13 @@ func demoAction(c *cli.Context) error {
 		return err
 	}
 	defer out.close()
-	return runDemo(c, demo, newBatch(out, runner.Options{Seed: randomSeed()}))
+	return runDemo(c, demo, out)
 }
 
 // runDemo prints each step as a report of its own. The files hold them all.
-func runDemo(c *cli.Context, demo demos.Demo, b *batch) error {
-	text := b.out.text
+func runDemo(c *cli.Context, demo demos.Demo, out *outputs) error {
+	options := runner.Options{Seed: batch.RandomSeed(), Progress: progress.New(os.Stderr), Sequence: new(attack.Sequence)}
+	all, text := batch.New(options), out.text
 	fmt.Fprintf(text, "%s\n", demo.Summary)
 	var surprises []assert.Verdict
 	for i, step := range demo.Steps {
@@ -94,24 +100,24 @@ func runDemo(c *cli.Context, demo demos.Demo, b *batch) error {
 			return err
 		}
 		fmt.Fprintf(text, "\n(%d/%d) %s: this should %s\n$ %s\n\n", i+1, len(demo.Steps), step.Title, step.Verdict, demoCommandLine(step))
-		one := &batch{out: &outputs{text: text, terminal: report.NewTerminal(text)}, options: b.options}
-		one.run(c.Context, job{p, p.Variants}, true)
-		verdict, err := one.publish()
+		one, screen := batch.New(options), &outputs{text: text, terminal: report.NewTerminal(text)}
+		screen.runPrinting(c.Context, one, batch.Whole(p), true)
+		verdict, err := screen.publishBatch(one)
 		if err != nil {
 			return err
 		}
-		b.runs, b.saved, b.missed = append(b.runs, one.runs...), append(b.saved, one.saved...), append(b.missed, one.missed...)
+		all.Add(one)
 		if string(verdict) != step.Verdict {
 			surprises = append(surprises, verdict)
 		}
-		if len(b.missed) > 0 || c.Err() != nil {
+		if all.Missed() || c.Err() != nil {
 			break
 		}
 	}
-	switch err := b.out.writeFiles(b.report(), b.saved); {
+	switch err := out.writeFiles(all.Report(), all.Saved); {
 	case err != nil || c.Err() != nil:
 		return cmp.Or(err, c.Err())
-	case len(b.missed) > 0:
+	case all.Missed():
 		return &exitError{code: exitCouldNotRun}
 	case slices.Contains(surprises, assert.Pass) || slices.Contains(surprises, assert.Fail):
 		return &exitError{exitFail, errors.New("a step did not give the verdict that it is there to show")}
@@ -124,7 +130,7 @@ func runDemo(c *cli.Context, demo demos.Demo, b *batch) error {
 }
 
 func demoPlan(step demos.Step) (*plan.Plan, error) {
-	source, err := readyMade(step.Plan)
+	source, err := batch.Reader{ReadyMade: plans.FS}.ReadyMadeSource(step.Plan)
 	if err != nil {
 		return nil, err
 	}

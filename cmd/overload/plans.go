@@ -1,18 +1,12 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"maps"
-	"os"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
-	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/plans"
 )
 
@@ -37,41 +31,25 @@ func readPlansFor(c *cli.Context, probe bool) ([]*plan.Plan, error) {
 	if !c.Args().Present() {
 		return nil, usagef("%s needs a plan: a file, or one of %s", c.Command.Name, strings.Join(readyMadeNames(), ", "))
 	}
-	set, err := parseSet(c.StringSlice("set"))
+	reader, err := planReader(c)
 	if err != nil {
 		return nil, err
 	}
-	if c.IsSet("target") && c.String("target") == "" {
-		return nil, usagef("--target is empty: give it a URL, or leave it out")
-	}
-	var all []*plan.Plan
-	var problems plan.Problems
-	for _, path := range c.Args().Slice() {
-		source, err := planSource(path)
-		if err != nil {
-			problems = append(problems, plan.Problem{Place: "overload", Message: err.Error()})
-			continue
-		}
-		source.Set, source.Target, source.MaxRate = set, c.String("target"), c.String("max-rate")
-		source.ForProbe = probe
-		p, err := plan.Read(source)
-		if own, ok := errors.AsType[plan.Problems](err); ok {
-			problems = append(problems, own...)
-			continue
-		}
-		if !probe && !slices.ContainsFunc(p.Variants, plan.Variant.HasChecks) {
-			problems = append(problems, plan.Problem{Place: path, Message: noChecks})
-		}
-		p.Files = append(p.Files, path)
-		all = append(all, p)
-	}
-	if problems != nil {
-		return nil, usageError(problems)
-	}
-	return all, checkSetIsUsed(set, all)
+	reader.With.ForProbe = probe
+	all, err := reader.Read(c.Args().Slice()...)
+	return all, usageError(err)
 }
 
-const noChecks = "there is no check, so the plan could never fail: add `assert: [queue_bounded]` to a phase, or use `overload attack` for the figures alone"
+// planReader gives each plan what the flags add to it.
+func planReader(c *cli.Context) (batch.Reader, error) {
+	set, err := parseSet(c.StringSlice("set"))
+	if err == nil && c.IsSet("target") && c.String("target") == "" {
+		err = usagef("--target is empty: give it a URL, or leave it out")
+	}
+	return batch.Reader{ReadyMade: plans.FS, With: plan.Source{Set: set, Target: c.String("target"), MaxRate: c.String("max-rate")}}, err
+}
+
+func readyMadeNames() []string { return batch.Reader{ReadyMade: plans.FS}.Names() }
 
 func parseSet(pairs []string) (map[string]string, error) {
 	set := map[string]string{}
@@ -83,55 +61,4 @@ func parseSet(pairs []string) (map[string]string, error) {
 		set[name] = value
 	}
 	return set, nil
-}
-
-// checkSetIsUsed catches a misspelt name, which would test the default without a word.
-func checkSetIsUsed(set map[string]string, all []*plan.Plan) error {
-	var known []string
-	for _, p := range all {
-		known = append(known, p.Vars...)
-	}
-	slices.Sort(known)
-	for _, name := range slices.Sorted(maps.Keys(set)) {
-		if !slices.Contains(known, name) {
-			return usagef("--set: %w", suggest.Unknown("var", name, slices.Compact(known)))
-		}
-	}
-	return nil
-}
-
-// planSource reads a file, or else the ready-made plan of that name.
-func planSource(path string) (plan.Source, error) {
-	if strings.Contains(path, "://") {
-		return plan.Source{}, errors.New("a URL is not a plan: pass it as --target, or try `overload probe URL`")
-	}
-	source, err := plan.ReadFile(path)
-	info, statErr := os.Stat(path)
-	if err == nil || statErr == nil && !info.IsDir() {
-		return source, err
-	}
-	// Only a bare name: a missing backpressure.yaml must not get the verdict of another plan.
-	if slices.Contains(readyMadeNames(), path) {
-		return readyMade(path + ".yaml")
-	}
-	if statErr == nil {
-		return source, fmt.Errorf("%s is a folder: name the plans in it, as in %s/*.yaml", path, strings.TrimRight(path, "/"))
-	}
-	if near, ok := suggest.Nearest(strings.TrimSuffix(path, ".yaml"), readyMadeNames()); ok {
-		return source, fmt.Errorf("%w: did you mean the ready-made plan %s?", err, near)
-	}
-	return source, err
-}
-
-func readyMade(file string) (plan.Source, error) {
-	data, err := plans.FS.ReadFile(file)
-	return plan.Source{File: file, Data: data}, err
-}
-
-func readyMadeNames() []string {
-	files, _ := fs.Glob(plans.FS, "*.yaml") // the pattern is well formed
-	for i, file := range files {
-		files[i] = strings.TrimSuffix(file, ".yaml")
-	}
-	return files
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/progress"
@@ -80,7 +81,7 @@ func planSubject(c *cli.Context) (*subject, error) {
 	s := &subject{
 		target: p.Target, files: p.Files, yaml: p.YAML,
 		probe: func(display *progress.Display, options probe.Options) (*history.Run, error) {
-			return runner.Probe(c.Context, p, runner.Options{Seed: randomSeed(), Progress: display}, options)
+			return runner.Probe(c.Context, p, runner.Options{Seed: batch.RandomSeed(), Progress: display}, options)
 		},
 	}
 	if p.MaxRate != plan.DefaultMaxRate {

@@ -1,11 +1,11 @@
 package main
 
 import (
-	"math/rand/v2"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
 )
 
@@ -50,7 +50,7 @@ func readRequest(c *cli.Context) (*plan.Request, error) {
 	if err != nil {
 		return nil, usageError(err)
 	}
-	request.Config.Seed = randomSeed()
+	request.Config.Seed = batch.RandomSeed()
 	return request, nil
 }
 
@@ -79,4 +79,3 @@ func planFlags(c *cli.Context, known []cli.Flag) (plan.Flags, error) {
 }
 
 // randomSeed is short enough to type again, and for any reader of JSON to keep.
-func randomSeed() uint64 { return rand.Uint64N(1_000_000_000) }

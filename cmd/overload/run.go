@@ -6,8 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/overload/overload/internal/plan"
-	"github.com/overload/overload/internal/suggest"
+	"github.com/overload/overload/internal/batch"
 )
 
 func runCommand() *cli.Command {
@@ -24,43 +23,11 @@ func runCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			jobs, err := selectVariants(all, c.StringSlice("only"))
+			jobs, err := batch.Select(all, c.StringSlice("only"))
 			if err != nil {
-				return err
+				return usageError(err)
 			}
 			return runJobs(c, jobs)
 		},
 	}
-}
-
-// selectVariants applies --only. A plan that compares nothing runs whole.
-func selectVariants(all []*plan.Plan, only []string) ([]job, error) {
-	if len(only) > 0 {
-		only = strings.Split(strings.ReplaceAll(strings.Join(only, ","), " ", ""), ",")
-	}
-	var jobs []job
-	var known []string
-	for _, p := range all {
-		j := job{plan: p}
-		for _, variant := range p.Variants {
-			if variant.Name != "" {
-				known = append(known, variant.Name)
-			}
-			if len(only) == 0 || variant.Name == "" || slices.Contains(only, variant.Name) {
-				j.variants = append(j.variants, variant)
-			}
-		}
-		jobs = append(jobs, j)
-	}
-	for _, name := range only {
-		if !slices.Contains(known, name) {
-			return nil, usagef("--only: %w", suggest.Unknown("variant", name, known))
-		}
-	}
-	for _, j := range jobs {
-		if !slices.ContainsFunc(j.variants, plan.Variant.HasChecks) {
-			return nil, usagef("--only leaves the plan %s with no check, so it could never fail: name one of its variants that has one", j.plan.Name)
-		}
-	}
-	return jobs, nil
 }

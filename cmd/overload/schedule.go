@@ -12,6 +12,7 @@ import (
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/report"
 	"github.com/overload/overload/internal/runner"
 	"github.com/overload/overload/internal/units"
@@ -33,8 +34,8 @@ func scheduleFlags() []cli.Flag {
 	}
 }
 
-func readSchedule(c *cli.Context, jobs []job) (options runner.Options, err error) {
-	options.Seed = randomSeed()
+func readSchedule(c *cli.Context, jobs []batch.Job) (options runner.Options, err error) {
+	options.Seed = batch.RandomSeed()
 	if c.IsSet("start-at") {
 		if options.StartAt, err = parseStart(c.String("start-at"), time.Now()); err != nil {
 			return options, usagef("--start-at: %w", err)
@@ -82,12 +83,12 @@ func parseShard(text string) (attack.Shard, error) {
 	return attack.Shard{Index: index, Of: of}, nil
 }
 
-func checkShard(c *cli.Context, jobs []job) error {
+func checkShard(c *cli.Context, jobs []batch.Job) error {
 	if len(jobs) > 1 {
 		return errors.New("one start suits one plan: shard each on its own")
 	}
-	if err := runner.Shardable(jobs[0].plan); err != nil {
-		return fmt.Errorf("the plan %s cannot be sharded:\n  %s", jobs[0].plan.Name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+	if err := runner.Shardable(jobs[0].Plan); err != nil {
+		return fmt.Errorf("the plan %s cannot be sharded:\n  %s", jobs[0].Plan.Name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
 	if !c.IsSet("start-at") {
 		return errors.New("shards must begin together: give each the same --start-at")

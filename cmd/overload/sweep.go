@@ -12,6 +12,7 @@ import (
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/report"
@@ -60,11 +61,11 @@ func sweepAction(c *cli.Context) error {
 		return err
 	}
 	defer out.close()
-	if err := out.spare(append(first.plan.Files, c.Args().First())...); err != nil {
+	if err := out.spare(append(first.Plan.Files, c.Args().First())...); err != nil {
 		return err
 	}
-	first.warn()
-	_, err = runSweep(c, out, subject, first.plan.Name, over, maxRuns)
+	first.Warn(os.Stderr)
+	_, err = runSweep(c, out, subject, first.Plan.Name, over, maxRuns)
 	return err
 }
 
@@ -112,7 +113,7 @@ func readCount(c *cli.Context, flag string, least, most int) (int, error) {
 }
 
 // readSweptPlan reads the plan with each of the first values, so that a bad one is refused before any load.
-func readSweptPlan(c *cli.Context, over sweep.Over) (subject *sweep.Plan, first job, err error) {
+func readSweptPlan(c *cli.Context, over sweep.Over) (subject *sweep.Plan, first batch.Job, err error) {
 	if subject, err = sweptPlan(c, over.Variable); err != nil {
 		return nil, first, err
 	}
@@ -123,50 +124,47 @@ func readSweptPlan(c *cli.Context, over sweep.Over) (subject *sweep.Plan, first 
 		} else if err != nil {
 			return nil, first, usagef("%w\noverload: that is with %s=%s, from --over", err, over.Variable, v.Text)
 		}
-		if !slices.ContainsFunc(p.Variants, plan.Variant.HasChecks) {
-			return nil, first, usageError(plan.Problems{{Place: c.Args().First(), Message: noChecks}})
+		if problems := batch.Unchecked(c.Args().First(), p); problems != nil {
+			return nil, first, usageError(problems)
 		}
 		variants, err := subject.Variants(p)
 		if err != nil {
 			return nil, first, err
 		}
 		if i == 0 {
-			first = job{p, variants}
+			first = batch.Job{Plan: p, Variants: variants}
 		}
 	}
 	switch {
-	case !slices.Contains(first.plan.Vars, over.Variable):
-		return nil, first, usagef("--over: %w", suggest.Unknown("var", over.Variable, first.plan.Vars))
+	case !slices.Contains(first.Plan.Vars, over.Variable):
+		return nil, first, usagef("--over: %w", suggest.Unknown("var", over.Variable, first.Plan.Vars))
 	case !subject.UsesVariable():
 		return nil, first, usagef("--over: the plan never uses ${var.%s}, so every run would be the same: write it where the value belongs", over.Variable)
 	}
-	return subject, first, checkSetIsUsed(subject.Source.Set, []*plan.Plan{first.plan})
+	return subject, first, usageError(batch.Reader{With: subject.Source}.CheckSet(first.Plan))
 }
 
 func sweptPlan(c *cli.Context, variable string) (*sweep.Plan, error) {
 	if c.NArg() != 1 {
 		return nil, usagef("sweep takes one plan: a file, or a ready-made one such as slow-dependency")
 	}
-	source, err := planSource(c.Args().First())
+	reader, err := planReader(c)
+	if err != nil {
+		return nil, err
+	}
+	source, err := reader.Source(c.Args().First())
 	if err != nil {
 		return nil, usageError(err)
-	}
-	if source.Set, err = parseSet(c.StringSlice("set")); err != nil {
-		return nil, err
 	}
 	if _, both := source.Set[variable]; both {
 		return nil, usagef("--set and --over both give %s: drop the --set", variable)
 	}
-	if c.IsSet("target") && c.String("target") == "" {
-		return nil, usagef("--target is empty: give it a URL, or leave it out")
-	}
-	source.Target, source.MaxRate = c.String("target"), c.String("max-rate")
 	return &sweep.Plan{Source: source, Variable: variable, Variants: func(p *plan.Plan) ([]plan.Variant, error) {
-		jobs, err := selectVariants([]*plan.Plan{p}, c.StringSlice("only"))
+		jobs, err := batch.Select([]*plan.Plan{p}, c.StringSlice("only"))
 		if err != nil {
-			return nil, err
+			return nil, usageError(err)
 		}
-		return jobs[0].variants, nil
+		return jobs[0].Variants, nil
 	}}, nil
 }
 

@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/overload/overload/internal/batch"
 )
 
 func validateCommand() *cli.Command {
@@ -19,7 +22,7 @@ func validateCommand() *cli.Command {
 				return err
 			}
 			for i, path := range c.Args().Slice() {
-				job{all[i], all[i].Variants}.warn()
+				batch.Whole(all[i]).Warn(os.Stderr)
 				fmt.Fprintf(c.App.Writer, "%s: valid\n", path)
 			}
 			return nil

@@ -6,32 +6,45 @@ import (
 	"math/rand/v2"
 	"net"
 	"strconv"
+	"sync"
+	"sync/atomic"
 )
 
 // Free ports come from below the range that systems give to outgoing connections,
 // so that our own load cannot take one before its service has bound it.
 const firstPort, lastPort = 12_000, 32_000
 
-// ports holds the free port chosen for each name.
-type ports struct {
-	byName map[string]int
-	taken  map[int]bool
-}
+// The process takes ports in one shuffled order, so that plans which run side by side never get the same.
+var (
+	portOrder  = sync.OnceValue(func() []int { return rand.Perm(lastPort - firstPort) })
+	portsTried atomic.Uint64
+)
 
-func (p *ports) get(name string) (int, error) {
-	if port, ok := p.byName[name]; ok {
-		return port, nil
-	}
-	if len(p.byName) == maxPorts {
-		return 0, fmt.Errorf("more than %d ports, the limit for a plan", maxPorts)
-	}
+// FreePort gives a port on loopback that nothing listens on.
+func FreePort() (int, error) {
 	for range 100 {
-		if port := firstPort + rand.N(lastPort-firstPort); !p.taken[port] && isFree(port) {
-			p.byName[name], p.taken[port] = port, true
+		if port := firstPort + portOrder()[portsTried.Add(1)%(lastPort-firstPort)]; isFree(port) {
 			return port, nil
 		}
 	}
 	return 0, errors.New("found no free port on loopback")
+}
+
+// ports holds the free port chosen for each name.
+type ports map[string]int
+
+func (p ports) get(name string) (int, error) {
+	if port, ok := p[name]; ok {
+		return port, nil
+	}
+	if len(p) == maxPorts {
+		return 0, fmt.Errorf("more than %d ports, the limit for a plan", maxPorts)
+	}
+	port, err := FreePort()
+	if err == nil {
+		p[name] = port
+	}
+	return port, err
 }
 
 func isFree(port int) bool {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"errors"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ type Source struct {
 
 	// ForProbe is for a probe, which has steps of its own and so needs no phases.
 	ForProbe bool
+	// Embedded says that this process is not overload, so that ${overload} must not start it again.
+	Embedded bool
+	Notes    io.Writer // for remarks on the files that it reads; nil is standard error
 
 	files  map[string][]byte
 	tables map[string]*datafile.Table
@@ -57,7 +61,7 @@ func Read(source Source) (*Plan, error) {
 	if r.raised == 0 && !source.ForProbe && !r.plan.Sends() {
 		r.problem(root, "no phase sends a request, so nothing would be tested: a rate of 0/s is a pause, and there is no unlimited rate")
 	}
-	if len(r.ports.byName) > 0 {
+	if len(r.ports) > 0 {
 		r.plan.renew = func() (*Plan, error) { return Read(source) }
 	}
 	return r.result()
@@ -93,7 +97,7 @@ func newReader(source Source) *reader {
 		noted: map[Problem]bool{}, keyOf: map[*yaml.Node]string{}, flags: map[*yaml.Node]string{},
 		vars: map[string]*definition{}, listens: map[string]*definition{},
 		tables: map[string]dataFile{}, broken: map[string]bool{},
-		ports: ports{map[string]int{}, map[int]bool{}},
+		ports: ports{},
 	}
 }
 

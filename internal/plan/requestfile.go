@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync"
 
@@ -60,7 +61,7 @@ func (r *reader) fileTargets(f fields) []vegeta.Target {
 		}
 	}
 	if file.Note != "" && !known {
-		fmt.Fprintln(os.Stderr, r.secrets.Redact(file.Note))
+		fmt.Fprintln(cmp.Or[io.Writer](r.source.Notes, os.Stderr), r.secrets.Redact(file.Note))
 	}
 	r.plan.Target = cmp.Or(r.plan.Target, showURL(origin(file.Targets[0].URL)))
 	return file.Targets

@@ -14,7 +14,6 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/faults"
-	"github.com/overload/overload/plans"
 )
 
 const schemaFile = "../../schema/plan.schema.json"
@@ -93,7 +92,7 @@ func fitSchema(t *testing.T, text string) error {
 }
 
 func TestReadyMadePlansAreValid(t *testing.T) {
-	files, _ := fs.Glob(plans.FS, "*.yaml")
+	files, _ := fs.Glob(os.DirFS("../../plans"), "*.yaml")
 	if len(files) == 0 {
 		t.Fatal("found no plans")
 	}

@@ -41,7 +41,7 @@ func (r *reader) readServices(n *yaml.Node) {
 // defaultReadiness comes last, when it is known which ports the plan uses.
 func (r *reader) defaultReadiness() {
 	for i, s := range r.plan.Services {
-		if port, ok := r.ports.byName[s.Name]; ok && s.Ready == "" {
+		if port, ok := r.ports[s.Name]; ok && s.Ready == "" {
 			r.plan.Services[i].Ready = "localhost:" + strconv.Itoa(port)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -107,8 +108,7 @@ func (r *reader) lookUp(reference string) (value, error) {
 	case kind == "data" || kind == "setup":
 		return r.column(kind, name)
 	case reference == "overload":
-		path, err := os.Executable()
-		return literal(path), err
+		return r.program()
 	case reference == "ca_file":
 		return r.caFile()
 	case name == "":
@@ -132,6 +132,18 @@ func (r *reader) lookUp(reference string) (value, error) {
 		return value{}, fmt.Errorf("unknown name %s: did you mean ${var.%s}?", written, reference)
 	}
 	return value{}, fmt.Errorf("unknown name %s: use ${var.NAME}, ${env.NAME}, ${port.NAME}, ${proxy.NAME}, ${data.NAME.COLUMN}, ${setup.NAME.CAPTURE}, ${overload}, ${ca_file}, ${seq} or ${random}, or write $${ for the characters themselves", written)
+}
+
+func (r *reader) program() (value, error) {
+	if !r.source.Embedded {
+		path, err := os.Executable()
+		return literal(path), err
+	}
+	path, err := exec.LookPath("overload")
+	if err != nil {
+		return value{}, errors.New("${overload} needs the overload program on PATH, since this plan is run from Go")
+	}
+	return literal(path), nil
 }
 
 func (r *reader) env(name string) (value, error) {

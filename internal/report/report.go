@@ -96,6 +96,13 @@ func (r *Report) checks() []check {
 	return all
 }
 
+// EachCheck visits the result of every check, in order.
+func (r *Report) EachCheck(visit func(variant, phase string, result assert.Result)) {
+	for _, c := range r.checks() {
+		visit(c.run.Variant, c.phase, assert.Result{Check: c.Check, Text: c.Text, Verdict: c.Verdict, Message: c.Message, Advice: c.Advice, Evidence: c.Evidence})
+	}
+}
+
 // reasons lists the checks that did not pass, failures first.
 func (r *Report) reasons() []check {
 	all := r.checks()
