@@ -63,6 +63,30 @@ job 2 $'a pass.yaml\nfail.yaml' OVERLOAD_SET=cuont=1
 job 2 $'a pass.yaml\nbroken.yml'
 [[ ! -e reports/a_pass.log ]] || fail 'load was sent before every plan was found valid'
 
+# With one worker, it still passes its own check.
+cat >steady.yaml <<'EOF'
+vars: {workers: 8}
+services:
+  lab:
+    run: ${overload} lab --listen 127.0.0.1:${port.lab} --workers ${var.workers} --service-time 100ms --queue 8
+target: http://127.0.0.1:${port.lab}/work
+phases:
+  - {name: steady, rate: 100/s, duration: 2s, assert: [timeout.count == 0]}
+EOF
+mkdir earlier
+job 0 steady.yaml OVERLOAD_AGAINST=earlier OVERLOAD_MAX_DROP=20%
+has summary 'no earlier run'
+cp reports/*.history earlier/
+job 1 steady.yaml OVERLOAD_AGAINST=earlier OVERLOAD_MAX_DROP=20% OVERLOAD_SET=workers=1 OVERLOAD_RETRY=true
+has reports/steady.xml 'goodput fell by'
+job 2 steady.yaml OVERLOAD_MAX_DROP=20%
+job 2 steady.yaml OVERLOAD_AGAINST=absent
+
+# Each line reaches the audit as one argument, and it refuses this one before any load.
+job 2 '' OVERLOAD_AUDIT=$'steady.yaml\n--only nothing'
+has reports/audit.log 'unknown question "nothing"'
+has output verdict=invalid
+
 job 2 'absent/*.yaml'
 job 4 'a pass.yaml' OVERLOAD_BIN=./absent
 echo 'run-plans.sh gives the right results.'

@@ -5,7 +5,8 @@
 #     variables:
 #       OVERLOAD_PLANS: load/*.yaml
 #
-# The other variables are those of run-plans.sh. An image of your own needs bash, git and Go.
+# The other variables are those of run-plans.sh, such as OVERLOAD_AUDIT and OVERLOAD_MAX_DROP.
+# An image of your own needs bash, git and Go.
 .overload:
   image: golang:1.26
   variables:

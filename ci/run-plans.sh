@@ -1,11 +1,14 @@
 #!/usr/bin/env bash
-# Runs plans one after another, keeps every report, and exits with the worst result.
+# Runs plans one after another, and then an audit, keeps every report, and exits with the worst result.
 #
 #   run-plans.sh [PLAN...]
 #
 # OVERLOAD_PLANS    without arguments: files or patterns, one a line
 # OVERLOAD_TARGET   for --target
 # OVERLOAD_SET      name=value, one a line, for --set
+# OVERLOAD_AGAINST  the folder of an earlier job's reports, for --against
+# OVERLOAD_MAX_DROP for --max-drop, such as 20%
+# OVERLOAD_AUDIT    the arguments of overload audit: a URL, or a flag with its value, a line
 # OVERLOAD_REPORTS  the folder for reports (overload-reports)
 # OVERLOAD_RETRY    true: run an inconclusive plan once more (false)
 # OVERLOAD_BIN      the program (overload)
@@ -57,7 +60,7 @@ logged() {
   set -m
   (
     trap : INT TERM
-    "$@" 2>&1 | (trap '' INT TERM && tee "$log")
+    "$@" 2>&1 | (trap '' INT TERM && tee -a "$log")
   ) </dev/null &
   job=$!
   set +m
@@ -78,14 +81,32 @@ interrupt() {
   [[ -z $job ]] || kill "-$1" -- "-$job" 2>/dev/null
 }
 
-# attempt PLAN STEM: a plan is given only the variables that it has, as in one run of them all.
+# reporting STEM ARGUMENT...: runs overload, which writes every report.
+reporting() {
+  local stem=$1
+  shift
+  logged "$stem.log" "$bin" "$@" --html "$stem.html" --json "$stem.json" --junit "$stem.xml" --markdown "$stem.md"
+}
+
+# attempt PLAN STEM: a plan is given only the variables that it has, as in one run of them all. No plan is the audit.
 attempt() {
-  local flag own=()
+  local flag status own=() old=$against/${2##*/}.history
+  if [[ -z $1 ]]; then
+    reporting "$2" audit --history "$2.history" "${audit[@]}"
+    return
+  fi
   for flag in "${flags[@]}"; do
     [[ $flag == --set=* && $("$bin" validate "$flag" "$1" 2>&1) == *'--set: unknown var'* ]] || own+=("$flag")
   done
-  logged "$2.log" "$bin" run "${own[@]}" --html "$2.html" --json "$2.json" --junit "$2.xml" \
-    --markdown "$2.md" --history "$2.history" "$1"
+  reporting "$2" run "${own[@]}" --history "$2.history" "$1"
+  status=$?
+  [[ $against && -z $interrupted && $status == [013] ]] || return "$status"
+  if [[ ! -f $old ]]; then
+    printf '_There is no earlier run to compare the next plan with._\n\n' | tee -a "$summary"
+    return "$status"
+  fi
+  rm -f "$2".{html,json,xml,md} # or a pass would stand beside a comparison that could not be made
+  reporting "$2" report "$2.history" "--against=$old" ${max_drop:+"--max-drop=$max_drop"}
 }
 
 # rank STATUS: a fail outranks all but a bad plan, and only a pass is 0.
@@ -154,7 +175,12 @@ if (($# == 0)); then
     fi
   done < <(lines "$OVERLOAD_PLANS")
 fi
-((${#plans[@]} > 0)) || die 2 'no plans: name them as arguments, or in OVERLOAD_PLANS, one a line'
+audit=()
+while IFS= read -r argument; do
+  [[ ! $argument =~ ^(-[A-Za-z-]+)[[:space:]]+(.*)$ ]] || argument=${BASH_REMATCH[1]}=${BASH_REMATCH[2]}
+  [[ -z $argument ]] || audit+=("$argument")
+done < <(lines "$OVERLOAD_AUDIT")
+((${#plans[@]} + ${#audit[@]} > 0)) || die 2 'no plans: name them as arguments, or in OVERLOAD_PLANS, one a line; or set OVERLOAD_AUDIT'
 for i in "${!plans[@]}"; do
   [[ -f ${plans[i]} ]] || die 2 "no plan at $(printf '%q' "${plans[i]}"): give one file or pattern a line"
   [[ ${plans[i]} != -* ]] || plans[i]=./${plans[i]}
@@ -170,6 +196,11 @@ retry=$(lines "${OVERLOAD_RETRY:-false}" | tr '[:upper:]' '[:lower:]')
 [[ $retry == true || $retry == false ]] || die 2 "OVERLOAD_RETRY is $(printf '%q' "$OVERLOAD_RETRY"): it must be true or false"
 command -v "$bin" >/dev/null || die 4 'overload was not found: put it on PATH, or name it in OVERLOAD_BIN'
 [[ $reports != -* ]] || reports=./$reports
+against=$(lines "$OVERLOAD_AGAINST") max_drop=$(lines "$OVERLOAD_MAX_DROP")
+[[ -z $max_drop || $max_drop =~ ^[0-9]{1,2}(\.[0-9]+)?%$ ]] || die 2 "OVERLOAD_MAX_DROP is $(printf '%q' "$max_drop"): it must be a share such as 20%"
+[[ -z $max_drop || $against ]] || die 2 "OVERLOAD_MAX_DROP needs OVERLOAD_AGAINST: the folder of an earlier job's reports"
+[[ -z $against || -d $against ]] || die 2 "no folder at $(printf '%q' "$against"): fetch an earlier job's reports there, or for the first job make it empty"
+[[ ! $against -ef $reports ]] || die 2 'OVERLOAD_AGAINST is the folder that this job writes to: keep the earlier reports in another'
 summary=$reports/summary.md
 { mkdir -p "$reports" && : >"$summary"; } || die 2 'the folder for reports cannot be written'
 
@@ -180,8 +211,11 @@ trap 'interrupt TERM 143' TERM
 # Each plan's reports are named after it. An earlier job's go first, so that none stands for a plan that did not run.
 stems=()
 taken=' summary validate '
-for plan in "${plans[@]}"; do
-  base=${plan##*/}
+to_run=("${plans[@]}")
+((${#audit[@]} == 0)) || to_run+=('')
+for plan in "${to_run[@]}"; do
+  base=${plan:-audit}
+  base=${base##*/}
   base=$(printf '%s' "${base%.*}" | LC_ALL=C tr -c 'A-Za-z0-9_-' _ | tr '[:upper:]' '[:lower:]')
   name=${base:=plan} n=1
   while [[ $taken == *" $name "* ]]; do name=$base-$((++n)); done
@@ -191,14 +225,15 @@ for plan in "${plans[@]}"; do
 done
 
 # A mistake in the last plan is found before the first one sends any load.
-logged "$reports/validate.log" "$bin" validate "${flags[@]}" "${plans[@]}" || {
+rm -f "$reports/validate.log"
+((${#plans[@]} == 0)) || logged "$reports/validate.log" "$bin" validate "${flags[@]}" "${plans[@]}" || {
   conclude '' "$reports/validate" $?
   finish
 }
 
-for i in "${!plans[@]}"; do
+for i in "${!to_run[@]}"; do
   [[ -z $interrupted ]] || break
-  plan=${plans[i]} stem=${stems[i]}
+  plan=${to_run[i]} stem=${stems[i]}
   attempt "$plan" "$stem"
   status=$?
   if ((status == 3)) && [[ $retry == true && -z $interrupted ]]; then

@@ -1,10 +1,19 @@
 name: overload
-description: Runs overload plans, and shows on the job's page why any did not pass.
+description: Runs overload plans or an audit, and shows on the job's page why any did not pass.
 
 inputs:
   plans:
-    description: Plan files or patterns, one a line.
-    required: true
+    description: Plan files or patterns, one a line. Give these, or audit, or both.
+    default: ""
+  audit:
+    description: The arguments of overload audit, with a URL, or a flag and its value, on each line.
+    default: ""
+  against:
+    description: The folder of an earlier job's reports, to compare each plan with.
+    default: ""
+  max-drop:
+    description: Fail if capacity or goodput has fallen by more than this since then, such as 20%.
+    default: ""
   target:
     description: A URL to use in place of each plan's target.
     default: ""
@@ -43,6 +52,9 @@ runs:
       shell: bash
       env:
         OVERLOAD_PLANS: ${{ inputs.plans }}
+        OVERLOAD_AUDIT: ${{ inputs.audit }}
+        OVERLOAD_AGAINST: ${{ inputs.against }}
+        OVERLOAD_MAX_DROP: ${{ inputs.max-drop }}
         OVERLOAD_TARGET: ${{ inputs.target }}
         OVERLOAD_SET: ${{ inputs.set }}
         OVERLOAD_RETRY: ${{ inputs.retry-inconclusive }}

@@ -22,6 +22,9 @@ jobs:
             queue=16
           retry-inconclusive: true
           target: ""
+          audit: ""
+          against: ""
+          max-drop: ""
           reports: overload-reports
           artifact: overload-reports
           binary: ""

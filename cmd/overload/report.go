@@ -10,6 +10,7 @@ import (
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/report"
+	"github.com/overload/overload/internal/units"
 )
 
 func reportCommand() *cli.Command {
@@ -20,6 +21,7 @@ func reportCommand() *cli.Command {
 		Description: "A history is what --history wrote; - reads one from standard input. The shards of one run are merged and judged together.\n\n" + exitCodeHelp,
 		Flags: append([]cli.Flag{
 			&cli.StringSliceFlag{Name: "against", TakesFile: true, KeepSpace: true, Usage: "show what changed since the history `OLD`"},
+			&cli.StringFlag{Name: "max-drop", Usage: "fail if capacity, or a phase's goodput, has fallen by more than this `SHARE` since then, such as 20%"},
 		}, outputFlags()...),
 		Action: reportAction,
 	}
@@ -28,6 +30,10 @@ func reportCommand() *cli.Command {
 func reportAction(c *cli.Context) error {
 	if !c.Args().Present() {
 		return usagef("report needs a history: save one with `overload run PLAN --history FILE`")
+	}
+	maxDrop, err := readMaxDrop(c)
+	if err != nil {
+		return err
 	}
 	runs, err := readHistories(c.Args().Slice())
 	if err != nil {
@@ -42,7 +48,10 @@ func reportAction(c *cli.Context) error {
 		if err != nil {
 			return usagef("--against: %w", err)
 		}
-		result.Against(report.New(old))
+		older := report.New(old)
+		if result.Against(older); c.IsSet("max-drop") {
+			result.LimitDrop(older, maxDrop)
+		}
 	}
 	out, err := openOutputs(c)
 	if err != nil {
@@ -56,6 +65,22 @@ func reportAction(c *cli.Context) error {
 		return err
 	}
 	return verdictError(result.Verdict())
+}
+
+func readMaxDrop(c *cli.Context) (float64, error) {
+	if !c.IsSet("max-drop") {
+		return 0, nil
+	}
+	share, err := units.ParseShare(c.String("max-drop"))
+	switch {
+	case err != nil:
+		return 0, usagef("--max-drop: %w", err)
+	case share == 1:
+		return 0, usagef("--max-drop: nothing can fall by more than 100%%, so that could never fail: try 20%%")
+	case !c.IsSet("against"):
+		return 0, usagef("--max-drop needs a run to compare with: add --against OLD")
+	}
+	return share, nil
 }
 
 func readHistories(paths []string) ([]*history.Run, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/units"
 )
@@ -39,9 +40,7 @@ type change struct {
 func (r *Report) Against(old *Report) {
 	a := &against{Changes: []change{}}
 	r.against = a
-	// A plan that was renamed between two lone runs is still the pair that was meant.
-	lone := len(r.runs) == 1 && len(old.runs) == 1
-	pairUp(old.runs, r.runs, func(a, b *run) bool { return lone || a.Plan == b.Plan && a.Variant == b.Variant }, func(before, now *run) {
+	r.pairWith(old, func(before, now *run) {
 		switch {
 		case before == nil:
 			a.note(now, "")("run", absent, string(now.Verdict), "")
@@ -51,6 +50,12 @@ func (r *Report) Against(old *Report) {
 			a.runs(before, now)
 		}
 	})
+}
+
+func (r *Report) pairWith(old *Report, visit func(before, now *run)) {
+	// A plan that was renamed between two lone runs is still the pair that was meant.
+	lone := len(r.runs) == 1 && len(old.runs) == 1
+	pairUp(old.runs, r.runs, func(a, b *run) bool { return lone || a.Plan == b.Plan && a.Variant == b.Variant }, visit)
 }
 
 // pairUp visits each of now with its match or nil, and then whatever only before has.
@@ -98,6 +103,8 @@ func (a *against) runs(before, now *run) {
 		note.probes(before.Probe, now.Probe) // their steps were chosen as they went, so they do not pair
 		return
 	}
+	rates := assert.Drops(before.history, now.history, 1)
+	note.rates(rates.Run)
 	pairUp(before.Phases, now.Phases, func(a, b *phase) bool { return a.Name == b.Name }, func(b, n *phase) {
 		switch {
 		case b == nil:
@@ -105,14 +112,15 @@ func (a *against) runs(before, now *run) {
 		case n == nil:
 			a.note(now, b.Name)("load", b.heading(), absent, "")
 		default:
-			a.note(now, n.Name).phases(b, n)
+			a.note(now, n.Name).phases(b, n, rates.Phases[slices.Index(now.Phases, n)])
 		}
 	})
 }
 
-func (note noter) phases(before, now *phase) {
+func (note noter) phases(before, now *phase, goodput []assert.Result) {
 	note("load", before.heading(), now.heading(), "")
 	note.checks(before.Checks, now.Checks)
+	note.rates(goodput)
 	if before.Scheduled == 0 || now.Scheduled == 0 {
 		note("scheduled", units.Count(before.Scheduled), units.Count(now.Scheduled), "")
 		return

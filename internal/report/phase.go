@@ -28,6 +28,7 @@ type phase struct {
 	Gauges    map[string]readings `json:"gauges,omitempty"`
 	Memory    map[string]readings `json:"memory,omitempty"`
 	Checks    []check             `json:"checks"`
+	Timeline  []moment            `json:"timeline,omitempty"`
 
 	run     *history.Run
 	history *history.Phase

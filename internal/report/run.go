@@ -71,6 +71,10 @@ func newRun(h *history.Run, judgement assert.Judgement) *run {
 		r.Phases = append(r.Phases, newPhase(h, p, r.place(p.Name, judgement.Phases[i])))
 		r.Duration = max(r.Duration, millis(p.End))
 	}
+	for _, s := range newTimeline(r) {
+		p := r.Phases[slices.Index(h.Phases, s.phase)]
+		p.Timeline = append(p.Timeline, s.moment())
+	}
 	if r.Verdict == assert.Pass && len(r.allChecks()) == 0 {
 		r.Verdict = none
 	}

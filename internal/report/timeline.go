@@ -32,6 +32,30 @@ func (s step) dueSeconds() float64 {
 	return s.seconds()
 }
 
+// moment is a step as the JSON report gives it.
+type moment struct {
+	Start    float64 `json:"start_ms"`
+	Duration float64 `json:"duration_ms"`
+	Offered  float64 `json:"offered_rps"`
+	Goodput  float64 `json:"goodput_rps"`
+	Rejected float64 `json:"rejected_rps"`
+	Held     float64 `json:"held"`
+}
+
+func (s step) moment() moment {
+	if s.seconds() <= 0 {
+		return moment{Start: rounded(s.from * 1000)}
+	}
+	ended := func(outcome history.Outcome) float64 {
+		var n int64
+		s.each(func(t *history.Tally) bool { return t.Outcome == outcome }, func(b *history.Bucket) { n += b.Done })
+		return rounded(float64(n) / s.seconds())
+	}
+	offered := duePerSecond(func(t *history.Tally) bool { return !t.Retry })(s)
+	held := meanInFlight(func(*history.Tally) bool { return true })(s)
+	return moment{rounded(s.from * 1000), rounded(s.seconds() * 1000), rounded(offered), ended(history.OK), ended(history.Rejected), rounded(held)}
+}
+
 // timeline is a whole run, step by step.
 type timeline []step
 

@@ -1,0 +1,110 @@
+package assert
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
+)
+
+// Drops judges whether a run's capacity, and the goodput of each phase, stayed within maxDrop (from 0 to 1) of an older
+// run's. Phases are paired by name. There is no result for a burst, or where the older run has next to nothing to lose.
+func Drops(old, run *history.Run, maxDrop float64) Judgement {
+	j := Judgement{Verdict: Pass, Phases: make([][]Result, len(run.Phases))}
+	add := func(to *[]Result, check, what string, r Result) {
+		r.Check, r.Text = check, fmt.Sprintf("%s falls by at most %s", what, units.Share(maxDrop))
+		*to, j.Verdict = append(*to, r), Worst(j.Verdict, r.Verdict)
+	}
+	if old.Capacity > 0 && !slices.Contains(slices.Collect(maps.Values(old.Capacities)), old.Capacity) { // or it is one request's, as below
+		add(&j.Run, "capacity_drop", "capacity", capacityDrop("capacity", old.Capacity, run.Capacity, maxDrop))
+	}
+	for _, request := range slices.Sorted(maps.Keys(old.Capacities)) {
+		what := "capacity"
+		if len(old.Requests) > 1 {
+			what += " for " + request
+		}
+		add(&j.Run, "capacity_drop", what, capacityDrop(what, old.Capacities[request], run.Capacities[request], maxDrop))
+	}
+	for i, phase := range old.Phases {
+		before := scope{run: old, index: i, readings: map[view]queueing.Reading{}}
+		if phase.Burst || before.gap(false) == nil && before.stretch().Load().Done(before.tally(history.OK)) < queueing.MinSamples {
+			continue
+		}
+		if at := slices.IndexFunc(run.Phases, func(p *history.Phase) bool { return p.Name == phase.Name && !p.Burst }); at >= 0 {
+			add(&j.Phases[at], "goodput_drop", "goodput", goodputDrop(before, scope{run: run, index: at, readings: map[view]queueing.Reading{}}, maxDrop))
+		} else {
+			add(&j.Run, "goodput_drop", "goodput in "+phase.Name, inconclusive("only the older run has a phase %q with a rate", phase.Name).advise(samePlan))
+		}
+	}
+	return j
+}
+
+const (
+	samePlan  = "Compare runs of one plan. If the plan has changed, keep this run as the one to compare with."
+	regressed = "Look at what changed in the service, or in the machine, between the two runs."
+)
+
+func moved(what string, before, now float64) (string, evidence) {
+	how := fmt.Sprintf("fell by %s, from %s to %s", units.Share(1-now/before), units.Rate(before), units.Rate(now))
+	if now >= before || units.Rate(before) == units.Rate(now) {
+		how = fmt.Sprintf("was %s, and is %s", units.Rate(before), units.Rate(now))
+	}
+	return what + " " + how, evidence{"before_rps": before, "now_rps": now}
+}
+
+func capacityDrop(what string, before, now, maxDrop float64) Result {
+	if now <= 0 {
+		return inconclusive("%s was %s, and was not measured this time", what, units.Rate(before)).advise(samePlan)
+	}
+	found, figures := moved(what, before, now)
+	if now < (1-maxDrop)*before-rounding {
+		return fail("%s", found).advise(regressed).with(figures)
+	}
+	return pass("%s", found).with(figures)
+}
+
+// goodputDrop is the threshold ok.rate >= (1 - maxDrop)× the older run's, which also allows for chance.
+func goodputDrop(before, now scope, maxDrop float64) Result {
+	if gap := before.gap(false); gap != nil {
+		return inconclusive("in the older run, %s", gap.Message).advise("Compare with a run that went to its end.")
+	}
+	if gap := now.gap(false); gap != nil {
+		return *gap
+	}
+	was, is := goodputOf(before), goodputOf(now)
+	if is.absent != nil || was.absent != nil {
+		return inconclusive("phase %q has no rate in one of the runs", now.phase().Name).advise(samePlan)
+	}
+	found, figures := moved("goodput", was.value, is.value)
+	atLeast, limit := threshold{op: ">="}, was.scaled(1-maxDrop)
+	if offered := now.stretch().Offered(); offered < was.value && atLeast.verdict(is, limit) != Pass {
+		// Arrivals at random, or a multiple of a capacity that is judged itself, may offer less with no change to the plan.
+		if now.phase().Load != before.phase().Load && (now.run.Capacity == 0 || before.run.Capacity == 0) && is.value >= (1-maxDrop)*offered {
+			return inconclusive("%s, but the phase offered only %s", found, units.Rate(offered)).advise(samePlan).with(figures)
+		}
+		found, limit = found+" of the "+units.Rate(offered)+" offered", limit.scaled(offered/was.value)
+	}
+	switch atLeast.verdict(is, limit) {
+	case Pass:
+		return pass("%s", found).with(figures)
+	case Fail:
+		return fail("%s", found).advise(regressed).with(figures)
+	}
+	return inconclusive("%s, but chance or our own lateness may account for that", found).advise("Make the phase longer, or run again on a quieter machine.").with(figures)
+}
+
+// goodputOf is ok.rate, widened by the luck of which requests were served, and by one at the edge of the phase.
+func goodputOf(s scope) measure {
+	ok := s.requests(history.OK)
+	m := ok.rate()
+	if m.absent == nil {
+		served := float64(ok.of.Count)
+		luck := (1 + queueing.Likely*math.Sqrt(served*(1-queueing.Ratio(ok.of.Count, s.tally().Count)))) / s.phase().Duration.Seconds()
+		m.possible = interval{m.possible.low - luck, m.possible.high + luck}
+	}
+	return m
+}
