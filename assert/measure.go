@@ -209,6 +209,25 @@ func (s scope) concurrentAt(proxy string) measure {
 	return m
 }
 
+// spacingAt is the mean time from one of a phase's first calls to the next. With a lone request, that is its wait between attempts.
+func (s scope) spacingAt(proxy string) measure {
+	at := s.calls(proxy).Earliest
+	if len(at) < 2 {
+		return absent(tooFew(int64(len(at)), "calls to "+proxy, 2))
+	}
+	first, last, gaps := at[0], at[len(at)-1], float64(len(at)-1)
+	var stalled time.Duration
+	for _, stall := range s.run.Stalls {
+		stalled += max(min(stall.To, last)-max(stall.From, first), 0)
+	}
+	// A caller cannot try again until we have answered, so a pause of ours only lengthens a gap.
+	m := exactly(float64(last-first) / gaps)
+	m.sure.low = float64(last-first-stalled) / gaps
+	m.possible.low = m.sure.low
+	m.doubt = inconclusive("our own process was paused for %s of that time", units.Share(queueing.Ratio(stalled, last-first))).advise(ourLateness)
+	return m
+}
+
 // atEdges widens a count that was taken by the clock, while requests belong to the phase in which they were due.
 func (s scope) atEdges(m measure, what string) measure {
 	if s.phase().Drain && (s.index == 0 || s.run.Phases[s.index-1].Drain) || m.value == 0 {

@@ -134,17 +134,22 @@ func (m *metric) ofRequests(outcome, stat string) error {
 }
 
 func (m *metric) ofProxy(name, stat string, at scope) error {
-	m.unit, m.proxy, m.stat = asCount, name, stat
+	if m.unit, m.proxy, m.stat = asCount, name, stat; stat == "spacing" {
+		m.unit = asDuration
+	}
 	m.measure = func(s scope) measure {
 		if !s.usedBy(name, len(s.run.Phases)-1) {
 			return absent(noTraffic(name))
 		}
-		if stat == "calls" {
+		switch stat {
+		case "calls":
 			return s.callsTo(name)
+		case "spacing":
+			return s.spacingAt(name)
 		}
 		return s.concurrentAt(name)
 	}
-	return cmp.Or(checkName("proxy", name, at.proxyNames()), checkName("figure of a proxy", stat, []string{"calls", "concurrent"}), at.hidden(name))
+	return cmp.Or(checkName("proxy", name, at.proxyNames()), checkName("figure of a proxy", stat, []string{"calls", "concurrent", "spacing"}), at.hidden(name))
 }
 
 func (m *metric) ofGauge(name, stat string, at scope) error {

@@ -25,6 +25,7 @@ func TestThresholds(t *testing.T) {
 		"rejected.count > 2x ok.count": pass, "gauge.waiting.increase == rejected.count": pass, "gauge.waiting.increase == ok.count": fail,
 		"gauge.waiting.increase == 281": unsure, "gauge.waiting.max <= 290": pass, "gauge.waiting.last < 1kB": pass,
 		"proxy.db.calls == ok.count": pass, "proxy.db.concurrent <= 12": pass, "proxy.db.concurrent <= 5": fail,
+		"proxy.db.spacing >= 8ms": pass, "proxy.db.spacing >= 100ms": fail, "proxy.cache.spacing >= 8ms": unsure,
 		"proxy.cache.calls <= 10": unsure, "service.api.rss < 200MB": unsure, "timeout.p99 < 1s": unsure, "ok.p999 < 1s": unsure, "ok.p999 < 100ms": fail,
 	} {
 		expect(t, check, verdict, "", run)

@@ -3,29 +3,16 @@ package audit
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/overload/overload/assert"
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/plan"
-	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/progress"
-	"github.com/overload/overload/internal/runner"
-	"github.com/overload/overload/internal/units"
 )
 
-const (
-	notReached = "the audit was interrupted before it had an answer"
-	// A service that we cannot restart has this long to get over the question before.
-	longestRest = time.Minute
-	// For the estimate of the time left: a restart and a drain.
-	betweenPlans = 2 * time.Second
-)
+const notReached = "the audit was interrupted before it had an answer"
 
 // Options are the settings of an audit.
 type Options struct {
@@ -65,22 +52,6 @@ func Run(ctx context.Context, subject *Subject, options Options) (Outcome, error
 	}
 	a.askAll(ctx)
 	return a.Outcome, nil
-}
-
-// askAll runs the plans for the open questions, until an interrupt.
-func (a *auditor) askAll(ctx context.Context) {
-	drafts := a.drafts()
-	for i, d := range drafts {
-		if ctx.Err() != nil {
-			return
-		}
-		var left time.Duration
-		for _, later := range drafts[i:] {
-			left += later.length() + betweenPlans
-		}
-		a.Progress.Printf("(%d/%d) %s: about %s left", i+1, len(drafts), a.title(d), left.Round(5*time.Second))
-		a.ask(ctx, d)
-	}
 }
 
 func (s *Subject) known() knowledge {
@@ -192,43 +163,6 @@ func (a *auditor) title(d *draft) string {
 	return strings.TrimSpace(strings.Join(namesOf(asked), ", ") + " " + asked[0].Dependency)
 }
 
-// measure probes the service with its main request.
-func (a *auditor) measure(ctx context.Context) {
-	a.Progress.Printf("measuring the capacity for %s, at up to %s (--max-rate)", a.main, units.Rate(a.maxRate))
-	source := a.subject.source
-	source.Data, source.ForProbe = []byte(encode(a.subject.keys)), true
-	p, err := plan.Read(source)
-	var run *history.Run
-	if err == nil {
-		p.Config.Requests = slices.DeleteFunc(p.Config.Requests, func(r attack.Request) bool { return r.Name != a.main })
-		run, err = runner.Probe(ctx, p, a.runnerOptions(), probe.Options{MaxRate: a.maxRate})
-	}
-	if err != nil {
-		a.unknown = "its capacity could not be measured: " + a.explain(ctx, err)
-		return
-	}
-	run.Audit = &history.Audit{Step: stepProbe}
-	a.Runs = append(a.Runs, run)
-	result := probe.Estimate(run)
-	if a.capacity = result.Capacity; a.capacity > 0 && result.CapacityRange != nil && result.CapacityRange[1] > a.capacity*looseCapacity {
-		runs, err := a.perform(ctx, a.climb(), nil)
-		if err != nil {
-			a.unknown = "its capacity could not be measured: " + a.explain(ctx, err)
-			return
-		}
-		a.Runs, a.capacity = append(a.Runs, runs...), min(max(a.capacity, peak(runs[0])), result.CapacityRange[1])
-	}
-	switch {
-	case result.Behaviour == probe.Unsaturated || leastOverload*a.capacity > a.maxRate:
-		a.unknown = fmt.Sprintf("it is too fast to overload here: it served %s of %s, and --max-rate is %s. Raise that, or audit a heavier request",
-			units.Rate(max(result.KeptUpWith, a.capacity)), a.main, units.Rate(a.maxRate))
-	case result.OwnLimit:
-		a.unknown = "our own side gave out before the service did: it is too fast to overload here, or the machine is busy. Audit a heavier request, or run again"
-	case a.capacity == 0:
-		a.unknown = "its capacity could not be measured: see `overload probe`"
-	}
-}
-
 // drafts are the plans for the open questions, the gentlest first.
 func (a *auditor) drafts() (all []*draft) {
 	var slowed *dependency
@@ -239,111 +173,18 @@ func (a *auditor) drafts() (all []*draft) {
 		if slowed == nil && slices.Contains(d.callers, a.main) {
 			slowed = d
 		}
-		all = append(all, a.retries(d, 0), a.survival(d, 4*time.Second), a.connectTimeout(d), a.responseTimeout(d, d.http))
+		all = append(all, a.retries(d, false), a.survival(d, 4*time.Second), a.connectTimeout(d), a.responseTimeout(d, d.http, false))
 		if len(a.bystanders(d)) > 0 {
 			all = append(all, a.isolation(d, a.subject.speaksHTTP1()))
 		}
 	}
 	all = append(all, a.gracefulStop(slowed, 3*time.Second))
 	if a.capacity > 0 && a.unknown == "" {
-		all = append(all, a.surge(a.isOpen(recovery)), a.leaks())
+		all = append(all, a.surge(), a.leaks())
 	} else {
 		for _, q := range a.open("", bounded, fastRejections, goodput, recovery, leaks) {
 			q.Doubt = a.unknown
 		}
 	}
 	return slices.DeleteFunc(all, func(d *draft) bool { return len(a.askedBy(d)) == 0 })
-}
-
-// ask runs a plan, and then any that its review puts in its place. Only the last is kept.
-func (a *auditor) ask(ctx context.Context, d *draft) {
-	asked := a.askedBy(d)
-	for repeated := false; ; {
-		var runs []*history.Run
-		err := a.awaitRest(ctx)
-		if err == nil {
-			runs, err = a.perform(ctx, d, namesOf(asked))
-		}
-		if err != nil {
-			doubt := a.explain(ctx, err)
-			for _, q := range asked {
-				q.Doubt = doubt
-			}
-			return
-		}
-		for _, q := range asked {
-			q.Doubt, q.Plan, q.Request, q.Checks = "", runs[0].Plan, d.request, d.places(q.Name, namesOf(asked))
-		}
-		if d.review != nil {
-			var next *draft
-			if next, asked[0].Doubt = d.review(runs, answer(*asked[0], runs)); next != nil {
-				a.Progress.Printf("asking again, with what that run showed")
-				d = next
-				continue
-			}
-		}
-		if !repeated && unsettled(asked, runs) {
-			a.Progress.Printf("asking again, since our own process ran late")
-			repeated = true
-			continue
-		}
-		a.Runs = append(a.Runs, runs...)
-		for _, q := range asked {
-			a.Plans[planName(q.Name, q.Dependency)+".yaml"] = a.subject.saved(d, *q, a.SaveIn)
-		}
-		return
-	}
-}
-
-// unsettled reports that a pause on our side may be all that kept a run from an answer. A failure is never run again.
-func unsettled(asked []*history.Question, runs []*history.Run) bool {
-	var verdicts []assert.Verdict
-	for _, q := range asked {
-		verdicts = append(verdicts, answer(*q, runs).Verdict)
-	}
-	return assert.Worst(verdicts...) == assert.Inconclusive && asked[0].Doubt == "" && exitIn(runs) == nil &&
-		slices.ContainsFunc(runs, func(run *history.Run) bool { return run.Stalled > 0 })
-}
-
-// explain gives an error's first line for a finding. What a service wrote stays on standard error.
-func (a *auditor) explain(ctx context.Context, err error) string {
-	if ctx.Err() != nil {
-		return notReached
-	}
-	a.Progress.Printf("%v", err)
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
-}
-
-// awaitRest keeps one question's harm from the next, where the service cannot be restarted.
-func (a *auditor) awaitRest(ctx context.Context) error {
-	for deadline := time.Now().Add(longestRest); a.service == ""; {
-		runs, err := a.perform(ctx, a.first(), nil)
-		if err != nil || a.rested(runs[0]) {
-			return err
-		}
-		if a.unrested = a.unrested || time.Now().After(deadline); a.unrested {
-			return errors.New("the service had not got over the load before this question: give --run, so that it is restarted")
-		}
-	}
-	return nil
-}
-
-func (a *auditor) runnerOptions() runner.Options {
-	return runner.Options{Seed: a.Seed, Sequence: &a.sequence, Progress: a.Progress}
-}
-
-// perform gives a run for each variant, or an error.
-func (a *auditor) perform(ctx context.Context, d *draft, asked []string) (runs []*history.Run, err error) {
-	p, err := a.subject.planFor(d, asked)
-	if err != nil {
-		return nil, err
-	}
-	options := a.runnerOptions()
-	options.Finished = func(run *history.Run) {
-		run.Audit = &history.Audit{Step: d.step, Dependency: d.dependency}
-		runs = append(runs, run)
-	}
-	err = runner.Run(ctx, p, p.Variants, options)
-	return runs, cmp.Or(err, ctx.Err())
 }

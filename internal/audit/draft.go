@@ -23,6 +23,7 @@ type draft struct {
 	step       string
 	dependency string
 	request    string
+	suffix     string // of its name, which tells a repeat from a run that was kept
 	phases     []phase
 	fresh      []string // requests that open a connection each time, as a health check does
 
@@ -85,6 +86,18 @@ func planName(step, dependency string) string {
 		return step
 	}
 	return step + "-" + dependency
+}
+
+// only leaves out the last phases, if they are there for other questions than these.
+func (d *draft) only(asked []string) *draft {
+	short := *d
+	for _, p := range slices.Backward(d.phases) {
+		if len(p.checks) == 0 || slices.ContainsFunc(p.checks, func(c check) bool { return c.asks(asked) }) {
+			break
+		}
+		short.phases = short.phases[:len(short.phases)-1]
+	}
+	return &short
 }
 
 // write gives the whole plan, with the checks of some questions.

@@ -148,6 +148,13 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 		decisive.Verdict = assert.Inconclusive
 	}
 	f.Verdict, f.Message, f.Advice = decisive.Verdict, decisive.Message, decisive.Advice
+	switch {
+	case f.Verdict != assert.Inconclusive:
+	case busy(runs):
+		f.Advice = "The machine was busy. Ask again on a quieter one, with --only " + q.Name + "."
+	case f.Advice != "":
+		f.Advice = "In the plan that --save writes: " + f.Advice
+	}
 	maps.Copy(f.Evidence, decisive.Evidence)
 }
 

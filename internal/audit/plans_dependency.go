@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -40,24 +41,36 @@ func givesUp(d *dependency, within time.Duration) check {
 // patience is a little under what the callers of a dependency's request wait.
 func (k *knowledge) patience(d *dependency) time.Duration { return k.timeouts[d.callers[0]] * 9 / 10 }
 
-// responseTimeout sends one request, so that no queue adds to its wait.
-func (k *knowledge) responseTimeout(d *dependency, withBody bool) *draft {
+// responseTimeout sends one request, so that no queue adds to its wait. The run ends with the answer,
+// unless it is to linger for a call that the service leaves open behind it.
+func (k *knowledge) responseTimeout(d *dependency, withBody, linger bool) *draft {
 	if d.shared {
 		return k.unanswered(responseTimeout, d, "blackhole", k.patience(d), 1)
 	}
-	plan := k.about(responseTimeout, d)
-	stuck := single("stuck", plan.request, k.timeouts[plan.request]+300*time.Millisecond).under("hang", givesUp(d, k.patience(d)))
+	plan, length := k.about(responseTimeout, d), time.Second
+	if linger {
+		length = k.timeouts[plan.request] + 300*time.Millisecond
+	}
+	stuck := single("stuck", plan.request, length).under("hang", givesUp(d, k.patience(d)))
 	if withBody {
 		stuck.fault, stuck.variants = "", []variant{{"no_reply", "hang"}, {"no_body", "{hang: body}"}}
-		plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
-			t := runs[1].Phases[len(plan.phases)-1].Traffic[d.name]
-			if found.Verdict == assert.Inconclusive && t != nil && t.Abandoned.Count()+t.Stuck.Count() == 0 {
-				return k.responseTimeout(d, false), "" // the replies have no body to hold back
-			}
-			return nil, ""
-		}
 	}
 	plan.phases = append(plan.phases, stuck)
+	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
+		var hung, open int64 // in the last variant, and in any
+		for _, run := range runs {
+			t := cmp.Or(run.Phases[len(plan.phases)-1].Traffic[d.name], &history.Traffic{})
+			hung, open = t.Abandoned.Count()+t.Stuck.Count(), open+t.Stuck.Count()
+		}
+		switch {
+		case found.Verdict == assert.Fail:
+		case withBody && hung == 0:
+			return k.responseTimeout(d, false, linger), "" // the replies have no body to hold back
+		case !linger && (open > 0 || found.Verdict == assert.Inconclusive):
+			return k.responseTimeout(d, withBody, true), ""
+		}
+		return nil, ""
+	}
 	return plan
 }
 
@@ -89,8 +102,8 @@ func (k *knowledge) unanswered(step string, d *dependency, fault string, within 
 }
 
 // retries counts the calls of one request while all fail. If there are enough to need waits, a second
-// run tests that the answer takes longer than it would with none; atOnce is that time.
-func (k *knowledge) retries(d *dependency, atOnce time.Duration) *draft {
+// run times them.
+func (k *knowledge) retries(d *dependency, timed bool) *draft {
 	plan, fault := k.about(retries, d), "reset"
 	if d.http {
 		fault = "{status: 503}"
@@ -99,18 +112,21 @@ func (k *knowledge) retries(d *dependency, atOnce time.Duration) *draft {
 	quiet := len(plan.phases)
 	counted := single("failing", plan.request, min(k.timeouts[plan.request], 3*time.Second)).under(fault,
 		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
+		check{text: calls + " >= 1", role: proviso, means: "the request made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
 	if d.fanOut > 1 {
 		counted.checks = append(counted.checks, check{text: fmt.Sprint(calls, " <= ", max(hastyAttempts-1, d.fanOut)), role: proviso,
 			means: "the request makes several calls, which cannot be told from attempts"})
 	}
 	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: fault}, counted)
-	if atOnce > 0 {
-		// A pause can pass for a wait, but hardly twice. The calls in between keep a breaker closed.
-		waits := check{text: "all.max >= " + span(atOnce), means: "one request made three attempts or more with no wait between them"}
+	if timed {
+		// A pause can pass for a wait, but hardly three times. The calls in between keep a breaker closed.
+		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: "one request made three attempts or more with no wait between them"}
 		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
-		plan.phases = append(plan.phases, phase{name: "healed", rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.gentle()), drain: true},
-			single("failing-again", plan.request, 200*time.Millisecond).under(fault, waits))
+		for _, n := range []string{"2", "3"} {
+			plan.phases = append(plan.phases, phase{name: "healed-" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.gentle()), drain: true},
+				single("failing-"+n, plan.request, 200*time.Millisecond).under(fault, waits))
+		}
 	}
 	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.gentle()), fault: fault})
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
@@ -119,13 +135,11 @@ func (k *knowledge) retries(d *dependency, atOnce time.Duration) *draft {
 		switch {
 		case before != nil && before.Calls > 0 && t != nil && t.Calls >= hastyAttempts:
 			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as one request's attempts"
-		case found.Verdict == assert.Pass && atOnce == 0 && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
-			gaps := len(t.Earliest) - 1
-			work := max(p.Tally(plan.request).Net.Max()-(t.Earliest[gaps]-t.Earliest[0]), 0)
-			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[gaps] {
+		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
+			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1] {
 				return nil, "it went on calling after it had answered, and was not seen to stop"
 			}
-			return k.retries(d, work+time.Duration(gaps)*leastWait), ""
+			return k.retries(d, true), ""
 		}
 		return nil, ""
 	}
@@ -142,9 +156,7 @@ func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
 	const mostCalls = 300.0 // a second
 	plan := k.about(isolation, d)
 	pace, timeout := min(mostCalls, k.maxRate/2), k.timeouts[plan.request]
-	if k.capacity > 0 {
-		pace = min(pace, 0.6*k.capacity)
-	}
+	pace = min(pace, cmp.Or(0.6*k.capacity, 0.6*k.keptUp, k.gentle()))
 	rates := []rate{{request: plan.request, perSecond: pace}}
 	var checks []check
 	for _, name := range k.bystanders(d) {

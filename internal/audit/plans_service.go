@@ -21,6 +21,7 @@ const (
 	longestGrace = 30 * time.Second
 	// A request that takes this long is seen to be served after a signal.
 	slowEnough = 200 * time.Millisecond
+	fewWorkers = 4
 )
 
 func (k *knowledge) times(multiple float64) []rate {
@@ -46,11 +47,12 @@ func calm(rates []rate, duration time.Duration) []phase {
 }
 
 // surge asks four questions of one overload.
-func (k *knowledge) surge(withRecovery bool) *draft {
+func (k *knowledge) surge() *draft {
 	timeout, factor := k.timeouts[k.main], min(overloadFactor, k.maxRate/k.capacity)
 	light := []rate{{request: k.main, perSecond: min(0.3*k.capacity, 100)}}
 	share := fmt.Sprintf("request.%s.ok.rate >= ", k.main)
-	d := &draft{step: stepSurge, request: k.main, phases: append(calm(light, lasting(2*time.Second, enoughSamples, light[0].perSecond)),
+	within := max(2*timeout, 4*time.Second)
+	return &draft{step: stepSurge, request: k.main, phases: append(calm(light, lasting(2*time.Second, enoughSamples, light[0].perSecond)),
 		// A queue with no limit goes on answering in time for one and a half timeouts.
 		phase{name: "surge", rates: k.times(factor), duration: lasting(max(timeout*8/5, 5*time.Second), enoughRejected, (factor-1)*k.capacity), checks: []check{
 			{question: bounded, text: "queue_bounded"}, {question: fastRejections, text: "rejections_fast"},
@@ -59,13 +61,10 @@ func (k *knowledge) surge(withRecovery bool) *draft {
 			{question: goodput, text: share + perSecond(leastGoodput*k.capacity), saved: fmt.Sprint(share, leastGoodput, "x capacity"),
 				means: "under overload it served less than 80% of its capacity"},
 		}},
-	)}
-	if within := max(2*timeout, 4*time.Second); withRecovery {
-		d.phases = append(d.phases, phase{name: "after", rates: light, duration: within + lasting(2*time.Second, enoughSamples, light[0].perSecond), checks: []check{
+		phase{name: "after", rates: light, duration: within + lasting(2*time.Second, enoughSamples, light[0].perSecond), checks: []check{
 			{question: recovery, text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
-		}})
-	}
-	return d
+		}},
+	)}
 }
 
 // leaks compares what it serves at its capacity, before and after callers hang up. It never
@@ -96,14 +95,15 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 	busy := phase{name: "busy", duration: max(1500*time.Millisecond, 3*usual)}
 	workers := max(k.capacity*usual.Seconds(), 1)
 	if k.capacity == 0 {
-		workers = 10 // it kept up with all that we sent
+		workers = fewWorkers
 	}
 	pace := 0.7 * workers / usual.Seconds()
 	switch {
 	case usual >= slowEnough:
 	case slowed != nil:
 		d.dependency, busy.fault = slowed.name, "{latency: "+span(slowEnough)+"}"
-		pace = 0.9 * workers / (usual + slowEnough*time.Duration(slowed.fanOut)).Seconds()
+		// Twice what the slowed workers serve, for a moment: with one or two of them, too few would be in flight.
+		pace, busy.duration = leastOverload*max(workers, fewWorkers)/(usual+slowEnough*time.Duration(slowed.fanOut)).Seconds(), 700*time.Millisecond
 	case k.capacity > 0:
 		pace, busy.duration = leastOverload*k.capacity, 600*time.Millisecond
 	}

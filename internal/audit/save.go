@@ -19,7 +19,7 @@ func (s *Subject) planFor(d *draft, asked []string) (*plan.Plan, error) {
 	if d.step == gracefulStop {
 		name = d.step
 	}
-	source.Data = []byte(encode(d.write(s.keys, name, asked, false)))
+	source.Data = []byte(encode(d.write(s.keys, name+d.suffix, asked, false)))
 	p, err := plan.Read(source)
 	return p, withoutLines(err)
 }
@@ -31,7 +31,7 @@ func (s *Subject) speaksHTTP1() bool {
 
 // saved gives the plan that repeats one question, for a file in dir.
 func (s *Subject) saved(d *draft, q history.Question, dir string) string {
-	keys := d.write(s.savedKeys, planName(q.Name, q.Dependency), []string{q.Name}, true)
+	keys := d.only([]string{q.Name}).write(s.savedKeys, planName(q.Name, q.Dependency), []string{q.Name}, true)
 	s.movePaths(keys, dir)
 	lines := append([]string{fmt.Sprintf("# Written by overload audit. If it fails: %s", questions[rank(q.Name)].cure)}, s.toSet...)
 	return strings.Join(lines, "\n") + "\n" + encode(keys)

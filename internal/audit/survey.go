@@ -23,7 +23,6 @@ const (
 const (
 	gentlest      = 20.0 // requests a second, at most, where the load is not the point
 	surveySamples = 10
-	looseCapacity = 1.2 // a probe whose range goes this far over its figure has not found the peak
 )
 
 // knowledge is what the audit has learnt of the service, and writes its plans from.
@@ -37,6 +36,7 @@ type knowledge struct {
 	main     string  // the request that overloads it
 	capacity float64 // for that one; 0 if it is not known
 	unknown  string  // why not
+	keptUp   float64 // the most that it was then seen to serve
 }
 
 func (k *knowledge) each(perSecond float64) (rates []rate) {
@@ -68,7 +68,7 @@ func (k *knowledge) readFirst(run *history.Run, urls []string) error {
 	for i, name := range k.requests {
 		ok := run.Phases[0].Tally(name, history.OK)
 		if ok.Count > 0 {
-			k.usual[name] = ok.Net.Percentile(0)
+			k.usual[name] = ok.Latency.Percentile(0)
 			continue
 		}
 		all := run.Phases[0].Tally(name)
@@ -113,36 +113,12 @@ const surveyQuiet, surveyAlone = 1, 2 // its phases
 func (k *knowledge) readSurvey(run *history.Run) {
 	for i, name := range k.requests {
 		if ok := run.Phases[surveyAlone+i].Tally(name, history.OK); ok.Count > 0 {
-			k.usual[name] = ok.Net.Percentile(50)
+			k.usual[name] = ok.Latency.Percentile(25) // pauses only add to it, and taking ours out can take too much
 		}
 		if k.main == "" || k.usual[name] > k.usual[k.main]*3/2+time.Millisecond {
 			k.main = name
 		}
 	}
-}
-
-// climb looks for the peak that a probe's long steps have missed. A probe can take what a service still
-// serves in overload for its capacity, and goodput would then be held against itself.
-func (k *knowledge) climb() *draft {
-	d := &draft{step: stepClimb, phases: []phase{warm(k.times(0.5))}}
-	for i, multiple := range []float64{1.2, 1.5, 2, 3} {
-		d.phases = append(d.phases, phase{
-			name: fmt.Sprint("step-", i+1), rates: k.times(min(multiple, k.maxRate/k.capacity)),
-			duration: lasting(max(1500*time.Millisecond, 10*k.usual[k.main]), enoughSamples, k.capacity), drain: true,
-		})
-	}
-	return d
-}
-
-// peak is the highest goodput of any step of a climb.
-func peak(run *history.Run) (most float64) {
-	for _, p := range run.Phases {
-		if p.Began() && p.Duration > 0 {
-			load := queueing.Window{To: min(int(p.Duration/p.Width), p.Buckets())}
-			most = max(most, load.Done(p.Tally("", history.OK))/p.Duration.Seconds())
-		}
-	}
-	return most
 }
 
 // use is what a proxy saw: requests, or on a tcp one, bytes.

@@ -21,7 +21,7 @@ import (
 
 const (
 	workers, slots = 4, 12
-	serviceTime    = 40 * time.Millisecond
+	serviceTime    = 80 * time.Millisecond
 )
 
 var fault = os.Getenv("FAULT")
@@ -35,7 +35,7 @@ type pool struct {
 func (p *pool) serve(work func() error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		sinceFull := time.Since(time.UnixMilli(p.lastRejection.Load()))
-		if fault == "recovery" && p.rejected.Load() > 600 && sinceFull > time.Second {
+		if fault == "recovery" && p.rejected.Load() > 400 && sinceFull > time.Second {
 			http.Error(w, "shut", http.StatusServiceUnavailable)
 			return
 		}
@@ -50,7 +50,7 @@ func (p *pool) serve(work func() error) http.HandlerFunc {
 			return
 		}
 		_ = p.workers.Acquire(context.Background(), 1) // that context never ends
-		if fault == "goodput" && p.rejected.Load() > 300 && sinceFull < 200*time.Millisecond {
+		if fault == "goodput" && p.rejected.Load() > 200 && sinceFull < 200*time.Millisecond {
 			time.Sleep(serviceTime)
 		}
 		err := work()

@@ -5,7 +5,7 @@ import retry from 'async-retry';
 import pLimit from 'p-limit';
 
 const { FAULT: fault, PORT: port, STOCK_URL: stock } = process.env;
-const workers = 4, slots = 12, serviceTime = 40;
+const workers = 4, slots = 12, serviceTime = 80;
 
 // The call's timeout starts once it has connected, so that each of the two can be left out alone.
 function callStock() {
@@ -41,7 +41,7 @@ function pool() {
   let held = 0, rejected = 0, lastRejection = 0;
   return async (res, work) => {
     const sinceFull = Date.now() - lastRejection;
-    if (fault === 'recovery' && rejected > 600 && sinceFull > 1000) return 503;
+    if (fault === 'recovery' && rejected > 400 && sinceFull > 1000) return 503;
     if (held >= workers + slots && fault !== 'bounded') {
       rejected++;
       lastRejection = Date.now();
@@ -50,7 +50,7 @@ function pool() {
     }
     held++;
     const status = await limit(async () => {
-      if (fault === 'goodput' && rejected > 300 && sinceFull < 200) await sleep(serviceTime);
+      if (fault === 'goodput' && rejected > 200 && sinceFull < 200) await sleep(serviceTime);
       await work();
     }).then(() => 200, () => 502);
     if (fault !== 'leaks' || !res.destroyed) held--;

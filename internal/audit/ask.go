@@ -1,0 +1,145 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/runner"
+)
+
+const (
+	// A service that we cannot restart has this long to get over the question before.
+	longestRest = time.Minute
+	// For the estimate of the time left: a restart and a drain.
+	betweenPlans = 2 * time.Second
+	// A machine that paused our process for this share of a run is busy, and a run on it gets more tries.
+	busyShare            = 0.02
+	mostTries, busyTries = 2, 4
+)
+
+// askAll runs the plans for the open questions, until an interrupt.
+func (a *auditor) askAll(ctx context.Context) {
+	drafts := a.drafts()
+	for i, d := range drafts {
+		if ctx.Err() != nil {
+			return
+		}
+		var left time.Duration
+		for _, later := range drafts[i:] {
+			left += later.only(namesOf(a.askedBy(later))).length() + betweenPlans
+		}
+		a.Progress.Printf("(%d/%d) %s: about %s left", i+1, len(drafts), a.title(d), left.Round(5*time.Second))
+		a.ask(ctx, d)
+	}
+}
+
+// ask runs a plan, and then any that its review puts in its place. A question that a pause may have left
+// inconclusive is asked again, and one that has passed or failed never is. Only the runs behind an answer are kept.
+func (a *auditor) ask(ctx context.Context, d *draft) {
+	asked := a.askedBy(d)
+	for try := 1; len(asked) > 0; {
+		d = d.only(namesOf(asked))
+		var runs []*history.Run
+		err := a.awaitRest(ctx)
+		if err == nil {
+			runs, err = a.perform(ctx, d, namesOf(asked))
+		}
+		if err != nil {
+			doubt := a.explain(ctx, err)
+			for _, q := range asked {
+				q.Doubt, q.Plan = doubt, ""
+			}
+			return
+		}
+		for _, q := range asked {
+			q.Doubt, q.Plan, q.Request, q.Checks = "", runs[0].Plan, d.request, d.places(q.Name, namesOf(asked))
+		}
+		died := exitIn(runs) != nil
+		if d.review != nil && !died {
+			var next *draft
+			if next, asked[0].Doubt = d.review(runs, answer(*asked[0], runs)); next != nil {
+				a.Progress.Printf("asking again, with what that run showed")
+				d = next
+				continue
+			}
+		}
+		var again []*history.Question
+		for _, q := range asked {
+			if !died && q.Doubt == "" && try < triesFor(runs) && answer(*q, runs).Verdict == assert.Inconclusive {
+				again = append(again, q)
+			} else {
+				a.Plans[planName(q.Name, q.Dependency)+".yaml"] = a.subject.saved(d, *q, a.SaveIn)
+			}
+		}
+		if try++; len(again) < len(asked) {
+			a.Runs, d.suffix = append(a.Runs, runs...), fmt.Sprint("-", try)
+		}
+		if asked = again; len(again) > 0 {
+			a.Progress.Printf("asking %s again, since a pause may have hidden the answer", strings.Join(namesOf(again), ", "))
+		}
+	}
+}
+
+func triesFor(runs []*history.Run) int {
+	if busy(runs) {
+		return busyTries
+	}
+	return mostTries
+}
+
+func busy(runs []*history.Run) bool {
+	return slices.ContainsFunc(runs, func(run *history.Run) bool {
+		return len(run.Phases) > 0 && queueing.Ratio(run.Stalled, run.Phases[len(run.Phases)-1].End) > busyShare
+	})
+}
+
+// explain gives an error's first line for a finding. What a service wrote stays on standard error.
+func (a *auditor) explain(ctx context.Context, err error) string {
+	if ctx.Err() != nil {
+		return notReached
+	}
+	a.Progress.Printf("%v", err)
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// awaitRest keeps one question's harm from the next, where the service cannot be restarted.
+func (a *auditor) awaitRest(ctx context.Context) error {
+	for deadline := time.Now().Add(longestRest); a.service == ""; {
+		runs, err := a.perform(ctx, a.first(), nil)
+		if err != nil || a.rested(runs[0]) {
+			return err
+		}
+		if a.unrested = a.unrested || time.Now().After(deadline); a.unrested {
+			return errors.New("the service had not got over the load before this question: give --run, so that it is restarted")
+		}
+	}
+	return nil
+}
+
+func (a *auditor) runnerOptions() runner.Options {
+	return runner.Options{Seed: a.Seed, Sequence: &a.sequence, Progress: a.Progress}
+}
+
+// perform gives a run for each variant, or an error.
+func (a *auditor) perform(ctx context.Context, d *draft, asked []string) (runs []*history.Run, err error) {
+	p, err := a.subject.planFor(d, asked)
+	if err != nil {
+		return nil, err
+	}
+	options := a.runnerOptions()
+	options.Finished = func(run *history.Run) {
+		run.Audit = &history.Audit{Step: d.step, Dependency: d.dependency}
+		runs = append(runs, run)
+	}
+	err = runner.Run(ctx, p, p.Variants, options)
+	return runs, cmp.Or(err, ctx.Err())
+}
