@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -37,6 +38,22 @@ func (t threshold) underOffered(s scope, limit measure) *Result {
 			advise("Send more than that, as with rate: 2x capacity."))
 	}
 	return nil
+}
+
+// lasting holds a pass against the end of the phase. A backlog from before it, or a good start, can make up an average that the service no longer serves.
+func (t threshold) lasting(s scope, result Result, limit measure) Result {
+	q := s.only(t.left.request).queue()
+	if result.Verdict != Pass || !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK || q.Finding == queueing.TooShort {
+		return result
+	}
+	if last := q.FinalGoodput(); last.High < limit.value {
+		return inconclusive("%s, but only %s in the last third of the phase", result.Message, units.Rate(last.Value)).
+			advise("It seems to fade. Make the phase longer, and set drain: true on the one before.").with(result.Evidence)
+	}
+	if q.Growing {
+		result.Message += "; but its queue grew, and goodput falls once the wait passes the timeout"
+	}
+	return result
 }
 
 // Capacities lists, for each phase of each run, the requests whose capacity a threshold

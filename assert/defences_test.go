@@ -54,6 +54,9 @@ func TestDrains(t *testing.T) {
 		t.Error("no request crossed the close of its connection")
 	}
 	expect(t, check, pass, "", run(300*ms, sim.Shutdown{Waits: true}, 0))
+	wrapped := run(300*ms, sim.Shutdown{Waits: true}, 50)
+	wrapped.Signals[0].Relayed = true
+	expect(t, check, pass, "in a container", wrapped)
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{Waits: true, Grace: 200 * ms}, 50))
 	expect(t, check, fail, "still running", run(300*ms, sim.Shutdown{Waits: true, Then: time.Minute}, 50))
@@ -97,6 +100,11 @@ func TestRetryBudget(t *testing.T) {
 	expect(t, check, fail, "3 calls", run(sim.Client{Retries: 2}, 0))
 	expect(t, check, fail, "over the budget", run(sim.Client{Retries: 2}, 0.7))
 	expect(t, check, unsure, "none at all", run(sim.Client{Retries: 2, Breaker: sim.Breaker{Failures: 50, Cooldown: time.Second}}, 0))
+	write, read := fate{request: "write", outcome: history.Failed, took: 5 * ms, calls: []call{{}}}, fate{outcome: history.Failed, took: 5 * ms, calls: []call{{}, {after: 2 * ms}}}
+	mixed := play(act{fault: "status", each: every(8, read, write)})
+	expect(t, check, pass, "one made 2", mixed)
+	expect(t, "retries: {proxy: db, budget: 1.2, request: work}", fail, "2 calls", mixed)
+	expect(t, "retries: {proxy: db, budget: 1.2, request: write}", pass, "1 calls", mixed)
 	once := fate{took: 5 * ms, calls: []call{{spared: true}}}
 	twice := fate{took: 5 * ms, calls: []call{{}, {after: 2 * ms, spared: true}}}
 	tell(t, story{"few calls fail", check, unsure, "too few of them", []act{{fault: "status", share: 0.1, each: every(10, twice, once)}}})
@@ -183,4 +191,25 @@ func TestCapacityAsAValue(t *testing.T) {
 	expect(t, check, fail, "", run(60))
 	expect(t, check, unsure, "offered only", run(200))
 	expect(t, check, unsure, "not measured", run(0))
+
+	fades := play(act{each: func(i int, at time.Duration) fate {
+		if at < 2*time.Second || i%4 == 0 {
+			return healthy
+		}
+		return rejected
+	}})
+	fades.Capacity = 80
+	expect(t, check, unsure, "last third", fades)
+
+	piling := sim.Run(sim.Config{Service: sim.Service{Workers: 1, Queue: sim.Unlimited, Time: 10 * ms}, Timeout: 10 * time.Second}, steady(200, 3*time.Second))
+	piling.Capacity = 100
+	expect(t, check, pass, "its queue grew", piling)
+}
+
+func TestAnswersAfterTheTimeout(t *testing.T) {
+	run := play(act{each: every(2, fate{took: timeout + 200*ms}, healthy)})
+	run.Stalled = time.Second
+	expect(t, "ok.share >= 99%", unsure, "stood still", run)
+	expect(t, "timeout.count <= 3", unsure, "stood still", run)
+	expect(t, "ok.share >= 40%", pass, "", run)
 }

@@ -69,7 +69,7 @@ func (c drains) answered(stop queueing.Stop) Result {
 			advise("A pause may have kept the service from reading them, or requests went wrong before the signal too. Run again, at a rate at which it answers many each second, and all of them ok.")
 	case stop.CutLater > 0:
 		result = inconclusive("it answered the requests in flight at %s, but cut %d that came later", c.signal.Name, stop.CutLater).
-			advise("It may only wait for a while and then exit, with its port still open. Stop listening at the signal, and exit once nothing is in flight.")
+			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight.")
 	case !stop.Drained:
 		result = inconclusive("%d requests were in flight at %s, and %s was not seen to go on serving them", inFlight, c.signal.Name, c.signal.Service).
 			advise("Quick answers were on their way anyway, and rejections finish no work. Send a request that it takes 200ms or more to serve, or put latency on its dependency, so that several are in flight.")
@@ -90,6 +90,8 @@ func (c drains) exited(s queueing.Stretch) Result {
 	}
 	found, figures := fmt.Sprintf("%s exited after %s", c.signal.Service, units.Duration(took)), evidence{"exit_ms": units.Milliseconds(took)}
 	switch {
+	case took <= c.within && c.signal.Relayed:
+		return pass("%s; but its own process ended first, and it was we who signalled the rest: in a container, they would be killed", found).with(figures)
 	case took <= c.within:
 		return pass("%s", found).with(figures)
 	case took-s.LongestStall() > queueing.Seconds((1+queueing.Alike)*c.within.Seconds()):

@@ -62,7 +62,7 @@ func (c dropsAbandoned) judge(s scope) Result {
 		result = inconclusive("only %s callers left before their answer", units.Count(left)).
 			advise("Put latency on %s, well over the time that they wait and within together.", c.proxy)
 	case late > 0:
-		result = inconclusive("for %s of %s callers who left, calls to %s went on a little over %s, up to %s", whole(float64(late)), units.Count(left), c.proxy, within, units.Duration(longest)).
+		result = inconclusive("for %s of %s callers who left, calls to %s went on for over %s, up to %s", whole(float64(late)), units.Count(left), c.proxy, within, units.Duration(longest)).
 			advise("A pause of the service or of the machine does that. Run again, with more latency on %s.", c.proxy)
 	case !l.Dropped:
 		result = inconclusive("calls to %s had ended within %s of their callers leaving, but might have anyway", c.proxy, within).

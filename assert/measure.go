@@ -87,6 +87,15 @@ func (r requests) count() measure {
 		}
 	}
 	m.doubt = inconclusive("we sent %s requests late and %s not at all", units.Count(everything.Disturbed), units.Count(unsent)).advise(ourLateness)
+	// Our stalls do not count toward a timeout, though the service may have worked on through them.
+	if overdue := r.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && r.retried().Count == 0 {
+		switch m.doubt = inconclusive("%s answers were in time only because we stood still", units.Count(overdue)).advise(ourLateness); r.outcome {
+		case history.OK:
+			m.sure.low -= float64(overdue)
+		case history.Timeout:
+			m.sure.high += float64(overdue)
+		}
+	}
 	return m
 }
 

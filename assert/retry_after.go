@@ -40,7 +40,7 @@ func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 			advise("In a pause of the service, a call can time out before its reply is read. Run again.")
 	case retries < queueing.Few:
 		result = inconclusive("only %d retries followed a reply that asked for a wait", retries).
-			advise("Make the phase and the timeout several times as long as retry_after. If the service never retries, check that with max: 1.")
+			advise("Make the phase and the timeout several times as long as retry_after. If the service gives up instead, check that with max: 1.")
 	case seen && unasked >= least.Asked-queueing.Hiccup, !seen && least.Took > near:
 		result = inconclusive("no retry came sooner than %s after a reply that asked for %s, but it may wait as long anyway", took, asked).
 			advise("Raise retry_after well above its own backoff, or put a phase first with the same status and no retry_after.")

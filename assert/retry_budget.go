@@ -13,7 +13,21 @@ import (
 // withinBudget judges the calls for each request, on average.
 func (s scope) withinBudget(proxy string, budget float64) Result {
 	calls, usual := s.calls(proxy), s.usual(proxy)
-	t, made := calls.Stretch, float64(calls.Calls)
+	traced := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return t.Request == "" })
+	// Ids tell which of the calls are the named request's.
+	var all, own, worst float64
+	for _, trace := range traced {
+		if all += float64(trace.Calls); s.request == "" || trace.Request == s.request {
+			own, worst = own+float64(trace.Calls), max(worst, float64(trace.Calls))
+		}
+	}
+	t, everyone, share := calls.Stretch, s.only("").stretch(), 1.0
+	others := float64(everyone.Sent.Count - t.Sent.Count)
+	if own > 0 && calls.AllTraced() {
+		share = own / all
+		others *= min(float64(len(calls.Traces)/history.MaxTraces), 1) // past the first traces, that share is a guess
+	}
+	made := share * float64(calls.Calls)
 	failing := queueing.Ratio(calls.Faulted, calls.Calls)
 	calling := 1.0
 	if usual.perSecond > 0 {
@@ -29,9 +43,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	load, late := t.Load(), t.Load().Part(2, 3)
 	each := queueing.Ratio(made, callers(load))
 	// The most that may have called includes other requests, and those left over from the phase before.
-	everyone, most := s.only("").stretch(), max(callers(load), calling*load.Due(t.Sent))
-	most += queueing.Sure*math.Sqrt(most*(1-calling)) + float64(everyone.Sent.Count-t.Sent.Count) + math.Ceil(everyone.InFlight(everyone.Sent)[0])
-	traced := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return t.Request == "" })
+	most := max(callers(load), calling*load.Due(t.Sent))
+	most += queueing.Sure*math.Sqrt(most*(1-calling)) + others + math.Ceil(everyone.InFlight(everyone.Sent)[0])
 	// Retries in the background were still to come for the last requests.
 	var tail time.Duration
 	for _, trace := range traced {
@@ -56,11 +69,13 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")
-	case made+toCome > budget*callers(load)+rounding || calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
+	case made+toCome > budget*callers(load)+rounding || share*calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
 		result = inconclusive("%s, which is not surely within the budget of %s, nor over it", found, units.Number(budget)).
 			advise("Put a calm phase first and make this one longer, or set budget a little above the service's own.")
 	default:
-		result = pass("%s, within the budget of %s", found, units.Number(budget))
+		if result = pass("%s on average, within the budget of %s", found, units.Number(budget)); worst > 1 {
+			result.Message += "; one made " + whole(worst)
+		}
 	}
 	return result.with(evidence{"calls": made, "calls_per_request": each})
 }

@@ -147,7 +147,7 @@ func (t threshold) judge(s scope) Result {
 	if t.per > 0 {
 		return t.everyWindow(s, right)
 	}
-	return t.compare(s, left, right, "")
+	return t.lasting(s, t.compare(s, left, right, ""), right)
 }
 
 func (t threshold) compare(s scope, left, right measure, where string) Result {

@@ -19,6 +19,8 @@ type Signal struct {
 	Status string        `json:"status,omitempty"`
 	Back   time.Duration `json:"back,omitempty"` // when it was continued, or was ready again
 
+	Relayed bool `json:"relayed,omitempty"` // its own process ended first, and we signalled those that it left
+
 	// Caught has the requests that were in flight at the signal, and those sent before
 	// the exit that were reset, but not at once.
 	Caught map[Outcome][]Caught `json:"caught,omitempty"`
@@ -38,8 +40,8 @@ func (r *Recorder) Signal(index int, at time.Time) {
 }
 
 // SignalExit records that the service ended after that signal, which is no [Exit].
-func (r *Recorder) SignalExit(index int, at time.Time, status string) {
-	r.signal(index, func(s *Signal) { s.Exited, s.Status = r.since(at), status })
+func (r *Recorder) SignalExit(index int, at time.Time, status string, relayed bool) {
+	r.signal(index, func(s *Signal) { s.Exited, s.Status, s.Relayed = r.since(at), status, relayed })
 }
 
 // SignalBack records that the service was continued after that signal, or is ready again.

@@ -1,6 +1,7 @@
 package queueing
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -67,6 +68,17 @@ func (r Reading) LastingGoodput() float64 {
 		return lasting
 	}
 	return r.Goodput.Value
+}
+
+// FinalGoodput is that of the last third of the load: the ok answers that came in it, or that its own requests got, whichever are fewer.
+func (r Reading) FinalGoodput() Interval {
+	if r.Cycles.Whole() > 0 {
+		return r.Goodput
+	}
+	w, ok := r.Load().Part(2, 3), r.Of(history.OK)
+	n := min(w.Done(ok), w.Due(ok))
+	most := (n + Likely*math.Sqrt(n) + w.Disturbed(r.Sent)) / r.Length(w).Seconds()
+	return Interval{Value: n / r.Length(w).Seconds(), High: most}
 }
 
 // BriefGoodput is that of a stretch too short to have a steady part. A backlog that grew evenly took twice the mean wait to clear.

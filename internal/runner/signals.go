@@ -43,8 +43,8 @@ func (s *stage) signal(phase int) {
 		gone := to.Signal(signal.Name, sending)
 		go func() {
 			defer close(sent.recorded)
-			<-gone
-			s.recorder.SignalExit(i, time.Now(), to.Status())
+			relayed := <-gone
+			s.recorder.SignalExit(i, time.Now(), to.Status(), relayed)
 		}()
 	}
 }

@@ -203,7 +203,9 @@ func TestOurOwnDeathEndsTheService(t *testing.T) {
 
 func TestSignalReachesWhatAWrapperLeavesBehind(t *testing.T) {
 	config := script(t, `sh -c 'trap "touch asked; exit" TERM; echo $$ >pids; touch ready; while :; do sleep 0.05; done' & wait`)
-	<-start(t, config).Signal("TERM", func(time.Time) {})
+	if !<-start(t, config).Signal("TERM", func(time.Time) {}) {
+		t.Error("the signal is not said to have been relayed")
+	}
 	if _, err := os.Stat(filepath.Join(config.Dir, "asked")); err != nil {
 		t.Error("it counted as gone before its child had the signal")
 	}

@@ -40,8 +40,8 @@ func ParseSignal(text string) (string, error) {
 
 // Signal sends KILL or STOP to all of the service, and any other to its own process, as a container's runtime does.
 // If that process leaves others behind, as a wrapper such as `go run` does, they get the signal in turn.
-// It calls sending just before, and the channel is closed once all have ended.
-func (s *Service) Signal(name string, sending func(time.Time)) (gone <-chan struct{}) {
+// It calls sending just before, and once all have ended the channel tells whether that was needed.
+func (s *Service) Signal(name string, sending func(time.Time)) (relayed <-chan bool) {
 	members := s.tree.refresh()
 	sending(time.Now())
 	switch name {
@@ -54,16 +54,18 @@ func (s *Service) Signal(name string, sending func(time.Time)) (gone <-chan stru
 	default:
 		s.group.signalLeader(name)
 	}
-	ended := make(chan struct{})
+	ended := make(chan bool, 1)
 	go func() {
 		defer close(ended)
 		<-s.done
-		if name != Kill && name != Freeze && slices.ContainsFunc(members, alive) {
+		relay := name != Kill && name != Freeze && slices.ContainsFunc(members, alive)
+		if relay {
 			s.group.signalAll(name)
 		}
 		for slices.ContainsFunc(members, alive) { // Stop ends them at the latest
 			time.Sleep(exitInterval)
 		}
+		ended <- relay
 	}()
 	return ended
 }

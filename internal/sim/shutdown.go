@@ -57,7 +57,7 @@ func (s *Sim) exit() {
 			s.clock.at(s.ours.later(s.clock.now+s.config.Network/2, 0), func() { s.end(f, history.Reset, "closed") })
 		}
 	}
-	s.clock.at(s.ours.later(s.clock.now, 0), func() { s.Recorder().SignalExit(0, s.Now(), "exit status 0") })
+	s.clock.at(s.ours.later(s.clock.now, 0), func() { s.Recorder().SignalExit(0, s.Now(), "exit status 0", false) })
 }
 
 // closed turns a request away once the service has stopped listening. One that was on its way meets the close of its connection.
