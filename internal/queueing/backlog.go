@@ -29,16 +29,19 @@ func (r Reading) trend() Trend {
 		trend.Growing = false // a limit that moves has climbed back to where it was
 	}
 	trend.Level = !trend.Growing && trend.Growth.High <= 1+levelDoubt*r.Inside.In(r.Steady).Quantile(1-Outliers)
+	trend.Level = trend.Level && !r.slowestRose(r.Steady)
+	return trend
+}
+
+// slowestRose reports that the slowest answers were slower and slower all through a window.
+func (r Reading) slowestRose(w Window) bool {
 	var slowest Series
-	for i, n := 0, min(r.Steady.Size(), trendBlocks); i < n; i++ {
-		if h, _ := r.Steady.Part(i, n).Latency(r.Admitted); h.Count() > 0 {
-			slowest = append(slowest, Ratio(h.Max(), r.Unloaded.Longest()))
+	for i, n := 0, min(w.Size(), trendBlocks); i < n; i++ {
+		if h, _ := w.Part(i, n).Latency(r.Admitted); h.Count() > 0 {
+			slowest = append(slowest, h.Max().Seconds())
 		}
 	}
-	if t := TrendOf(slowest); t.Growing && t.Growth.Low > levelDoubt*slowest.Median() {
-		trend.Level = false
-	}
-	return trend
+	return TrendOf(slowest).Growth.Low > levelDoubt*slowest.Median()
 }
 
 // waited reports that even the quickest answer in a window was slower than when unloaded.
@@ -62,7 +65,8 @@ func (r Reading) backlog() bool {
 		return true
 	}
 	if n := r.Cycles.Whole(); n > 0 {
-		return r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]})
+		// A lump waits for its own first requests too, so something must also have been left over from the last.
+		return r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) && r.troughs(r.Inside).Part(1, 2).Quantile(1) > r.aliasing()
 	}
 	held := r.troughs(r.InFlight(r.Admitted))
 	deviation := held.Width() / 1.35 // of a normal distribution

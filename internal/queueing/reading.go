@@ -89,7 +89,7 @@ func (r Reading) finding() Finding {
 		return KeptUp
 	case r.swings():
 		return Swinging
-	case r.PushBack == Rate && r.Backlog:
+	case r.PushBack == Rate && (r.Backlog || r.slowestRose(r.Load())):
 		return Unguarded
 	case !r.Level:
 		return Unsettled
@@ -130,7 +130,7 @@ func (r Reading) Laggard() (Reading, bool) {
 		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < Few {
 			continue
 		}
-		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling || one.Finding == Unguarded || one.slowerEachTime() {
+		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling && (!r.Starves || one.PushBack == None) || one.Finding == Unguarded || one.slowerEachTime() || one.PushBack == None && one.slowestRose(one.Load()) {
 			return one, true
 		}
 	}

@@ -30,7 +30,7 @@ func (r Reading) signs() (s signs) {
 	s.fullAtFirst = r.fullAtFirst()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	enough := Sure
-	if s.spared { // which already speaks against chance
+	if s.spared && !r.LateRejections { // which already speaks against chance
 		enough = (Sure + Likely) / 2
 	}
 	s.countsHeld = s.fuller || r.heldSteadily(share) >= enough

@@ -91,9 +91,7 @@ func (s Stretch) InFlight(t *history.Tally) Series {
 
 // Sustained reports whether an outcome went on through a window: in two of its thirds, and
 // in many of its buckets. Pauses of the service, or our own catching up after a stall, do not do that.
-func (s Stretch) Sustained(t *history.Tally, w Window) bool { return s.sustainedAmong(t, s.Sent, w) }
-
-func (s Stretch) sustainedAmong(t, all *history.Tally, w Window) bool {
+func (s Stretch) Sustained(t *history.Tally, w Window) bool {
 	marked := func(t *history.Tally) float64 {
 		return float64(len(slices.DeleteFunc(w.Of(t, due), func(n float64) bool { return n == 0 })))
 	}
@@ -102,11 +100,11 @@ func (s Stretch) sustainedAmong(t, all *history.Tally, w Window) bool {
 		third := w.Part(i, 3)
 		// Less its worst bucket, as a pause may fall across two thirds.
 		n := third.Due(t) - max(min(third.Disturbed(t), s.bunched(third)), third.Of(t, due).Quantile(1))
-		if n > 0 && n >= SustainedShare*third.Due(all) {
+		if n > 0 && n >= SustainedShare*third.Due(s.Sent) {
 			thirds, found = thirds+1, found+n
 		}
 	}
-	return thirds >= 2 && found >= Few && marked(t) >= sustainedBuckets*marked(all)
+	return thirds >= 2 && found >= Few && marked(t) >= sustainedBuckets*marked(s.Sent)
 }
 
 // RoundTrip is the quickest connect of the run, or 0 if its history has none.

@@ -7,11 +7,10 @@ import "github.com/overload/overload/history"
 func (r Reading) overrun() bool {
 	w := r.Load().Part(1, 2)
 	timeouts := w.Due(r.Timeouts)
-	among := r.Sent
-	if r.Growing && r.PushBack != Slots {
-		among = r.Admitted
-	}
-	if !r.sustainedAmong(r.Timeouts, among, w) || timeouts <= min(w.Due(r.Shed), w.Due(r.Served)) && (!r.Growing || r.Starves) {
+	lasting := r.Sustained(r.Timeouts, w) && (timeouts > min(w.Due(r.Shed), w.Due(r.Served)) || r.Growing && !r.Starves)
+	// A backlog that grew until the first gave up, and grows still, has reached the timeout, however few have yet run into it.
+	reached := r.Growing && r.PushBack != Slots && r.Timeouts.Count >= Few && TrendOf(r.Inside[:r.first(r.Timeouts)]).Growing
+	if !lasting && !reached {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
@@ -42,8 +41,8 @@ func (r Reading) OneInOneOut() bool {
 // starves reports slots that stayed exactly full, while a few in them waited until our timeout, as the oldest do
 // in a newest-first queue. Requests that leak out of the count would have raised it until then.
 func (r Reading) starves(s signs) bool {
-	full := r.whenShed(r.firstShedding(), r.shedInFlight())
-	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.fuller && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth && r.OneInOneOut()
+	full, oldest := r.whenShed(r.firstShedding(), r.shedInFlight()), Window{0, r.firstShedding().From + 1}.Due(r.Timeouts)
+	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && s.countsHeld && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest && r.OneInOneOut()
 }
 
 // Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.

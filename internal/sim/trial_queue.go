@@ -22,7 +22,7 @@ func DrawQueue(seed uint64) Trial {
 		d.Config.Service.Shedder.From += phases[0].Duration
 	}
 	d.run(phases...)
-	d.Plain = d.Plain && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
+	d.Plain = d.Plain && len(phases) > 1 && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
 	d.claimOfQueue()
 	return d.Trial
 }
