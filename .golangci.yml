@@ -23,7 +23,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/history/*.go", "**/internal/descriptors/*.go", "**/internal/units/*.go", "**/internal/timer/*.go", "**/internal/suggest/*.go", "!$test"]
+          files: ["**/history/*.go", "**/internal/descriptors/*.go", "**/internal/epoll/*.go", "**/internal/units/*.go", "**/internal/timer/*.go", "**/internal/suggest/*.go", "!$test"]
           deny:
             - {pkg: github.com/overload/overload, desc: this package imports nothing of ours}
         public:

@@ -45,6 +45,7 @@ type Attacker struct {
 	clock       clock
 	deadlines   []*deadline // every flight is in one
 	unflushed   []*session  // that have frames to write
+	dormant     dormant
 	retries     map[*time.Timer]struct{}
 	quiet       chan struct{} // closed once nothing is in flight or waits to retry; nil unless Drain waits
 	numbered    uint64

@@ -30,6 +30,7 @@ type conn struct {
 
 	// The attacker's lock guards these.
 	cancelDial context.CancelFunc
+	dormant    bool // it has no goroutine yet
 	dropped    bool
 	served     int
 	idleSince  time.Time
@@ -52,10 +53,31 @@ func (p *pool) launchConn(j job, now time.Time) {
 		if c.open(ctx) {
 			c.expect(j.message)
 			c.send(j)
-			// Connecting grew this goroutine's stack. A new one waits in a fraction of the memory.
-			a.workers.Go(c.read)
+			c.startReading()
 		}
 	})
+}
+
+// With fewer attempts in flight, their goroutines take too little memory to matter.
+const dormantFrom = 256
+
+// startReading leaves the goroutine that connected, whose stack has grown. A new one waits in a fraction of the memory.
+func (c *conn) startReading() {
+	a := c.a
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c.dormant = a.InFlight() >= dormantFrom && c.direct() && !c.dropped && a.dormant.hold(c); !c.dormant {
+		a.workers.Go(c.read)
+	}
+}
+
+// wake runs under the attacker's lock.
+func (c *conn) wake() {
+	if c.dormant {
+		c.dormant = false
+		c.a.dormant.release(c)
+		c.a.workers.Go(c.read)
+	}
 }
 
 func (c *conn) open(ctx context.Context) bool {
@@ -105,6 +127,7 @@ func (c *conn) drop() {
 		return
 	}
 	_ = c.socket.SetDeadline(time.Unix(1, 0))
+	c.wake()
 }
 
 var scratch = sync.Pool{New: func() any { return new([]byte) }}

@@ -29,6 +29,35 @@ func TestBurstOpensItsConnectionsAtOnce(t *testing.T) {
 	}
 }
 
+func TestHungConnectionsEndInEveryWay(t *testing.T) {
+	const each = dormantFrom / 2
+	all := barrier(4 * each)
+	url, _ := listen(t, func(c net.Conn) {
+		request, err := http.ReadRequest(bufio.NewReader(c))
+		if err != nil {
+			return
+		}
+		switch all(t.Context()); request.URL.Path {
+		case "/ok":
+			_, _ = io.WriteString(c, replyOK)
+		case "/reset":
+			_ = c.(*net.TCPConn).SetLinger(0)
+		case "/hang":
+			_, _ = io.Copy(io.Discard, c)
+		}
+	})
+	config := Config{Timeout: time.Minute}
+	for _, path := range []string{"/ok", "/reset", "/close", "/hang"} {
+		config.Requests = append(config.Requests, Request{Name: path, Targets: []vegeta.Target{{URL: url + path}}})
+	}
+	r := newRig(t, config).send(Load{Burst: 4 * each})
+	for r.InFlight() > each {
+		time.Sleep(ms)
+	}
+	r.Close()
+	r.want(counts{"ok 200": each, "reset response": each, "reset closed": each, "unsent interrupt": each})
+}
+
 func TestEveryKindOfFailureInOneRun(t *testing.T) {
 	t.Parallel()
 	read := func(c net.Conn) { _, _ = http.ReadRequest(bufio.NewReader(c)) }

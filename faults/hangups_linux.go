@@ -4,12 +4,14 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/overload/overload/internal/epoll"
 )
 
 // hangups ends a call as soon as the kernel knows that its caller has closed,
 // even if nothing is reading that connection. A nil one does nothing.
 type hangups struct {
-	epoll *epoll[link]
+	epoll *epoll.Set[link]
 
 	mu     sync.Mutex
 	events [64]unix.EpollEvent
@@ -17,12 +19,12 @@ type hangups struct {
 }
 
 func newHangups() (*hangups, error) {
-	e, err := newEpoll[link]()
+	e, err := epoll.New[link]()
 	if err != nil {
 		return nil, err
 	}
 	h := &hangups{epoll: e}
-	go e.run(func() bool { h.sweep(); return false })
+	go e.Run(func() bool { h.sweep(); return false })
 	return h, nil
 }
 
@@ -35,7 +37,7 @@ func (h *hangups) sweep() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for n := len(h.events); n == len(h.events); {
-		n = h.epoll.ready(h.events[:], h.links[:])
+		n = h.epoll.Ready(h.events[:], h.links[:])
 		for _, l := range h.links[:n] {
 			if l != nil {
 				l.left.Store(true)
@@ -49,18 +51,18 @@ func (h *hangups) sweep() {
 func (h *hangups) watch(l *link) {
 	if h != nil {
 		// If this fails, the stream's reader still sees the close.
-		_ = h.epoll.add(l.fds[upstream], unix.EPOLLRDHUP|unix.EPOLLONESHOT, l)
+		_ = h.epoll.Add(l.fds[upstream], unix.EPOLLRDHUP|unix.EPOLLONESHOT, l)
 	}
 }
 
 func (h *hangups) forget(l *link) {
 	if h != nil {
-		h.epoll.remove(l.fds[upstream])
+		h.epoll.Remove(l.fds[upstream])
 	}
 }
 
 func (h *hangups) close() {
 	if h != nil {
-		h.epoll.close()
+		h.epoll.Close()
 	}
 }

@@ -5,10 +5,13 @@ import (
 	"errors"
 	"io"
 	"net"
+	"syscall"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/overload/overload/internal/epoll"
 )
 
 const (
@@ -20,21 +23,23 @@ const (
 // with no goroutine and no buffer. When bytes come, one loop moves them with one
 // read and one write; for anything more it hands the stream back to pump.
 type relay struct {
-	epoll  *epoll[pipe]
+	epoll  *epoll.Set[pipe]
 	events [256]unix.EpollEvent
 	pipes  [256]*pipe
 	buffer []byte
 }
 
 func newRelay() (*relay, error) {
-	e, err := newEpoll[pipe]()
+	e, err := epoll.New[pipe]()
 	if err != nil {
 		return nil, err
 	}
 	r := &relay{epoll: e, buffer: make([]byte, 2*bufferSize)}
-	go e.run(r.round)
+	go e.Run(r.round)
 	return r, nil
 }
+
+func descriptor(conn syscall.Conn) int { return epoll.Descriptor(conn) }
 
 // read reads what the stream's source has now. If that is nothing, it parks the stream.
 func (r *relay) read(p *pipe, buffer []byte) (n int, unread time.Duration, err error) {
@@ -50,7 +55,7 @@ func (r *relay) read(p *pipe, buffer []byte) (n int, unread time.Duration, err e
 		n, err = receive(l.fds[p.stream], buffer)
 	}
 	if errors.Is(err, unix.EAGAIN) {
-		if err = r.epoll.add(l.fds[p.stream], readable, p); err == nil {
+		if err = r.epoll.Add(l.fds[p.stream], readable, p); err == nil {
 			p.parked, err = true, errParked
 		}
 	}
@@ -61,14 +66,14 @@ func (r *relay) read(p *pipe, buffer []byte) (n int, unread time.Duration, err e
 func (r *relay) forget(p *pipe) {
 	if p.parked {
 		p.parked = false
-		r.epoll.remove(p.link.fds[p.stream])
+		r.epoll.Remove(p.link.fds[p.stream])
 	}
 }
 
 // round stays with busy streams for a moment, since each return to the runtime's poller has it go over the same sockets.
 func (r *relay) round() (more bool) {
 	for begun := time.Now(); ; {
-		n := r.epoll.ready(r.events[:], r.pipes[:])
+		n := r.epoll.Ready(r.events[:], r.pipes[:])
 		busy := n > 1
 		for i, p := range r.pipes[:n] {
 			if p != nil && !r.move(p, r.events[i].Events) {
@@ -107,7 +112,7 @@ func (r *relay) move(p *pipe, events uint32) (parked bool) {
 	p.noteReceived(n)
 	sent := transfer(l.fds[1-p.stream], r.buffer[:n])
 	l.proxy.sent[p.stream].Add(uint64(sent))
-	if sent < n || n == len(r.buffer) && r.epoll.renew(l.fds[p.stream], readable) != nil {
+	if sent < n || n == len(r.buffer) && r.epoll.Renew(l.fds[p.stream], readable) != nil {
 		r.forget(p)
 		rest := bytes.Clone(r.buffer[sent:n])
 		go func() {
@@ -132,7 +137,7 @@ func (p *pipe) plain() bool {
 
 func (r *relay) close() {
 	if r != nil {
-		r.epoll.close()
+		r.epoll.Close()
 	}
 }
 

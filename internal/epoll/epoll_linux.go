@@ -1,4 +1,4 @@
-package faults
+package epoll
 
 import (
 	"os"
@@ -9,9 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// epoll watches descriptors, each on behalf of a T. It is itself watched by the
+// Set watches descriptors, each on behalf of a T. It is itself watched by the
 // runtime's poller, so waiting on it holds no thread.
-type epoll[T any] struct {
+type Set[T any] struct {
 	fd   int
 	file *os.File
 
@@ -19,17 +19,18 @@ type epoll[T any] struct {
 	watched map[int32]*T // nil once closed
 }
 
-func newEpoll[T any]() (*epoll[T], error) {
+// New makes a set, which holds a descriptor until Close.
+func New[T any]() (*Set[T], error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, os.NewSyscallError("epoll_create1", err)
 	}
 	_ = unix.SetNonblock(fd, true) // which makes NewFile hand it to the runtime's poller
-	return &epoll[T]{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), watched: map[int32]*T{}}, nil
+	return &Set[T]{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), watched: map[int32]*T{}}, nil
 }
 
-// run calls round whenever there are new events, and again while it says that there are more.
-func (e *epoll[T]) run(round func() (more bool)) {
+// Run calls round whenever there are new events, and again while it says that there are more.
+func (e *Set[T]) Run(round func() (more bool)) {
 	if raw, err := e.file.SyscallConn(); err == nil {
 		_ = raw.Read(func(uintptr) bool {
 			for round() {
@@ -39,8 +40,8 @@ func (e *epoll[T]) run(round func() (more bool)) {
 	}
 }
 
-// ready fills events and owners without waiting, and gives their number. An owner may be nil.
-func (e *epoll[T]) ready(events []unix.EpollEvent, owners []*T) int {
+// Ready fills events and owners without waiting, and gives their number. An owner may be nil.
+func (e *Set[T]) Ready(events []unix.EpollEvent, owners []*T) int {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watched == nil {
@@ -56,7 +57,8 @@ func (e *epoll[T]) ready(events []unix.EpollEvent, owners []*T) int {
 	return int(n)
 }
 
-func (e *epoll[T]) add(fd int, events uint32, owner *T) error {
+// Add watches a descriptor, which must be removed before it is closed.
+func (e *Set[T]) Add(fd int, events uint32, owner *T) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watched == nil {
@@ -69,8 +71,8 @@ func (e *epoll[T]) add(fd int, events uint32, owner *T) error {
 	return err
 }
 
-// renew has an edge-triggered descriptor reported again if it is still ready.
-func (e *epoll[T]) renew(fd int, events uint32) error {
+// Renew has an edge-triggered descriptor reported again if it is still ready.
+func (e *Set[T]) Renew(fd int, events uint32) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watched == nil {
@@ -79,7 +81,8 @@ func (e *epoll[T]) renew(fd int, events uint32) error {
 	return unix.EpollCtl(e.fd, unix.EPOLL_CTL_MOD, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
 }
 
-func (e *epoll[T]) remove(fd int) {
+// Remove does nothing to a descriptor that is not watched.
+func (e *Set[T]) Remove(fd int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.watched[int32(fd)] != nil {
@@ -88,15 +91,16 @@ func (e *epoll[T]) remove(fd int) {
 	}
 }
 
-func (e *epoll[T]) close() {
+// Close ends Run.
+func (e *Set[T]) Close() {
 	e.mu.Lock()
 	e.watched = nil
 	e.mu.Unlock()
 	_ = e.file.Close()
 }
 
-// descriptor is valid until the connection is closed.
-func descriptor(conn syscall.Conn) int {
+// Descriptor is valid until the connection is closed.
+func Descriptor(conn syscall.Conn) int {
 	found := -1
 	if raw, err := conn.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { found = int(fd) })

@@ -1,0 +1,2 @@
+// Package epoll watches many quiet sockets on Linux, with no goroutine for each.
+package epoll
