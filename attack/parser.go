@@ -22,6 +22,8 @@ const (
 	maxHeaderSize = 1 << 20
 )
 
+var grpcStatusKey = []byte(http.CanonicalHeaderKey(grpcStatus))
+
 var errStarved = errors.New("the rest of the reply has not been read")
 
 // parser reads one HTTP/1.1 reply. A connection borrows it only once the reply has begun.
@@ -33,15 +35,6 @@ type parser struct {
 	header  fasthttp.ResponseHeader
 	trailer string // its grpc-status
 	body    body
-	last    parsed
-}
-
-// parsed is a reply that came in one read, and what was made of it.
-type parsed struct {
-	to       *message
-	bytes    []byte
-	result   result
-	reusable bool
 }
 
 // feed gives the start of a reply and then the rest. It keeps the error that
@@ -85,19 +78,7 @@ func (p *parser) release() {
 	parsers.Put(p)
 }
 
-// parseWhole reads a reply from p.begun alone. If that is not all of it, parse can start over.
-//
-// The replies that come fastest, such as rejections, are mostly the same bytes as the one before, and so mean the same.
-func (p *parser) parseWhole(m *message, rejections *Rejections) (r result, reusable, whole bool) {
-	if p.last.to != m || !bytes.Equal(p.last.bytes, p.begun) {
-		if r, reusable = p.parse(m, nil, rejections); p.starved() {
-			return r, false, false
-		}
-		p.last = parsed{m, append(p.last.bytes[:0], p.begun...), r, reusable}
-	}
-	return p.last.result, p.last.reusable, true
-}
-
+// starved reports whether a parse with no rest needed one. It can then start over.
 func (p *parser) starved() bool { return p.feed.err != nil && errors.Is(p.feed.err, errStarved) }
 
 // parse reads the reply to m from p.begun and then from rest, which may be nil.
@@ -140,14 +121,14 @@ func (p *parser) parse(m *message, rest io.Reader, rejections *Rejections) (r re
 // The header is in p.header unless it is an unusual one.
 func (p *parser) readHeader(method string) (*bufio.Reader, unusual, error) {
 	for in := p.reader; ; {
-		var head []byte
+		var bareLF bool
 		var err error
-		if in, head, err = peekHead(in); err != nil {
+		if in, bareLF, err = peekHead(in); err != nil {
 			return nil, unusual{}, err
 		}
 		var other unusual
 		var status int
-		if !hasBareLF(head) && p.header.Read(in) == nil { // which consumes nothing if it fails
+		if !bareLF && p.header.Read(in) == nil { // which consumes nothing if it fails
 			status = p.header.StatusCode()
 		} else if other.Response, err = http.ReadResponse(in, &http.Request{Method: method}); err == nil { //nolint:bodyclose // it holds nothing of its own
 			status = other.StatusCode
@@ -192,7 +173,7 @@ func (p *parser) readTrailer(in *bufio.Reader) error {
 }
 
 func (p *parser) grpcStatus() string {
-	return cmp.Or(p.trailer, string(p.header.Peek("Grpc-Status")))
+	return cmp.Or(p.trailer, string(p.header.PeekCanonical(grpcStatusKey)))
 }
 
 func (p *parser) has(name, value string) bool {

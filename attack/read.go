@@ -77,8 +77,8 @@ func (c *conn) readWhole() (p *parser, m *message, err error) {
 		if m = c.awaited.Swap(nil); m == nil || m.streams || n == len(p.space) {
 			return true
 		}
-		r, reusable, whole := p.parseWhole(m, c.a.config.Rejections)
-		if !whole {
+		r, reusable := p.parse(m, nil, c.a.config.Rejections)
+		if p.starved() {
 			return true
 		}
 		p.release()

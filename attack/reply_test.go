@@ -147,39 +147,6 @@ func TestClassify(t *testing.T) {
 	}
 }
 
-func TestOnlyTheSameBytesToTheSameRequestMeanTheSame(t *testing.T) {
-	compiled := func(r Request) *message {
-		r.Targets = get("http://h/").Requests[0].Targets
-		ready, err := compileRequest(r, Config{}, map[originKey]*origin{}, messageRoom)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return ready.targets.message(0)
-	}
-	plain, strict := compiled(Request{}), compiled(Request{Expect: &Match{BodyContains: "a"}})
-	p := newParser()
-	defer p.release()
-	const head = "HTTP/1.1 200 OK\r\nContent-Length: 1\r\n\r\n"
-	for i, c := range []struct {
-		to   *message
-		text string
-		want history.Outcome // none for a reply that is not whole
-	}{
-		{plain, head + "b", history.OK},
-		{plain, head + "b", history.OK},
-		{strict, head + "b", history.Failed},
-		{strict, head + "a", history.OK},
-		{strict, head, ""},
-		{strict, head, ""},
-		{strict, head + "a", history.OK},
-	} {
-		p.begun = append(p.space[:0], c.text...)
-		if got, _, whole := p.parseWhole(c.to, Config{}.withDefaults().Rejections); got.outcome != c.want || whole != (c.want != "") {
-			t.Errorf("reply %d: got %q and whole %v, want %q", i, got.outcome, whole, c.want)
-		}
-	}
-}
-
 func TestBytesAfterAReplyAreNotTheNextOne(t *testing.T) {
 	if got, reusable := parseText(t, Request{}, replyOK+replyOK, false); got.outcome != history.OK || reusable {
 		t.Errorf("%+v, reusable %v", got, reusable)

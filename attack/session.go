@@ -39,6 +39,7 @@ type session struct {
 	waiting []*stream // until it is ready
 	open    map[uint32]*stream
 	nextID  uint32
+	density density
 
 	maxStreams   int
 	frameSize    int

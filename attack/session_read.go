@@ -6,10 +6,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"math"
 	"net"
-	"syscall"
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
@@ -75,42 +73,6 @@ func (m *multiplexer) greet(ctx context.Context, wire net.Conn) error {
 	return err
 }
 
-// input reads a session's connection. Before it waits for more, it sends what the frames so far have called for.
-type input struct {
-	a    *Attacker
-	wire io.Reader
-	raw  syscall.RawConn // nil under TLS
-
-	// These pass arguments to the call on raw, whose closure is made only once.
-	space   []byte
-	n       int
-	err     error
-	readNow func(fd uintptr) (done bool)
-}
-
-func newInput(a *Attacker, wire net.Conn) *input {
-	in := &input{a: a, wire: wire, raw: rawConn(wire)}
-	in.readNow = func(fd uintptr) bool {
-		if in.n, in.err = readNow(fd, in.space); in.n == 0 && in.err == nil {
-			in.err = io.EOF
-		}
-		return !errors.Is(in.err, syscall.EAGAIN)
-	}
-	return in
-}
-
-func (in *input) Read(p []byte) (int, error) {
-	in.a.flush()
-	if in.raw == nil {
-		return in.wire.Read(p)
-	}
-	in.space = p
-	if err := in.raw.Read(in.readNow); err != nil {
-		return 0, err
-	}
-	return in.n, in.err
-}
-
 // receiver is the state of a session that only its reader touches.
 type receiver struct {
 	*session
@@ -122,7 +84,9 @@ type receiver struct {
 }
 
 func (s *session) read(wire net.Conn) error {
-	in := bufio.NewReaderSize(newInput(s.a, wire), sessionBuffer)
+	source := s.newInput(wire)
+	defer source.close()
+	in := bufio.NewReaderSize(source, sessionBuffer)
 	framer := http2.NewFramer(nil, in)
 	framer.SetReuseFrames()
 	framer.SetMaxReadFrameSize(defaultFrameSize)

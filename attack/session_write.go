@@ -34,6 +34,11 @@ type output struct {
 func (a *Attacker) flush() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	a.writeUnflushed()
+}
+
+// writeUnflushed runs under the attacker's lock.
+func (a *Attacker) writeUnflushed() {
 	for len(a.unflushed) > 0 {
 		last := len(a.unflushed) - 1
 		s := a.unflushed[last]

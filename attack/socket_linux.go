@@ -24,6 +24,15 @@ func silent(fd uintptr) bool {
 	return err == syscall.EAGAIN //nolint:errorlint // a bare errno
 }
 
+// setLowWater keeps fewer than that many bytes from waking anyone.
+func setLowWater(fd uintptr, bytes int32) error {
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_SETSOCKOPT, fd, syscall.SOL_SOCKET, syscall.SO_RCVLOWAT, uintptr(unsafe.Pointer(&bytes)), unsafe.Sizeof(bytes), 0)
+	if errno != 0 {
+		return errno
+	}
+	return nil
+}
+
 func call(trap, fd uintptr, p []byte, flags uintptr) (int, error) {
 	n, _, errno := syscall.RawSyscall6(trap, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags, 0, 0)
 	if errno != 0 {

@@ -25,3 +25,6 @@ func silent(fd uintptr) bool {
 	_, _, err := syscall.Recvfrom(int(fd), one[:], syscall.MSG_PEEK)
 	return errors.Is(err, syscall.EAGAIN)
 }
+
+// setLowWater is of use only with Linux's precise timer.
+func setLowWater(uintptr, int32) error { return errors.ErrUnsupported }

@@ -21,6 +21,7 @@ type stream struct {
 	id         uint32   // 0 while it waits for its session to open
 	turnedAway int
 
+	filled  *message // whose header this is, if it has no blanks
 	header  []hpack.HeaderField
 	text    []byte // holds the values that were filled in
 	payload []byte
@@ -48,6 +49,11 @@ func (st *stream) release() {
 
 // fill makes the request. It fails only for a gRPC message that its values do not fit.
 func (st *stream) fill(m *message, v values) (err error) {
+	if st.filled == m {
+		st.payload, _ = m.body.fixed()
+		return nil
+	}
+	st.filled = m
 	m.lockData()
 	defer m.unlockData()
 	st.text = st.text[:0]
@@ -73,6 +79,7 @@ func (st *stream) render(t template, v values) (text []byte, fixed bool) {
 	if text, fixed = t.fixed(); fixed {
 		return text, true
 	}
+	st.filled = nil
 	start := len(st.text)
 	st.text = t.appendTo(st.text, v)
 	return st.text[start:], false
@@ -156,6 +163,7 @@ func (st *stream) gotHeader(got fields, ends bool) bool {
 func (st *stream) complete() {
 	s := st.session
 	a, m := s.a, st.message
+	s.density.add(a.clock.seen)
 	if len(st.unsent) > 0 {
 		s.reset(st.id, http2.ErrCodeCancel) // or the server would keep its place for the rest
 	}

@@ -11,23 +11,24 @@ import (
 
 var errNotHTTP = errors.New("the reply is not HTTP")
 
-// peekHead waits for a whole header, and consumes nothing. It returns the reader that now holds it, which may be a larger one.
-func peekHead(in *bufio.Reader) (*bufio.Reader, []byte, error) {
+// peekHead waits for a whole header, and consumes nothing. It returns the reader that now holds it, which may be a larger one,
+// and whether a line ends without a CR.
+func peekHead(in *bufio.Reader) (_ *bufio.Reader, bareLF bool, _ error) {
 	const version = "HTTP/"
 	for searched := 0; ; {
 		if in.Buffered() == in.Size() && searched > 0 {
 			if in.Size() >= maxHeaderSize {
-				return nil, nil, bufio.ErrBufferFull
+				return nil, false, bufio.ErrBufferFull
 			}
 			in = bufio.NewReaderSize(in, 4*in.Size())
 		}
 		if _, err := in.Peek(searched + 1); err != nil {
-			return nil, nil, err
+			return nil, false, err
 		}
 		have, _ := in.Peek(in.Buffered())
 		text := bytes.TrimLeft(have, "\r\n")
 		if n := min(len(text), len(version)); string(text[:n]) != version[:n] {
-			return nil, nil, errNotHTTP
+			return nil, false, errNotHTTP
 		}
 		for at := max(searched-len("\n\r"), len(have)-len(text)); ; {
 			i := bytes.IndexByte(have[at:], '\n')
@@ -35,16 +36,16 @@ func peekHead(in *bufio.Reader) (*bufio.Reader, []byte, error) {
 				break
 			}
 			at += i + 1
-			if rest := bytes.TrimPrefix(have[at:], []byte("\r")); len(rest) > 0 && rest[0] == '\n' {
-				return in, have[:len(have)-len(rest)+1], nil
+			bareLF = bareLF || have[at-2] != '\r'
+			switch rest := have[at:]; {
+			case len(rest) > 0 && rest[0] == '\n':
+				return in, true, nil
+			case len(rest) > 1 && rest[0] == '\r' && rest[1] == '\n':
+				return in, bareLF, nil
 			}
 		}
 		searched = len(have)
 	}
-}
-
-func hasBareLF(head []byte) bool {
-	return bytes.Count(head, []byte("\n")) != bytes.Count(head, []byte("\r\n"))
 }
 
 // unusual is a reply that fasthttp refuses and net/http takes, as most clients do.

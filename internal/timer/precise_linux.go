@@ -2,16 +2,24 @@ package timer
 
 import (
 	"os"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// precise is a timerfd. It is read through the runtime's poller, so waiting holds no thread.
+// precise is a timerfd. It is waited for in the runtime's poller, so waiting holds no thread.
+//
+// It is never read, since setting it clears it. A read would also wake the
+// runtime's monitor thread, which then wakes every 20µs for a while.
 type precise struct {
-	fd   int
 	file *os.File
-	buf  [8]byte
+	raw  syscall.RawConn
+
+	// These pass arguments to the call on raw, whose closure is made only once.
+	deadline time.Time
+	err      error
+	arm      func(fd uintptr) (done bool)
 }
 
 func newPrecise() *precise {
@@ -19,16 +27,25 @@ func newPrecise() *precise {
 	if err != nil {
 		return nil
 	}
-	return &precise{fd: fd, file: os.NewFile(uintptr(fd), "timerfd")}
+	p := &precise{file: os.NewFile(uintptr(fd), "timerfd")}
+	p.raw, _ = p.file.SyscallConn() // fails only for a nil file
+	p.arm = func(fd uintptr) bool {
+		wait := time.Until(p.deadline)
+		if wait <= 0 {
+			return true
+		}
+		p.err = unix.TimerfdSettime(int(fd), 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(wait.Nanoseconds())}, nil)
+		return p.err != nil
+	}
+	return p
 }
 
-func (p *precise) sleep(d time.Duration) error {
-	spec := unix.ItimerSpec{Value: unix.NsecToTimespec(d.Nanoseconds())}
-	if err := unix.TimerfdSettime(p.fd, 0, &spec, nil); err != nil {
+func (p *precise) sleep(deadline time.Time) error {
+	p.deadline, p.err = deadline, nil
+	if err := p.raw.Read(p.arm); err != nil {
 		return err
 	}
-	_, err := p.file.Read(p.buf[:])
-	return err
+	return p.err
 }
 
 func (p *precise) close() { _ = p.file.Close() }

@@ -10,6 +10,6 @@ import (
 // precise does not exist here: the runtime's timers serve.
 type precise struct{}
 
-func newPrecise() *precise                 { return nil }
-func (*precise) sleep(time.Duration) error { return errors.ErrUnsupported }
-func (*precise) close()                    {}
+func newPrecise() *precise             { return nil }
+func (*precise) sleep(time.Time) error { return errors.ErrUnsupported }
+func (*precise) close()                {}

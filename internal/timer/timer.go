@@ -31,7 +31,7 @@ func (t *Timer) Until(ctx context.Context, deadline time.Time) error {
 		case <-time.After(wait):
 		}
 	}
-	if wait = time.Until(deadline); wait > 0 && (t.precise == nil || t.precise.sleep(wait) != nil) {
+	if t.precise == nil || t.precise.sleep(deadline) != nil {
 		time.Sleep(time.Until(deadline))
 	}
 	return ctx.Err()
