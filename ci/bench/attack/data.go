@@ -61,7 +61,6 @@ func (b *bench) filled() error {
 	if _, err := b.writeUsers(10_000); err != nil {
 		return err
 	}
-	each := func(t trial) float64 { return float64(t.user+t.system) / float64(t.ok) }
 	var ratios []float64
 	for range dataPairs {
 		fixed, fixedErr := b.plan("1000000", token, dataRate, b.step)
@@ -70,7 +69,7 @@ func (b *bench) filled() error {
 			return err
 		}
 		note("fixed %s; filled %s", fixed.cost(), filled.cost())
-		ratios = append(ratios, each(filled)/each(fixed))
+		ratios = append(ratios, fixed.perCPUSecond()/filled.perCPUSecond())
 	}
 	slices.Sort(ratios)
 	median := ratios[len(ratios)/2]
@@ -93,7 +92,7 @@ func (b *bench) rows() error {
 	}
 	small, large := trials[0], trials[1]
 	ratio := float64(large.memory-small.memory) / float64(size)
-	cpu := large.user + large.system - small.user - small.system
+	cpu := large.cpu() - small.cpu()
 	b.target(ratio <= 4, "%s rows in %s add %s of memory, %.1fx the file (target: 4x or less)",
 		units.Count(dataRows), units.Bytes(size), units.Bytes(large.memory-small.memory), ratio)
 	note("and %s of CPU before the first request", units.Duration(cpu))

@@ -19,21 +19,15 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
-
-	"github.com/overload/overload/internal/units"
 )
 
 // grpcCommand makes this program a grpc-go server, or a plain loop of calls with generated code.
 const grpcCommand = "as-grpc"
 
-// grpc compares calls for each CPU-second. The peer's cheapest round counts, and we are sent at its rate.
 func (b *bench) grpc() error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	server := exec.Command(self, grpcCommand) // on the server's core, where this thread is
+	server := exec.Command(b.self, grpcCommand) // on the server's core, where this thread is
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := server.StdoutPipe()
 	if err = errors.Join(err, server.Start()); err != nil {
@@ -44,34 +38,15 @@ func (b *bench) grpc() error {
 	if _, err := fmt.Fscan(out, &address); err != nil {
 		return err
 	}
-	var peer trial
-	for _, workers := range []int{16, 64, 256} {
-		u, err := b.measure(self, grpcCommand, "-workers", fmt.Sprint(workers), "-duration", b.step.String(), address)
-		t := trial{usage: u}
-		if err == nil {
-			_, err = fmt.Sscan(string(u.output), &t.ok, &t.rate)
-		}
-		if err != nil || t.ok == 0 {
-			return errors.Join(errors.New("grpc-go made no call"), err)
-		}
-		note("grpc-go, %3d workers: %s, %s", workers, units.Rate(t.rate), t.cost())
-		if peer.ok == 0 || t.perCPUSecond() > peer.perCPUSecond() {
-			peer = t
-		}
-	}
-	// A little under it, since an open loop at the server's limit would measure a backlog.
-	rate := int(0.8 * peer.rate)
-	ours, err := b.ours("grpc://"+address+healthpb.Health_Check_FullMethodName, rate, b.step, "--body", `{"service": ""}`)
-	if err != nil {
-		return err
-	}
-	ratio := ours.perCPUSecond() / peer.perCPUSecond()
-	b.target(ratio >= 2 && ours.ok == ours.phase.Scheduled(), "for each CPU-second, %.2fx the calls of grpc-go (target: 2x, with every call ok)", ratio)
-	note("overload at %s: %s, %s of %s ok", units.Rate(float64(rate)), ours.cost(), units.Count(ours.ok), units.Count(ours.phase.Scheduled()))
-	return nil
+	_, err = b.race(race{
+		peer: "grpc-go", settings: []string{"-workers=16", "-workers=64", "-workers=256"}, least: 2,
+		run: func(workers string) (trial, error) {
+			return b.peer(ownFigures, b.self, grpcCommand, workers, "-duration", b.step.String(), address)
+		},
+		url: "grpc://" + address + healthpb.Health_Check_FullMethodName, flags: []string{"--body", `{"service": ""}`},
+	})
+	return err
 }
-
-func (t trial) perCPUSecond() float64 { return float64(t.ok) / (t.user + t.system).Seconds() }
 
 func runGRPC(args []string) {
 	flags := flag.NewFlagSet(grpcCommand, flag.ExitOnError)
@@ -93,7 +68,13 @@ func serveGRPC() error {
 	if err != nil {
 		return err
 	}
-	server := grpc.NewServer()
+	var calls atomic.Int64
+	server := grpc.NewServer(grpc.UnaryInterceptor(func(ctx context.Context, request any, _ *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+		if err := grpc.SetHeader(ctx, metadata.Pairs("x-request-id", fmt.Sprintf("%032x", calls.Add(1)))); err != nil {
+			return nil, err
+		}
+		return handle(ctx, request)
+	}))
 	healthpb.RegisterHealthServer(server, health.NewServer())
 	reflection.Register(server)
 	fmt.Println(listener.Addr())

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command attack measures `overload attack` against vegeta, wrk and grpc-go. Each
+// Command attack measures `overload attack` against wrk, h2load, grpc-go and vegeta. Each
 // runs pinned to one core, against a server on another. Run it from the repository, on a
 // quiet machine:
 //
@@ -30,18 +30,34 @@ func init() { runtime.LockOSThread() }
 // bench is what the parts share.
 type bench struct {
 	overload string
+	self     string
 	dir      string
 	url      string // of nginx
+	h2cURL   string
 	step     time.Duration
 	hung     int
 	cores    cores
 	missed   bool
 }
 
-var (
-	partNames = []string{"rate", "pacing", "hung", "length", "filled", "rows", "grpc"}
-	parts     = []func(*bench) error{(*bench).rate, (*bench).pacing, (*bench).hungMemory, (*bench).lengthMemory, (*bench).filled, (*bench).rows, (*bench).grpc}
-)
+var parts = []struct {
+	name string
+	run  func(*bench) error
+}{
+	{"http1", (*bench).http1}, {"http2", (*bench).http2}, {"grpc", (*bench).grpc}, {"pacing", (*bench).pacing},
+	{"filled", (*bench).filled}, {"hung", (*bench).hungMemory}, {"length", (*bench).lengthMemory}, {"rows", (*bench).rows},
+}
+
+func partNames() (names []string) {
+	for _, p := range parts {
+		names = append(names, p.name)
+	}
+	return names
+}
+
+// reply differs each time, in a header and in the body, as a real service's does.
+const reply = `default_type application/json;
+	location / { add_header X-Request-Id $request_id; return 200 '{"id": "$request_id"}'; }`
 
 func main() {
 	if len(os.Args) > 1 && os.Args[1] == vegetaCommand {
@@ -53,9 +69,9 @@ func main() {
 		return
 	}
 	b := &bench{}
-	only := flag.String("only", strings.Join(partNames, ","), "the `parts` to run")
+	only := flag.String("only", strings.Join(partNames(), ","), "the `parts` to run")
 	flag.StringVar(&b.overload, "overload", "", "the `binary` to measure (default: build it)")
-	flag.DurationVar(&b.step, "step", 3*time.Second, "the length of one measurement")
+	flag.DurationVar(&b.step, "step", 2*time.Second, "the length of one measurement")
 	flag.IntVar(&b.hung, "hung", 10_000, "the `number` of requests to leave hanging")
 	flag.Parse()
 	if err := b.run(strings.Split(*only, ",")); err != nil {
@@ -69,9 +85,12 @@ func main() {
 
 func (b *bench) run(only []string) (err error) {
 	for _, name := range only {
-		if !slices.Contains(partNames, name) {
-			return suggest.Unknown("part", name, partNames)
+		if !slices.Contains(partNames(), name) {
+			return suggest.Unknown("part", name, partNames())
 		}
+	}
+	if b.self, err = os.Executable(); err != nil {
+		return err
 	}
 	if b.dir, err = os.MkdirTemp("", "overload-bench"); err != nil {
 		return err
@@ -89,19 +108,24 @@ func (b *bench) run(only []string) (err error) {
 	if err := pin(b.cores.server); err != nil {
 		return err
 	}
-	nginx, err := testserver.Nginx(`server { listen ${addr} backlog=4096; location / { return 200 "ok"; } location = /login { add_header Token ` + token + `; return 204; } }`).Start()
+	nginx, err := testserver.Nginx(`server { listen ${addr} backlog=4096; ` + reply + ` location = /login { add_header Token ` + token + `; return 204; } }`).Start()
 	if err != nil {
 		return err
 	}
 	defer nginx.Stop()
-	b.url = nginx.URL + "/"
+	h2c, err := testserver.Nginx(`server { listen ${addr} http2; ` + reply + ` }`).Start()
+	if err != nil {
+		return err
+	}
+	defer h2c.Stop()
+	b.url, b.h2cURL = nginx.URL+"/", h2c.URL+"/"
 
 	fmt.Printf("%s, %d cores, %s; load on core %d, nginx on core %d\n", processor(), runtime.NumCPU(), runtime.Version(), b.cores.load, b.cores.server)
-	for i, name := range partNames {
-		if slices.Contains(only, name) {
-			fmt.Printf("\n%s\n", name)
-			if err := parts[i](b); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
+	for _, p := range parts {
+		if slices.Contains(only, p.name) {
+			fmt.Printf("\n%s\n", p.name)
+			if err := p.run(b); err != nil {
+				return fmt.Errorf("%s: %w", p.name, err)
 			}
 		}
 	}

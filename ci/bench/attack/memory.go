@@ -22,7 +22,7 @@ func (b *bench) hungMemory() error {
 		return err
 	}
 	heldByVegeta, err := hanging(func(url string) (err error) {
-		vegeta, err = b.vegeta(url, rate, 0, b.step, timeout)
+		vegeta, err = b.vegeta(url, b.step, fmt.Sprint("-rate=", rate), "-timeout", timeout.String())
 		return err
 	})
 	if err != nil {
@@ -32,7 +32,7 @@ func (b *bench) hungMemory() error {
 		return fmt.Errorf("only %d of %d requests connected, and %d timed out: is `ulimit -n` high enough?\n%s", held, b.hung, timeouts, ours.output)
 	}
 	ratio := float64(ours.memory) / float64(vegeta.memory)
-	b.target(ratio <= 0.5, "%s hung requests take %s, %.2fx vegeta's %s for %s (target: 0.5x or less)",
+	b.target(ratio <= 0.2, "%s hung requests take %s, %.2fx vegeta's %s for %s (target: 0.2x or less)",
 		units.Count(int64(held)), units.Bytes(ours.memory), ratio, units.Bytes(vegeta.memory), units.Count(int64(heldByVegeta)))
 	return nil
 }

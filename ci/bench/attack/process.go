@@ -49,6 +49,8 @@ type usage struct {
 	memory       int64 // the most that was resident
 }
 
+func (u usage) cpu() time.Duration { return u.user + u.system }
+
 // measure runs a command on the load's core. The usage holds even if it exits with an error.
 func (b *bench) measure(name string, args ...string) (usage, error) {
 	var output bytes.Buffer

@@ -4,18 +4,15 @@ package main
 
 import (
 	"errors"
-	"flag"
 	"fmt"
-	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
+	"strings"
 	"time"
 
-	vegeta "github.com/tsenart/vegeta/v12/lib"
-
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/units"
 )
 
 // trial is one run of a tool.
@@ -28,8 +25,10 @@ type trial struct {
 
 func (t trial) cost() string {
 	each := func(d time.Duration) float64 { return float64(d.Microseconds()) / float64(max(t.ok, 1)) }
-	return fmt.Sprintf("%.1fµs user + %.1fµs kernel a request", each(t.user), each(t.system))
+	return fmt.Sprintf("%s, %.1fµs user + %.1fµs kernel a request", units.Rate(t.rate), each(t.user), each(t.system))
 }
+
+func (t trial) perCPUSecond() float64 { return float64(t.ok) / t.cpu().Seconds() }
 
 func (b *bench) ours(url string, rate int, duration time.Duration, flags ...string) (trial, error) {
 	args := []string{"attack", url, "--rate", fmt.Sprintf("%d/s", rate), "--duration", duration.String()}
@@ -59,56 +58,29 @@ func (b *bench) trial(rate int, duration time.Duration, args ...string) (trial, 
 	return t, nil
 }
 
-var wrkFigures = regexp.MustCompile(`(?s)(\d+) requests in.*Requests/sec:\s*([\d.]+)`)
+var (
+	wrkFigures    = regexp.MustCompile(`(?s)(?P<ok>\d+) requests in.*Requests/sec:\s*(?P<rate>[\d.]+)`)
+	h2loadFigures = regexp.MustCompile(`(?s)(?P<rate>[\d.]+) req/s.* (?P<ok>\d+) succeeded, 0 failed`)
+	ownFigures    = regexp.MustCompile(`^(?P<ok>\d+) (?P<rate>\S+)`) // of the peers that this program plays
+)
 
-func (b *bench) wrk(connections int) (trial, error) {
-	seconds := max(int(b.step.Seconds()), 1)
-	u, err := b.measure("wrk", "-t1", fmt.Sprintf("-c%d", connections), fmt.Sprintf("-d%ds", seconds), b.url)
-	match := wrkFigures.FindSubmatch(u.output)
-	if err != nil || match == nil {
-		return trial{}, errors.Join(err, fmt.Errorf("no figures from wrk in %q", u.output))
-	}
-	t := trial{usage: u}
-	_, err = fmt.Sscan(string(match[1])+" "+string(match[2]), &t.ok, &t.rate)
-	return t, err
+func (b *bench) wrk(setting string) (trial, error) {
+	return b.peer(wrkFigures, "wrk", "-t1", setting, fmt.Sprintf("-d%ds", max(int(b.step.Seconds()), 1)), b.url)
 }
 
-// vegetaCommand makes this program a bare vegeta Attacker, in a process of its
-// own. It only counts its results, so it does less work than vegeta's own command.
-const vegetaCommand = "as-vegeta"
+func (b *bench) h2load(setting string) (trial, error) {
+	return b.peer(h2loadFigures, "h2load", append(strings.Fields(setting), fmt.Sprintf("-D%dms", b.step.Milliseconds()), b.h2cURL)...)
+}
 
-func (b *bench) vegeta(url string, rate, workers int, duration, timeout time.Duration) (trial, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return trial{}, err
-	}
-	u, err := b.measure(self, vegetaCommand, "-rate", strconv.Itoa(rate), "-workers", strconv.Itoa(workers),
-		"-duration", duration.String(), "-timeout", timeout.String(), url)
+func (b *bench) peer(figures *regexp.Regexp, name string, args ...string) (trial, error) {
+	u, err := b.measure(name, args...)
 	if err != nil {
 		return trial{}, err
 	}
 	t := trial{usage: u}
-	_, err = fmt.Sscan(string(u.output), &t.ok, &t.rate)
-	return t, err
-}
-
-func runVegeta(args []string) {
-	flags := flag.NewFlagSet(vegetaCommand, flag.ExitOnError)
-	rate := flags.Int("rate", 0, "requests a second; 0 is as fast as it can")
-	workers := flags.Uint64("workers", 0, "0 is as many as it needs")
-	duration := flags.Duration("duration", time.Second, "")
-	timeout := flags.Duration("timeout", time.Second, "")
-	_ = flags.Parse(args) // exits on an error
-	options := []func(*vegeta.Attacker){vegeta.Timeout(*timeout), vegeta.MaxBody(0)}
-	if *workers > 0 {
-		options = append(options, vegeta.Workers(*workers), vegeta.MaxWorkers(*workers))
+	found := figures.Expand(nil, []byte("$ok $rate"), u.output, figures.FindSubmatchIndex(u.output))
+	if _, err := fmt.Sscan(string(found), &t.ok, &t.rate); err != nil {
+		return trial{}, fmt.Errorf("no figures from %s in %q", name, u.output)
 	}
-	targets := vegeta.NewStaticTargeter(vegeta.Target{Method: http.MethodGet, URL: flags.Arg(0)})
-	start, ok := time.Now(), 0
-	for r := range vegeta.NewAttacker(options...).Attack(targets, vegeta.Rate{Freq: *rate, Per: time.Second}, *duration, "") {
-		if r.Code == http.StatusOK {
-			ok++
-		}
-	}
-	fmt.Println(ok, float64(ok)/time.Since(start).Seconds())
+	return t, nil
 }
