@@ -64,11 +64,6 @@ func (r *Run) merge(other *Run) error {
 	}
 	r.Shards.Have = slices.Sorted(slices.Values(append(r.Shards.Have, other.Shards.Have...)))
 	r.Shards.Late = max(r.Shards.Late, other.Shards.Late)
-	r.Stalled += other.Stalled
-	for _, stall := range other.Stalls {
-		r.addStall(stall)
-	}
-	slices.SortFunc(r.Stalls, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
 	r.Interrupted = r.Interrupted || other.Interrupted
 	r.Doubts = append(r.Doubts, other.Doubts...)
 	for i, p := range other.Phases {
@@ -78,7 +73,32 @@ func (r *Run) merge(other *Run) error {
 			r.Phases[i].merge(p)
 		}
 	}
+	r.mergeStalls(other)
 	return nil
+}
+
+// mergeStalls keeps the times at which one shard or another stood still, and counts each once.
+func (r *Run) mergeStalls(other *Run) {
+	all := slices.SortedFunc(slices.Values(slices.Concat(r.Stalls, other.Stalls)), func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	var joined []Span
+	r.Stalled += other.Stalled // with the short ones that are not listed, which may overlap too
+	for _, stall := range all {
+		if last := len(joined) - 1; last >= 0 && stall.From <= joined[last].To {
+			r.Stalled -= min(stall.To, joined[last].To) - stall.From
+			joined[last].To = max(joined[last].To, stall.To)
+		} else {
+			joined = append(joined, stall)
+		}
+	}
+	r.Stalls = nil
+	for _, stall := range joined {
+		r.addStall(stall)
+	}
+	var length time.Duration
+	for _, p := range r.Phases {
+		length = max(length, p.End)
+	}
+	r.Stalled = min(r.Stalled, length)
 }
 
 func (p *Phase) sameAs(other *Phase) bool {

@@ -33,6 +33,25 @@ func TestMergeJoinsShards(t *testing.T) {
 	}
 }
 
+func TestShardsThatStallTogetherCountItOnce(t *testing.T) {
+	stalled := func(i int, total time.Duration, stalls ...history.Span) *history.Run {
+		run := shard(i, time.Second)
+		run.Stalls, run.Stalled = stalls, total
+		return run
+	}
+	span := func(from, to time.Duration) history.Span { return history.Span{From: from * ms, To: to * ms} }
+	runs, _ := history.Merge([]*history.Run{
+		stalled(1, 600*ms, span(100, 700)), stalled(2, 650*ms, span(150, 750), span(900, 950)), stalled(3, 110*ms, span(200, 300)),
+	})
+	if r := runs[0]; r.Stalled != 710*ms || !slices.Equal(r.Stalls, []history.Span{span(100, 750), span(900, 950)}) {
+		t.Errorf("%v in %v", r.Stalled, r.Stalls)
+	}
+	runs, _ = history.Merge([]*history.Run{stalled(1, 800*ms, span(0, 10)), stalled(2, 800*ms, span(20, 30))})
+	if got := runs[0].Stalled; got != time.Second {
+		t.Errorf("with stalls too many to list, %v in a run of 1s", got)
+	}
+}
+
 func TestMergeRefusesShardsThatDoNotFit(t *testing.T) {
 	for want, change := range map[string]func(*history.Run){
 		"given twice":  func(r *history.Run) { r.Shards.Have = []int{1} },

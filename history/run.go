@@ -46,7 +46,7 @@ type Run struct {
 
 	Start       time.Time     `json:"start"`             // every time.Duration that names a moment counts from here
 	Stalls      []Span        `json:"stalls,omitempty"`  // the longest times that our own process stood still
-	Stalled     time.Duration `json:"stalled,omitempty"` // all of them together
+	Stalled     time.Duration `json:"stalled,omitempty"` // all of them together; of shards, the time that any stood still
 	Exits       []Exit        `json:"exits,omitempty"`
 	Interrupted bool          `json:"interrupted,omitempty"`
 	Doubts      []string      `json:"doubts,omitempty"` // why no check can be trusted, such as a target that had not settled

@@ -27,7 +27,7 @@ func (r *run) stallNote() string {
 	longest := slices.MaxFunc(r.history.Stalls, byLength)
 	who, processes := "overload itself", 1
 	if r.Shards != nil && len(r.Shards.Have) > 1 {
-		who, processes = "The shards themselves", len(r.Shards.Have)
+		who, processes = "One shard or another", len(r.Shards.Have)
 	}
 	much := float64(r.Stalled)/float64(processes) >= notableStalledShare*float64(r.Duration)
 	unsure := len(r.Checks) == 0 && len(having(r.allChecks(), assert.Inconclusive)) > 0 // the run's own checks name another cause
