@@ -22,7 +22,12 @@ const (
 // significant digits. The zero value is empty and ready for use. Every figure of
 // an empty histogram is 0, so look at Count first.
 type Histogram struct {
-	hdr *hdrhistogram.PackedHistogram
+	hdr     *hdrhistogram.PackedHistogram
+	compact string // in its place: see shrink
+}
+
+func newHDR(digits int) *hdrhistogram.PackedHistogram {
+	return hdrhistogram.NewPacked(1, longest.Microseconds(), digits)
 }
 
 // Record adds one duration.
@@ -30,7 +35,9 @@ func (h *Histogram) Record(d time.Duration) { h.record(d, fineDigits) }
 
 func (h *Histogram) record(d time.Duration, digits int) {
 	if h.hdr == nil {
-		h.hdr = hdrhistogram.NewPacked(1, longest.Microseconds(), digits)
+		if *h = (Histogram{hdr: h.expand()}); h.hdr == nil {
+			h.hdr = newHDR(digits)
+		}
 	}
 	_ = h.hdr.RecordValue(min(max(d, 0), longest).Microseconds()) // fails only out of range
 }
@@ -38,20 +45,23 @@ func (h *Histogram) record(d time.Duration, digits int) {
 // Merge adds every duration of other, and keeps no reference to it.
 func (h *Histogram) Merge(other Histogram) {
 	switch {
-	case other.hdr == nil:
-	case h.hdr == nil:
+	case other == Histogram{}:
+	case *h != Histogram{}:
+		*h = Histogram{hdr: h.expand()}
+		h.hdr.Merge(other.expand())
+	case other.hdr != nil:
 		h.hdr = other.hdr.Clone()
 	default:
-		h.hdr.Merge(other.hdr)
+		*h = Histogram{hdr: other.expand()}
 	}
 }
 
 // Count is the number of durations.
 func (h Histogram) Count() int64 {
-	if h.hdr == nil {
-		return 0
+	if hdr := h.expand(); hdr != nil {
+		return hdr.TotalCount()
 	}
-	return h.hdr.TotalCount()
+	return 0
 }
 
 // Percentile is the least duration that p percent are at or under, for p from 0 to 100.
@@ -86,7 +96,7 @@ func (h Histogram) Mean() time.Duration {
 	if h.Count() == 0 {
 		return 0
 	}
-	return time.Duration(h.hdr.Mean() * float64(time.Microsecond))
+	return time.Duration(h.expand().Mean() * float64(time.Microsecond))
 }
 
 // StdDev is the standard deviation.
@@ -94,21 +104,21 @@ func (h Histogram) StdDev() time.Duration {
 	if h.Count() == 0 {
 		return 0
 	}
-	return time.Duration(h.hdr.StdDev() * float64(time.Microsecond))
+	return time.Duration(h.expand().StdDev() * float64(time.Microsecond))
 }
 
 func (h Histogram) each(visit func(d time.Duration, n int64) bool) {
-	if h.hdr != nil {
-		h.hdr.ForEachBucket(func(us, n int64) bool { return visit(time.Duration(us)*time.Microsecond, n) })
+	if hdr := h.expand(); hdr != nil {
+		hdr.ForEachBucket(func(us, n int64) bool { return visit(time.Duration(us)*time.Microsecond, n) })
 	}
 }
 
 // MarshalText gives HdrHistogram's compressed V2 encoding.
 func (h Histogram) MarshalText() ([]byte, error) {
-	if h.hdr == nil {
+	if h == (Histogram{}) {
 		return nil, nil
 	}
-	return h.hdr.Encode()
+	return h.expand().Encode()
 }
 
 // UnmarshalText reads what MarshalText wrote.
@@ -123,6 +133,6 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 	if hdr.HighestTrackableValue() != longest.Microseconds() || hdr.LowestTrackableValue() != 1 {
 		return errors.New("histogram: its range is not the one that overload writes")
 	}
-	h.hdr = hdr
+	*h = Histogram{hdr: hdr}
 	return nil
 }

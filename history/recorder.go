@@ -27,6 +27,7 @@ type Recorder struct {
 	wakes    []Span // disjoint and in order
 	proxies  []*ProxyRecorder
 	latest   map[seriesKey]*float64
+	expanded expanded
 	heard    time.Duration // when the latest reply came
 
 	recent, older map[string]answer // by correlation id
@@ -164,6 +165,9 @@ func (r *Recorder) Request(s Sample) {
 		t.Latency.Record(end - due)
 		t.Net.Record(net)
 		t.addEarly(Early{due, net, s.Met})
+		if b.Latency.hdr == nil {
+			r.expanded.add(t, i)
+		}
 		b.Latency.record(end-due, coarseDigits)
 		b.Late += end - due - net
 		b.Met += int64(s.Met)
