@@ -13,7 +13,7 @@ func TestRedact(t *testing.T) {
 	p := mustRead(t, `target: http://alice:pass%40word@127.0.0.1:1/a?key=in-the-query&page=1
 services:
   a:
-    run: a ${env.PLAN_DB} ${env.PLAN_SHORT}
+    run: a ${env.PLAN_DB} ${env.PLAN_SHORT} --queue=amqp://u:in-a-word@localhost "exec b 'redis://:in-a-script@localhost'"
     env: {DB_PASSWORD: typed-in, CACHE: "redis://:of-the-cache@localhost", MODE: production}
 requests:
   a:
@@ -32,6 +32,7 @@ requests:
 		"pass@word in-the-query":        "… …",
 		"Basic YWxpY2U6cGFzc0B3b3Jk":    "Basic …",
 		"in-a-header typed-in":          "… …",
+		"in-a-word in-a-script":         "… …",
 		"of-the-cache":                  "…",
 		"1 text/plain reply production": "1 text/plain reply production",
 	} {

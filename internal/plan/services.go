@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -47,6 +48,9 @@ func (r *reader) defaultReadiness() {
 	}
 }
 
+// urlInWord finds one in a flag such as --db=URL too, and in the script of a shell.
+var urlInWord = regexp.MustCompile(`://[^\s"']+`)
+
 // command splits a string into words before filling them in, so that no value can add a word.
 func (r *reader) command(n *yaml.Node) []string {
 	if n == nil {
@@ -67,6 +71,11 @@ func (r *reader) command(n *yaml.Node) []string {
 		for _, item := range items(n) {
 			v, _ := r.secret(item)
 			args = append(args, v.text)
+		}
+	}
+	for _, word := range args {
+		for _, url := range urlInWord.FindAllString(word, -1) {
+			r.secrets.addURL(url) // the service's last output may repeat it
 		}
 	}
 	if len(args) == 0 {
