@@ -10,7 +10,8 @@ spec:
   completions: 3
   parallelism: 3
   # A shard that ran again would start late, and its load would belong to no run.
-  backoffLimit: 0
+  # The limit is for each shard, so that one that fails leaves the others to finish.
+  backoffLimitPerIndex: 0
   activeDeadlineSeconds: 3600 # the wait for the start, and the plan
   ttlSecondsAfterFinished: 86400
   template:
