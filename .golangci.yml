@@ -32,6 +32,7 @@ linters:
           allow:
             - github.com/overload/overload/history
             - github.com/overload/overload/internal/descriptors
+            - github.com/overload/overload/internal/epoll
             - github.com/overload/overload/internal/queueing
             - github.com/overload/overload/internal/suggest
             - github.com/overload/overload/internal/timer
