@@ -11,6 +11,7 @@ import (
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
+	"github.com/overload/overload/internal/plan/ports"
 	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/runner"
 )
@@ -81,7 +82,7 @@ func Run(ctx context.Context, path string, options Options) (Report, error) {
 // FreeAddress gives a host:port on loopback that nothing listens on, and that no plan of this process will pick.
 // Set it as a proxy's listen, so that code under test knows where to call its dependency before the plan runs.
 func FreeAddress() (string, error) {
-	port, err := plan.FreePort()
+	port, err := ports.Free()
 	if err != nil {
 		return "", err
 	}

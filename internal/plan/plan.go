@@ -1,13 +1,21 @@
 // Package plan reads a plan: it fills in every ${…}, and finds all that is wrong
 // at once, each problem with its file, its line and the likely fix.
+//
+// plan.go, phase.go, rate.go and setup.go are what the runner is given. read.go leads through the
+// read_ files, one for each section of a plan. They walk the tree with the yaml files, and take each
+// value through the value files. flags.go makes a plan of a command line, and save.go writes one.
 package plan
 
 import (
+	"crypto/tls"
 	"slices"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/gauge"
+	"github.com/overload/overload/internal/plan/secrets"
 	"github.com/overload/overload/internal/service"
 )
 
@@ -31,7 +39,7 @@ type Plan struct {
 
 // Request is the part of a plan that says what to send, and where.
 type Request struct {
-	Secrets
+	secrets.Secrets
 	Config attack.Config
 	Target string // for display
 
@@ -99,13 +107,19 @@ func (p *Plan) Planned(phase Phase, capacity float64) []int64 {
 	return phase.Load(capacity).Planned(p.Config.Requests)
 }
 
-func (p Phase) skeleton() *history.Phase {
-	phase := &history.Phase{Name: p.Name, Load: p.Describe(0), Duration: p.Duration, Burst: p.Burst > 0, Drain: p.Drain, Abandons: p.Abandon.After > 0}
-	for _, proxy := range p.proxyNames() {
-		phase.Faults = append(phase.Faults, p.Faults[proxy].Describe(proxy)...)
-	}
-	for _, c := range p.checks {
-		phase.Checks = append(phase.Checks, c.text)
-	}
-	return phase
+// Proxy is one of a plan's proxies. The one named [history.Target] stands in front of the target.
+type Proxy struct {
+	history.Proxy
+	Listen   string // "" is any free port
+	Upstream string
+
+	UpstreamTLS *tls.Config
+	TLS         bool   // it serves TLS
+	CAFile      string // where the run puts the certificate of its authority, if the proxy has the key tls
+
+	node *yaml.Node
+}
+
+func (p *Plan) proxyIndex(name string) int {
+	return slices.IndexFunc(p.Proxies, func(proxy Proxy) bool { return proxy.Name == name })
 }

@@ -73,9 +73,9 @@ func TestBadTargetsAndConnections(t *testing.T) {
 		"URL for address":   {top("connect_to: http://127.0.0.1:2/a"), 2, "write 127.0.0.1:2"},
 		"two ways there":    {top("unix_socket: s\nconnect_to: 127.0.0.1:2"), 2, "not to both"},
 		"missing CA":        {top("tls: {ca_file: missing.pem}"), 2, "cannot read missing.pem"},
-		"CA that is none":   {top("tls: {ca_file: keys.go}"), 2, "no certificate in PEM form"},
-		"key alone":         {top("tls: {key_file: keys.go}"), 2, "needs its certificate"},
-		"cert that is none": {top("tls: {cert_file: keys.go}"), 2, "not a certificate"},
+		"CA that is none":   {top("tls: {ca_file: plan.go}"), 2, "no certificate in PEM form"},
+		"key alone":         {top("tls: {key_file: plan.go}"), 2, "needs its certificate"},
+		"cert that is none": {top("tls: {cert_file: plan.go}"), 2, "not a certificate"},
 	})
 }
 
@@ -85,7 +85,7 @@ func TestBadRequests(t *testing.T) {
 		"no slash":          {request("url: list"), 4, "write /list"},
 		"path alone":        {"requests: {a: {url: /a}}\n" + tail, 1, "give the plan a target"},
 		"method":            {request("method: GET /"), 4, "not a method"},
-		"two bodies":        {request("body: a", "body_file: keys.go"), 5, "not both"},
+		"two bodies":        {request("body: a", "body_file: plan.go"), 5, "not both"},
 		"JSON unquoted":     {request(`body: {"a": 1}`), 4, "put it in quotes"},
 		"header name":       {request("headers: {a b: c}"), 4, "not a header's name"},
 		"header no value":   {request("headers: {X-A: }"), 4, `write ""`},

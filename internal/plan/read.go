@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/overload/overload/internal/datafile"
+	"github.com/overload/overload/internal/plan/secrets"
 )
 
 // DefaultMaxRate is the ceiling on measured rates, per second, of a plan that sets none.
@@ -71,7 +72,7 @@ func Read(source Source) (*Plan, error) {
 type reader struct {
 	source  Source
 	plan    *Plan
-	secrets *Secrets
+	secrets *secrets.Secrets
 
 	problems Problems
 	noted    map[Problem]bool
@@ -83,7 +84,7 @@ type reader struct {
 	listens   map[string]*definition // by proxy
 	tables    map[string]dataFile
 	broken    map[string]bool // tables with a problem of their own, so what reads them keeps quiet
-	ports     ports
+	ports     namedPorts
 	target    value
 	badTarget bool // it has a problem of its own, so what needs it keeps quiet
 
@@ -97,7 +98,7 @@ func newReader(source Source) *reader {
 		noted: map[Problem]bool{}, keyOf: map[*yaml.Node]string{}, flags: map[*yaml.Node]string{},
 		vars: map[string]*definition{}, listens: map[string]*definition{},
 		tables: map[string]dataFile{}, broken: map[string]bool{},
-		ports: ports{},
+		ports: namedPorts{},
 	}
 }
 

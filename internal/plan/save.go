@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/overload/overload/internal/plan/secrets"
 )
 
 // YAML gives a request that came from flags as the top-level keys of a plan.
@@ -21,7 +23,7 @@ func (r *Request) YAML() string {
 	flags.URL = s.url(flags.URL)
 	flags.Headers = slices.Clone(flags.Headers)
 	for i, header := range flags.Headers {
-		if name, text, _ := strings.Cut(header, ":"); !publicHeader(strings.TrimSpace(name)) {
+		if name, text, _ := strings.Cut(header, ":"); !secrets.PublicHeader(strings.TrimSpace(name)) {
 			flags.Headers[i] = name + ": " + s.hide(name, text)
 		}
 	}
@@ -74,11 +76,11 @@ func (s *saver) hide(after, text string) string {
 }
 
 func (s *saver) url(text string) string {
-	parts := splitURL(text)
-	parts.userinfo = s.hide("userinfo", parts.userinfo)
-	for i, parameter := range parts.query {
+	parts := secrets.SplitURL(text)
+	parts.Userinfo = s.hide("userinfo", parts.Userinfo)
+	for i, parameter := range parts.Query {
 		at := strings.Index(parameter, "=") + 1
-		parts.query[i] = parameter[:at] + s.hide("query "+parameter[:at], parameter[at:])
+		parts.Query[i] = parameter[:at] + s.hide("query "+parameter[:at], parameter[at:])
 	}
 	return parts.String()
 }
@@ -100,7 +102,7 @@ func (p *Plan) YAML() string {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.source.Set)) {
 		value := tagged(scalar(p.source.Set[name]))
-		if credentialName.MatchString(name) {
+		if secrets.NamesCredential(name) {
 			value = &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null"} // to be set again
 		}
 		vars.Content = append(vars.Content, scalar(name), value)
@@ -127,4 +129,9 @@ func (s *saver) encode(n *yaml.Node) string {
 	encoder.SetIndent(2)
 	_ = encoder.Encode(n) // strings, written to memory
 	return text.String()
+}
+
+// TypedYAML is [Request.YAML] with the credentials as they were typed, for a plan that is run and never written.
+func (r *Request) TypedYAML() string {
+	return new(saver).encode(tagged(r.flags.requestKeys(r.flags.reader())))
 }

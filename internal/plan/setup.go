@@ -1,23 +1,17 @@
 package plan
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
+	"net/http"
 	"slices"
-	"strings"
 	"time"
 
-	vegeta "github.com/tsenart/vegeta/v12/lib"
-	"go.yaml.in/yaml/v3"
+	"github.com/tidwall/gjson"
 
 	"github.com/overload/overload/attack"
-	"github.com/overload/overload/internal/suggest"
-	"github.com/overload/overload/internal/units"
 )
-
-// Renewals are sent beside the load and are not counted in it, so they must stay few.
-const leastEvery = 100 * time.Millisecond
 
 // Setup is a request that is sent before the load, for values that later requests need.
 type Setup struct {
@@ -51,74 +45,49 @@ func (s Setup) Problem(row int, err error) error {
 	return fmt.Errorf("%s: %w", p, err)
 }
 
-func (r *reader) readSetup(n *yaml.Node) {
-	shown := r.plan.Target
-	for _, e := range r.named(n, "setup request", maxNamed) {
-		f, sound := r.fields(e.value, "setup")
-		s := Setup{
-			Request: r.request(e.name, e.key, f, sound),
-			Table:   "setup." + e.name,
-			Every:   parsed(r, f["every"], 0, durationIn(leastEvery, maxDuration)),
-			line:    Problem{Place: r.source.File, Line: e.key.Line},
-		}
-		if name, ok := r.text(f["each"]); ok {
-			s.Table = "data." + name
-			if s.each, ok = r.each(f["each"], name); !ok {
-				r.brokenSetup(s)
-				continue
+// Capture names a value in the reply to a setup request.
+type Capture struct {
+	Name string
+
+	from  string // field, header or cookie
+	where string // its path or name
+	line  int
+}
+
+type captureError struct {
+	error
+	line int
+}
+
+// Find gives the value, which is never empty. Its error quotes nothing of the reply.
+func (c Capture) Find(reply attack.Reply) (string, error) {
+	var value string
+	var err error
+	switch c.from {
+	case "header":
+		value = reply.Header.Get(c.where)
+	case "cookie":
+		// The last one counts, as in a browser: a login may clear a session and then set it.
+		for _, cookie := range slices.Backward((&http.Response{Header: reply.Header}).Cookies()) {
+			if cookie.Name == c.where {
+				if value = cookie.Value; cookie.Quoted && value != "" {
+					value = `"` + value + `"` // as a browser sends it back
+				}
+				break
 			}
 		}
-		before := r.raised
-		for _, c := range r.named(f["capture"], "capture", maxNamed) {
-			s.Captures = append(s.Captures, r.capture(c))
-			r.check(c.key, r.data().AddVariable(s.Table, c.name))
+	default:
+		if body := withoutBOM(reply.Body); json.Valid(body) { // unlike gjson's test, this one limits nesting
+			value = gjson.GetBytes(body, c.where).String()
+		} else {
+			err = errors.New("the reply is not JSON, so it has no field " + c.where)
 		}
-		if !sound || r.raised > before {
-			r.brokenSetup(s)
-		}
-		r.plan.Setup = append(r.plan.Setup, s)
 	}
-	r.plan.Target = shown // a report names where the load goes, not the login
-}
-
-// connectSetup comes once the requests are read. A login on another server does not take the way that leads to theirs.
-func (r *reader) connectSetup() {
-	for i, s := range r.plan.Setup {
-		config := r.plan.Config
-		if len(s.Request.Targets) == 1 && !r.getsLoad(s.Request.Targets[0].URL) {
-			config.ConnectTo, config.UnixSocket, config.Protocol, config.TLS = "", "", attack.HTTP1, r.sideTLS()
-		}
-		config.Requests, config.Correlate, config.Connections = []attack.Request{s.Request}, nil, 0
-		r.plan.Setup[i].Config = config
+	if value == "" && err == nil {
+		err = fmt.Errorf("the reply has no %s %s, or an empty one", c.from, c.where)
 	}
-}
-
-// getsLoad reports whether a URL is on the target's server, or on that of a request.
-func (r *reader) getsLoad(url string) bool {
-	onServer := func(target vegeta.Target) bool { return sameServer(target.URL, url) }
-	return sameServer(r.target.text, url) || slices.ContainsFunc(r.plan.Config.Requests, func(request attack.Request) bool {
-		return slices.ContainsFunc(request.Targets, onServer)
-	})
-}
-
-// brokenSetup keeps quiet about every value that the request may have been meant to capture.
-func (r *reader) brokenSetup(s Setup) {
-	r.broken["setup."+s.Request.Name] = true
-	for name := range r.tables {
-		r.broken["data."+name] = true
+	if err != nil {
+		return "", captureError{fmt.Errorf("capture %s: %w (its status was %s)", c.Name, err, reply.Cause), c.line}
 	}
-}
-
-func (r *reader) each(n *yaml.Node, name string) (dataFile, bool) {
-	file, known := r.tables[name]
-	switch {
-	case r.broken["data."+name]:
-		return file, r.check(n, errReported)
-	case !known:
-		return file, r.check(n, suggest.Unknown("data file", strings.TrimSpace(name), slices.Sorted(maps.Keys(r.tables))))
-	case file.Len() > maxEach:
-		return file, r.check(n, fmt.Errorf("%s has %s rows, and the limit for a setup request is %s: keep the users in a shorter file",
-			name, units.Count(int64(file.Len())), units.Count(maxEach)))
-	}
-	return file, true
+	return value, nil
 }

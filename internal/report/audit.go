@@ -8,6 +8,8 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/internal/audit"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/text"
 )
 
@@ -21,12 +23,12 @@ func (a *audited) summary() string {
 		counts[f.Verdict]++
 	}
 	var parts []string
-	for _, kind := range []cell{{"failed", "fail"}, {"inconclusive", "inconclusive"}, {"passed", "pass"}, {"skipped", "skipped"}} {
+	for _, kind := range []layout.Cell{{Text: "failed", Tone: "fail"}, {Text: "inconclusive", Tone: "inconclusive"}, {Text: "passed", Tone: "pass"}, {Text: "skipped", Tone: "skipped"}} {
 		if n := counts[assert.Verdict(kind.Tone)]; n > 0 {
 			parts = append(parts, fmt.Sprint(n, " ", kind.Text))
 		}
 	}
-	return counted(len(a.Findings), "question") + ": " + strings.Join(parts, ", ")
+	return text.Counted(len(a.Findings), "question") + ": " + strings.Join(parts, ", ")
 }
 
 // auditRow is a finding, or several that went unanswered for one reason.
@@ -52,11 +54,11 @@ func (a *audited) rows() (rows []auditRow) {
 	return rows
 }
 
-func (a *audited) facts() table {
-	t := table{Columns: words("", "")}
+func (a *audited) facts() layout.Table {
+	t := layout.Table{Columns: layout.Words("", "")}
 	for i, f := range a.Facts {
 		if i == 0 || a.Facts[i-1].About != f.About {
-			t.Rows = append(t.Rows, cells(f.About, f.Name+" "+f.Value))
+			t.Rows = append(t.Rows, layout.Cells(f.About, f.Name+" "+f.Value))
 		} else {
 			t.Rows[len(t.Rows)-1][1].Text += "; " + f.Name + " " + f.Value
 		}
@@ -65,14 +67,14 @@ func (a *audited) facts() table {
 }
 
 // grid has a row for each request and dependency, and marks harm to a request that never calls it.
-func (a *audited) grid() table {
-	t := table{Columns: words(append([]string{"dependency", "request"}, audit.Faults()...)...)}
+func (a *audited) grid() layout.Table {
+	t := layout.Table{Columns: layout.Words(append([]string{"dependency", "request"}, audit.Faults()...)...)}
 	rowOf := map[[2]string]int{}
 	for _, c := range a.Grid {
 		key, column := [2]string{c.Dependency, c.Request}, slices.Index(audit.Faults(), c.Fault)
 		if _, known := rowOf[key]; !known {
 			rowOf[key] = len(t.Rows)
-			row := cells(c.Dependency, c.Request, "", "", "")
+			row := layout.Cells(c.Dependency, c.Request, "", "", "")
 			if c.Calls {
 				row[1].Text += " (calls it)"
 			}
@@ -83,58 +85,58 @@ func (a *audited) grid() table {
 			tone = string(assert.Fail)
 		}
 		if column >= 0 {
-			t.Rows[rowOf[key]][2+column] = cell{c.String(), tone}
+			t.Rows[rowOf[key]][2+column] = layout.Cell{Text: c.String(), Tone: tone}
 		}
 	}
-	return t.trimmed()
+	return t.Trimmed()
 }
 
 func (s *screen) audit(a *audited) {
 	const gap, longestName, roomForMessage = 2, 30, 50
 	rows, verdicts, names := a.rows(), 0, 0
 	for _, row := range rows {
-		verdicts = max(verdicts, len(label(row.Verdict)))
+		verdicts = max(verdicts, len(figures.Label(row.Verdict)))
 		if width := text.Width(text.Plain(row.Heading)); width <= longestName {
 			names = max(names, width)
 		}
 	}
-	s.paragraph(0, bold, strings.TrimSpace("audit "+a.Target))
-	s.blank()
+	s.Paragraph(0, layout.Bold, strings.TrimSpace("audit "+a.Target))
+	s.Blank()
 	for _, row := range rows {
-		verdict, under := cell{pad(label(row.Verdict), verdicts, false), string(row.Verdict)}, verdicts+names+2*gap
-		if heading := text.Plain(row.Heading); under+roomForMessage <= s.columns && text.Width(heading) <= names {
-			s.lead(0, verdict, gap)
-			s.lead(0, cell{Text: pad(heading, names, false)}, gap)
-			s.rest(under, "", row.Message)
+		verdict, under := layout.Cell{Text: layout.Pad(figures.Label(row.Verdict), verdicts, false), Tone: string(row.Verdict)}, verdicts+names+2*gap
+		if heading := text.Plain(row.Heading); under+roomForMessage <= s.Columns && text.Width(heading) <= names {
+			s.Lead(0, verdict, gap)
+			s.Lead(0, layout.Cell{Text: layout.Pad(heading, names, false)}, gap)
+			s.Rest(under, "", row.Message)
 		} else {
-			under = min(verdicts+2*gap, s.columns/4)
-			s.hanging(0, verdict, gap, row.Heading)
-			s.paragraph(under, "", row.Message)
+			under = min(verdicts+2*gap, s.Columns/4)
+			s.Hanging(0, verdict, gap, row.Heading)
+			s.Paragraph(under, "", row.Message)
 		}
-		s.paragraph(under, faint, row.Next)
+		s.Paragraph(under, layout.Faint, row.Next)
 	}
-	for _, t := range []table{a.facts(), a.grid()} {
+	for _, t := range []layout.Table{a.facts(), a.grid()} {
 		if len(t.Rows) > 0 {
-			s.blank()
-			s.table(t)
+			s.Blank()
+			s.Table(t)
 		}
 	}
-	s.blank()
-	s.hanging(0, cell{label(a.Verdict), string(a.Verdict)}, gap, a.summary())
+	s.Blank()
+	s.Hanging(0, layout.Cell{Text: figures.Label(a.Verdict), Tone: string(a.Verdict)}, gap, a.summary())
 }
 
 func (m *markdown) audit(a *audited) {
-	t := table{Columns: words("verdict", "question", "found", "what it means")}
+	t := layout.Table{Columns: layout.Words("verdict", "question", "found", "what it means")}
 	for _, row := range a.rows() {
-		t.Rows = append(t.Rows, cells(marks[row.Verdict]+label(row.Verdict), row.Heading, row.Message, row.Next))
+		t.Rows = append(t.Rows, layout.Cells(marks[row.Verdict]+figures.Label(row.Verdict), row.Heading, row.Message, row.Next))
 	}
-	m.table(t.trimmed())
+	m.Table(t.Trimmed())
 	var facts []string
 	for _, row := range a.facts().Rows {
 		facts = append(facts, row[0].Text+": "+row[1].Text)
 	}
-	m.list(facts)
-	m.table(a.grid())
+	m.List(facts)
+	m.Table(a.grid())
 }
 
 // junit has a case for each question.
@@ -162,14 +164,14 @@ func (a *audited) junit() *junitSuite {
 // auditView is the top of an audit's page.
 type auditView struct {
 	Rows        []auditRow
-	Facts, Grid table
+	Facts, Grid layout.Table
 }
 
 // auditPage puts the findings first, each with a link to its charts, and those in the same order.
-func (r *Report) auditPage(p *page, anchors map[*run]string) {
+func (r *Report) auditPage(p *page, anchors map[*figures.Run]string) {
 	rows := r.audit.rows()
 	for i, row := range rows {
-		if at := slices.IndexFunc(r.runs, func(run *run) bool { return run.Plan == row.Plan }); at >= 0 {
+		if at := slices.IndexFunc(r.runs, func(run *figures.Run) bool { return run.Plan == row.Plan }); at >= 0 {
 			rows[i].Anchor = anchors[r.runs[at]]
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/probe"
+	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/sim"
 )
 
@@ -18,7 +19,7 @@ func TestVariantsSideBySide(t *testing.T) {
 		"retries 200 0 0 list ok 100% 0% 100%", "calls not observable 100 not observable",
 		"verdict PASS FAIL PASS slow did the most harm")
 	for _, format := range []string{"markdown", "html"} {
-		wantWords(t, written(t, r, format), "slow did the most harm", notObservable)
+		wantWords(t, written(t, r, format), "slow did the most harm", figures.NotObservable)
 	}
 }
 
@@ -49,7 +50,7 @@ func TestMostHarm(t *testing.T) {
 		"our own limit":         {[]*history.Run{dead(quick, quick), slow(answer{outcome: history.Unsent}, quick)}, nil, "cannot be ranked, since slow"},
 		"one in doubt":          {[]*history.Run{dead(quick, quick), slow(failing, quick), doubted}, []string{"slow"}, "(leaving out gone,"},
 	} {
-		got := New(c.runs).comparisons()[0]
+		got := figures.Comparisons(New(c.runs).runs)[0]
 		if !slices.Equal(got.MostHarm, c.worst) {
 			t.Errorf("%s: most harm by %v, want %v", name, got.MostHarm, c.worst)
 		}
@@ -59,10 +60,10 @@ func TestMostHarm(t *testing.T) {
 
 func TestOnlyVariantsOfOneRunOfAPlanAreCompared(t *testing.T) {
 	t.Parallel()
-	if got := New(slices.Concat(variants(), variants(), []*history.Run{surge(16)})).comparisons(); len(got) != 2 || len(got[1].Variants) != 3 {
+	if got := figures.Comparisons(New(slices.Concat(variants(), variants(), []*history.Run{surge(16)})).runs); len(got) != 2 || len(got[1].Variants) != 3 {
 		t.Errorf("a plan run twice gave %d comparisons", len(got))
 	}
-	if got := New(variants()[:1]).comparisons(); len(got) != 0 {
+	if got := figures.Comparisons(New(variants()[:1]).runs); len(got) != 0 {
 		t.Error("one variant was compared with itself")
 	}
 }
@@ -73,7 +74,7 @@ func TestAgainst(t *testing.T) {
 	r.Against(of(surge(16, threeChecks[1:]...)))
 	wantWords(t, written(t, r, "terminal"), "verdict pass fail", "queue_bounded: {max_held: 20} absent fail", "rejections_fast pass fail",
 		"ok.p99 170ms 1.98s ×11.6", "timeout.share 0% 83.4% +83.4 points")
-	if slices.ContainsFunc(r.against.Changes, func(c change) bool { return c.Phase == "calm" }) {
+	if slices.ContainsFunc(r.against.Changes, func(c figures.Change) bool { return c.Phase == "calm" }) {
 		t.Errorf("the calm phase did not change: %+v", r.against.Changes)
 	}
 

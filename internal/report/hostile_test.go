@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/text"
 )
 
@@ -107,8 +108,8 @@ func FuzzMarkdownKeepsWordsAsText(f *testing.F) {
 			t.Skip()
 		}
 		var m markdown
-		m.block("%s", escaped(words))
-		m.table(table{Columns: figures("-"), Rows: [][]cell{cells(words)}})
+		m.Block("%s", layout.Escaped(words))
+		m.Table(layout.Table{Columns: layout.Figures("-"), Rows: [][]layout.Cell{layout.Cells(words)}})
 		tags, got := elements(t, rendered(t, m.String()))
 		shape := map[string]int{"html": 1, "head": 1, "body": 1, "p": 1, "table": 1, "thead": 1, "tbody": 1, "tr": 2, "th": 1, "td": 1}
 		if !maps.Equal(tags, shape) || strings.ReplaceAll(got, "\n", "") != want+"-"+want {

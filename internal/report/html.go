@@ -11,6 +11,9 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
+	"github.com/overload/overload/internal/report/plots"
 	"github.com/overload/overload/internal/report/text"
 )
 
@@ -27,13 +30,13 @@ const maxCurves = 12
 // page is what the template shows, from top to bottom.
 type page struct {
 	Title    string
-	Heading  cell
+	Heading  layout.Cell
 	Summary  string
 	Errors   []runError
-	Reasons  []check
-	Passed   []check // shown when nothing else explains the verdict
-	Several  bool    // there is more than one run
-	Against  *table
+	Reasons  []figures.Check
+	Passed   []figures.Check // shown when nothing else explains the verdict
+	Several  bool            // there is more than one run
+	Against  *layout.Table
 	Audit    *auditView
 	Sections []section
 }
@@ -43,58 +46,51 @@ type section struct {
 	Title      string
 	Setting    string
 	Paragraphs []string
-	Tables     []table
-	Curves     []figure // of a probe
-	Columns    []timelineColumn
+	Tables     []layout.Table
+	Curves     []plots.Figure // of a probe
+	Columns    []plots.Column
 	Runs       []runView
 }
 
-// timelineColumn is one run's charts, on one time axis.
-type timelineColumn struct {
-	Variant string
-	Verdict assert.Verdict
-	Figures []figure
-}
-
 type runView struct {
-	*run
+	*figures.Run
 	Folded bool
 	Phases []phaseView
 }
 
 type phaseView struct {
-	*phase
-	Curve *figure
+	*figures.Phase
+	Curve *plots.Figure
 }
 
 // WriteHTML writes one page that needs no network and no scripts.
 func (r *Report) WriteHTML(w io.Writer) error {
-	anchors := map[*run]string{}
+	anchors := map[*figures.Run]string{}
 	for i, run := range r.runs {
 		anchors[run] = fmt.Sprint("run-", i+1)
 	}
 	// The template is parsed here, not at start-up, since most runs write no page.
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"style": stylesheet, "plain": text.Plain, "lines": text.Lines, "label": label,
-		"anchor":     func(r runView) string { return anchors[r.run] },
-		"anchorOf":   func(c check) string { return anchors[c.run] },
-		"where":      func(c check) string { return c.whereIn(r) },
-		"runNotes":   func(r runView) []string { return r.notes() },
-		"heading":    func(p phaseView) string { return p.heading() },
-		"phaseTable": func(p phaseView) table { return p.table() },
-		"phaseNotes": func(p phaseView) []string { return p.notes() },
-		"titled":     table.titled,
+		"style": stylesheet, "plain": text.Plain, "lines": text.Lines, "label": figures.Label,
+		"anchor":     func(r runView) string { return anchors[r.Run] },
+		"anchorOf":   func(c figures.Check) string { return anchors[c.Run] },
+		"where":      func(c figures.Check) string { return whereIn(c, r) },
+		"runNotes":   func(r runView) []string { return r.Notes() },
+		"heading":    func(p phaseView) string { return p.Heading() },
+		"phaseTable": func(p phaseView) layout.Table { return p.Table() },
+		"phaseNotes": func(p phaseView) []string { return p.Notes() },
+		"titled":     layout.Table.Titled,
 	}).Parse(pageTemplate)
 	if err != nil {
 		return err
 	}
-	var d drawing
+	var d plots.Drawing
 	p := r.page(&d)
 	if r.audit != nil {
 		r.auditPage(&p, anchors)
 	}
-	if d.err != nil {
-		return fmt.Errorf("drawing a chart: %w", d.err)
+	if d.Err != nil {
+		return fmt.Errorf("drawing a chart: %w", d.Err)
 	}
 	return t.Execute(w, p)
 }
@@ -103,22 +99,22 @@ func (r *Report) WriteHTML(w io.Writer) error {
 func stylesheet() template.CSS {
 	css := pageStyle
 	for _, name := range history.Outcomes() {
-		css += fmt.Sprintf("td.%s::before { content: \"\"; background: %s; }\n", name, hex(palette[name]))
+		css += fmt.Sprintf("td.%s::before { content: \"\"; background: %s; }\n", name, plots.Hex(plots.Palette[name]))
 	}
 	return template.CSS(css)
 }
 
-func (r *Report) page(d *drawing) page {
+func (r *Report) page(d *plots.Drawing) page {
 	p := page{Errors: r.errors, Reasons: r.reasons(), Several: len(r.runs) > 1}
 	p.Heading, p.Summary = r.headline()
 	if len(p.Reasons) == 0 && len(p.Errors) == 0 {
-		p.Passed = r.checks()
+		p.Passed = figures.ChecksOf(r.runs)
 	}
 	if r.against != nil {
-		p.Against = new(r.against.table())
+		p.Against = new(r.against.Table())
 	}
 	var plans []string
-	for _, group := range r.groups() {
+	for _, group := range figures.Groups(r.runs) {
 		p.Sections = append(p.Sections, newSection(group, d))
 		plans = append(plans, group[0].Plan)
 	}
@@ -126,45 +122,45 @@ func (r *Report) page(d *drawing) page {
 		plans = append(plans, e.Plan)
 	}
 	if plans = slices.Compact(plans); len(plans) > 3 {
-		plans = []string{counted(len(plans), "plan")}
+		plans = []string{text.Counted(len(plans), "plan")}
 	}
-	p.Title = cmp.Or(list(plans), "overload")
+	p.Title = cmp.Or(text.List(plans), "overload")
 	return p
 }
 
-func newSection(group []*run, d *drawing) section {
+func newSection(group []*figures.Run, d *plots.Drawing) section {
 	first := group[0]
-	s := section{Title: first.title(), Setting: strings.Join(first.setting(), " · ")}
+	s := section{Title: first.Title(), Setting: strings.Join(first.Setting(), " · ")}
 	if !first.Start.IsZero() {
 		s.Setting += first.Start.UTC().Format(" · 2 Jan 2006 15:04:05 UTC")
 	}
 	if len(group) > 1 {
-		c := compare(group)
-		s.Title, s.Paragraphs, s.Tables = c.title(), []string{c.Message}, []table{c.table()}
+		c := figures.Compare(group)
+		s.Title, s.Paragraphs, s.Tables = c.Title(), []string{c.Message}, []layout.Table{c.Table()}
 	}
 	if result := first.Probe; result != nil {
-		s.Paragraphs, s.Tables = paragraphs(result), []table{figureTable(result), curveTable(result)}
-		for _, p := range curvePlots(result) {
-			s.Curves = append(s.Curves, d.figures(half, p)...)
+		s.Paragraphs, s.Tables = paragraphs(result), []layout.Table{figureTable(result), curveTable(result)}
+		for _, p := range plots.OfProbe(result) {
+			s.Curves = append(s.Curves, d.Figures(plots.Half, p)...)
 		}
 	}
-	s.Columns = d.timelines(group)
+	s.Columns = d.Timelines(group)
 	for _, r := range group {
-		view := runView{run: r, Folded: r.Probe != nil || len(group) > 1 && r.Verdict == assert.Pass}
+		view := runView{Run: r, Folded: r.Probe != nil || len(group) > 1 && r.Verdict == assert.Pass}
 		for _, p := range r.Phases {
-			view.Phases = append(view.Phases, phaseView{phase: p})
+			view.Phases = append(view.Phases, phaseView{Phase: p})
 		}
 		s.Runs = append(s.Runs, view)
 	}
 	for i := range first.Phases {
-		if !slices.ContainsFunc(group, func(r *run) bool { return r.curved(i) }) {
+		if !slices.ContainsFunc(group, func(r *figures.Run) bool { return curved(r, i) }) {
 			continue
 		}
-		var curves []plot
+		var curves []plots.Plot
 		for _, r := range group {
-			curves = append(curves, r.Phases[i].percentiles())
+			curves = append(curves, plots.Percentiles(r.Phases[i]))
 		}
-		for j, f := range d.figures(beside, curves...) {
+		for j, f := range d.Figures(plots.Beside, curves...) {
 			if len(curves[j].Series) > 0 {
 				s.Runs[j].Phases[i].Curve = &f
 			}
@@ -174,25 +170,21 @@ func newSection(group []*run, d *drawing) section {
 }
 
 // curved says whether a phase is worth a percentile curve: it is checked, or no phase is.
-func (r *run) curved(i int) bool {
+func curved(r *figures.Run, i int) bool {
 	checks, many := r.Phases[i].Checks, len(r.Phases) > maxCurves
 	switch {
 	case r.Probe != nil:
 		return false
 	case len(checks) == 0:
-		return !many && !slices.ContainsFunc(r.Phases, func(p *phase) bool { return len(p.Checks) > 0 })
+		return !many && !slices.ContainsFunc(r.Phases, func(p *figures.Phase) bool { return len(p.Checks) > 0 })
 	}
-	return !many || len(having(checks, assert.Pass)) < len(checks)
+	return !many || len(figures.Having(checks, assert.Pass)) < len(checks)
 }
 
 // whereIn leaves out the plan's name when the page is of one plan.
-func (c check) whereIn(r *Report) string {
-	if len(r.groups()) > 1 {
-		return c.where()
+func whereIn(c figures.Check, r *Report) string {
+	if len(figures.Groups(r.runs)) > 1 {
+		return c.Where()
 	}
-	return strings.Trim(c.run.Variant+" › "+c.phase, " ›")
-}
-
-func (t table) titled() bool {
-	return slices.ContainsFunc(t.Columns, func(c column) bool { return c.Title != "" })
+	return strings.Trim(c.Run.Variant+" › "+c.Phase, " ›")
 }

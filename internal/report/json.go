@@ -5,17 +5,18 @@ import (
 	"io"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/internal/report/figures"
 )
 
 // document is the JSON format, which schema/report.schema.json describes.
 type document struct {
-	Format      int            `json:"format"`
-	Verdict     assert.Verdict `json:"verdict"`
-	Summary     string         `json:"summary"`
-	Errors      []runError     `json:"errors,omitempty"`
-	Runs        []*run         `json:"runs"`
-	Comparisons []*comparison  `json:"comparisons,omitempty"`
-	Against     *against       `json:"against,omitempty"`
+	Format      int                   `json:"format"`
+	Verdict     assert.Verdict        `json:"verdict"`
+	Summary     string                `json:"summary"`
+	Errors      []runError            `json:"errors,omitempty"`
+	Runs        []*figures.Run        `json:"runs"`
+	Comparisons []*figures.Comparison `json:"comparisons,omitempty"`
+	Against     *figures.Against      `json:"against,omitempty"`
 }
 
 // WriteJSON writes the report for programs. A probe on its own has a format of
@@ -30,5 +31,5 @@ func (r *Report) WriteJSON(w io.Writer) error {
 	if result := r.loneProbe(); result != nil && r.against == nil {
 		return e.Encode(result)
 	}
-	return e.Encode(document{1, r.verdict(), r.summary(), r.errors, r.runs, r.comparisons(), r.against})
+	return e.Encode(document{1, r.verdict(), r.summary(), r.errors, r.runs, figures.Comparisons(r.runs), r.against})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/text"
 )
 
@@ -58,7 +59,7 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 		all.Suites = append(all.Suites, r.audit.junit())
 	} else {
 		for _, run := range r.runs {
-			all.Suites = append(all.Suites, run.junit(names.of(text.Plain(run.title()))))
+			all.Suites = append(all.Suites, junitOf(run, names.of(text.Plain(run.Title()))))
 		}
 	}
 	for _, e := range r.errors {
@@ -80,18 +81,18 @@ func (r *Report) WriteJUnit(w io.Writer) error {
 	return err
 }
 
-func (r *run) junit(name string) *junitSuite {
-	s := screen{columns: maxColumns}
+func junitOf(r *figures.Run, name string) *junitSuite {
+	s := newScreen()
 	s.run(r)
 	suite := &junitSuite{Name: name, Time: fmt.Sprintf("%.3f", time.Duration(r.Duration).Seconds()), Output: s.String()}
 	if !r.Start.IsZero() {
 		suite.Timestamp = r.Start.UTC().Format("2006-01-02T15:04:05")
 	}
 	names := distinct{}
-	for _, c := range r.allChecks() {
+	for _, c := range r.AllChecks() {
 		message := text.Plain(c.Message)
 		reason := &junitReason{message, string(c.Verdict), strings.TrimSpace(message + "\n" + text.Plain(c.Advice))}
-		tc := junitCase{Name: names.of(text.Plain(strings.TrimPrefix(c.phase+": "+c.Text, ": ")))}
+		tc := junitCase{Name: names.of(text.Plain(strings.TrimPrefix(c.Phase+": "+c.Text, ": ")))}
 		switch c.Verdict {
 		case assert.Pass:
 			tc.Output = message
@@ -106,7 +107,7 @@ func (r *run) junit(name string) *junitSuite {
 	if len(suite.Cases) == 0 {
 		why := "nothing was checked"
 		if r.Probe != nil {
-			heading, words := behaviour(r.Probe)
+			heading, words := figures.Behaviour(r.Probe)
 			why = "a probe checks nothing. " + heading.Text + ": " + words
 		}
 		suite.add(junitCase{Name: "no checks", Skipped: &junitReason{Message: why}})

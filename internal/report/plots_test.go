@@ -9,28 +9,30 @@ import (
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/report/chart"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/plots"
 	"github.com/overload/overload/internal/sim"
 )
 
-func plotted(t *testing.T, r *run, title string) plot {
+func plotted(t *testing.T, r *figures.Run, title string) plots.Plot {
 	t.Helper()
-	plots := r.plots()
-	at := slices.IndexFunc(plots, func(p plot) bool { return p.title == title })
+	all := plots.OfRun(r)
+	at := slices.IndexFunc(all, func(p plots.Plot) bool { return p.Title == title })
 	if at < 0 {
 		t.Fatalf("no chart of %q", title)
 	}
-	return plots[at]
+	return all[at]
 }
 
 // heightAt reads a series as the eye would.
-func heightAt(t *testing.T, p plot, series string, second float64) float64 {
+func heightAt(t *testing.T, p plots.Plot, series string, second float64) float64 {
 	t.Helper()
 	for _, s := range p.Series {
 		if at := slices.IndexFunc(s.Points, func(p chart.Point) bool { return p.X > second }); s.Name == series && at >= 0 {
 			return s.Points[at].Y
 		}
 	}
-	t.Fatalf("%s has no %q at %vs", p.title, series, second)
+	t.Fatalf("%s has no %q at %vs", p.Title, series, second)
 	return 0
 }
 
@@ -39,7 +41,7 @@ func TestChartsShowTheTruthOfTheSimulation(t *testing.T) {
 	r := of(surge(16, threeChecks...)).runs[0]
 	load, held, latency := plotted(t, r, "What came of the load"), plotted(t, r, "Requests held"), plotted(t, r, "Latency")
 	for _, c := range []struct {
-		plot         plot
+		plot         plots.Plot
 		series       string
 		second, want float64
 	}{
@@ -48,12 +50,12 @@ func TestChartsShowTheTruthOfTheSimulation(t *testing.T) {
 		{held, "ok", 5, 17}, {latency, "ok", 1, 0.010}, {latency, "ok", 5, 0.170},
 	} {
 		if got := heightAt(t, c.plot, c.series, c.second); math.Abs(got/c.want-1) > 0.11 {
-			t.Errorf("%s: %s is %v at %vs, want %v", c.plot.title, c.series, got, c.second, c.want)
+			t.Errorf("%s: %s is %v at %vs, want %v", c.plot.Title, c.series, got, c.second, c.want)
 		}
 	}
-	for p, want := range map[plot]string{latency: "C×s bound 170ms", held: "max_held 20"} {
+	for p, want := range map[plots.Plot]string{latency: "C×s bound 170ms", held: "max_held 20"} {
 		if len(p.Limits) != 1 || p.Limits[0].Label != want || p.Limits[0].From != 2 {
-			t.Errorf("%s has the limits %+v", p.title, p.Limits)
+			t.Errorf("%s has the limits %+v", p.Title, p.Limits)
 		}
 	}
 }
@@ -61,7 +63,7 @@ func TestChartsShowTheTruthOfTheSimulation(t *testing.T) {
 func TestWhatWasNotSeenIsAGapAndNoZero(t *testing.T) {
 	t.Parallel()
 	gone := New(variants()).runs[2]
-	for title, note := range map[string]string{"Calls to stock": notObservable, "Open at stock": notObservable, "Gauge waiting": "no readings"} {
+	for title, note := range map[string]string{"Calls to stock": figures.NotObservable, "Open at stock": figures.NotObservable, "Gauge waiting": "no readings"} {
 		p := plotted(t, gone, title)
 		if calm, outage := heightAt(t, p, "", 1), heightAt(t, p, "", 3); math.IsNaN(calm) || !math.IsNaN(outage) {
 			t.Errorf("%s is %v when calm and %v in the outage", title, calm, outage)
@@ -119,7 +121,7 @@ func TestTheChartThatAFailedCheckReadComesFirst(t *testing.T) {
 	} {
 		run := variant("slow", "latency", quick, quick)
 		run.Phases[1].Checks = []string{check}
-		if got := rows([][]plot{of(run).runs[0].plots()})[0][0].title; got != want {
+		if got := plots.Rows([][]plots.Plot{plots.OfRun(of(run).runs[0])})[0][0].Title; got != want {
 			t.Errorf("%s: the first chart is %q, want %q", check, got, want)
 		}
 	}

@@ -1,5 +1,6 @@
 // Package report turns runs into what people and programs read. [New] judges the
-// runs and works out their figures once; each format only lays those out.
+// runs, and package figures works out their numbers once. Each format has a file here,
+// which only lays those out, and so has each other kind of result: a probe, an audit, a sweep.
 package report
 
 import (
@@ -10,17 +11,21 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/audit"
-	"github.com/overload/overload/internal/units"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
+	"github.com/overload/overload/internal/report/text"
 )
 
-// none stands in for the verdict where nothing was checked, which is no pass.
-const none assert.Verdict = "none"
+const (
+	againstTitle = "Changes since the older run"
+	noChanges    = "No verdict changed, and no figure by much."
+)
 
 // Report is some runs with their verdicts.
 type Report struct {
-	runs    []*run
+	runs    []*figures.Run
 	errors  []runError
-	against *against
+	against *figures.Against
 	audit   *audited // if the runs are an audit's
 }
 
@@ -32,9 +37,9 @@ type runError struct {
 
 // New judges finished runs. The variants of a plan come together and in order.
 func New(runs []*history.Run) *Report {
-	r := &Report{runs: []*run{}}
+	r := &Report{runs: []*figures.Run{}}
 	for i, judgement := range assert.Judge(runs) {
-		r.runs = append(r.runs, newRun(runs[i], judgement))
+		r.runs = append(r.runs, figures.NewRun(runs[i], judgement))
 	}
 	if audit.Is(runs) {
 		r.audit = &audited{audit.Read(runs)}
@@ -45,9 +50,9 @@ func New(runs []*history.Run) *Report {
 // Unjudged gives the figures of runs and no verdict. It is for one shard, whose
 // share of the load says nothing about the checks.
 func Unjudged(runs []*history.Run) *Report {
-	r := &Report{runs: []*run{}}
+	r := &Report{runs: []*figures.Run{}}
 	for _, h := range runs {
-		r.runs = append(r.runs, newRun(h, assert.Judgement{Verdict: assert.Pass, Phases: make([][]assert.Result, len(h.Phases))}))
+		r.runs = append(r.runs, figures.NewRun(h, assert.Judgement{Verdict: assert.Pass, Phases: make([][]assert.Result, len(h.Phases))}))
 	}
 	return r
 }
@@ -58,11 +63,19 @@ func (r *Report) CouldNotRun(plan string, cause error) {
 	r.errors = append(r.errors, runError{plan, cause.Error()})
 }
 
+// Against adds what changed since old, to every format but JUnit. It does not alter the verdict.
+func (r *Report) Against(old *Report) { r.against = figures.Since(old.runs, r.runs) }
+
+// LimitDrop adds checks that capacity and goodput have fallen no further than maxDrop since old.
+func (r *Report) LimitDrop(old *Report, maxDrop float64) {
+	figures.LimitDrop(old.runs, r.runs, maxDrop)
+}
+
 // Verdict is the worst of the runs' verdicts, and no better than Inconclusive
 // after [Report.CouldNotRun]. Where nothing was checked it is Pass, for the exit
 // code; every format then says that there is no verdict.
 func (r *Report) Verdict() assert.Verdict {
-	if v := r.verdict(); v != none {
+	if v := r.verdict(); v != figures.None {
 		return v
 	}
 	return assert.Pass
@@ -74,7 +87,7 @@ func (r *Report) verdict() assert.Verdict {
 	}
 	var verdicts []assert.Verdict
 	for _, run := range r.runs {
-		if run.Verdict != none {
+		if run.Verdict != figures.None {
 			verdicts = append(verdicts, run.Verdict)
 		}
 	}
@@ -82,35 +95,26 @@ func (r *Report) verdict() assert.Verdict {
 		verdicts = append(verdicts, assert.Inconclusive)
 	}
 	if len(verdicts) == 0 {
-		return none
+		return figures.None
 	}
 	return assert.Worst(verdicts...)
 }
 
-// checks lists every check of every run, in order.
-func (r *Report) checks() []check {
-	var all []check
-	for _, run := range r.runs {
-		all = append(all, run.allChecks()...)
-	}
-	return all
-}
-
 // EachCheck visits the result of every check, in order.
 func (r *Report) EachCheck(visit func(variant, phase string, result assert.Result)) {
-	for _, c := range r.checks() {
-		visit(c.run.Variant, c.phase, assert.Result{Check: c.Check, Text: c.Text, Verdict: c.Verdict, Message: c.Message, Advice: c.Advice, Evidence: c.Evidence})
+	for _, c := range figures.ChecksOf(r.runs) {
+		visit(c.Run.Variant, c.Phase, assert.Result{Check: c.Check, Text: c.Text, Verdict: c.Verdict, Message: c.Message, Advice: c.Advice, Evidence: c.Evidence})
 	}
 }
 
 // reasons lists the checks that did not pass, failures first.
-func (r *Report) reasons() []check {
-	all := r.checks()
-	return adviseOnce(slices.Concat(having(all, assert.Fail), having(all, assert.Inconclusive)))
+func (r *Report) reasons() []figures.Check {
+	all := figures.ChecksOf(r.runs)
+	return adviseOnce(slices.Concat(figures.Having(all, assert.Fail), figures.Having(all, assert.Inconclusive)))
 }
 
 // adviseOnce drops advice that an earlier check has given, since one cause often fails many.
-func adviseOnce(checks []check) []check {
+func adviseOnce(checks []figures.Check) []figures.Check {
 	checks = slices.Clone(checks)
 	given := map[string]bool{}
 	for i, c := range checks {
@@ -122,28 +126,24 @@ func adviseOnce(checks []check) []check {
 	return checks
 }
 
-func having(checks []check, v assert.Verdict) []check {
-	return slices.DeleteFunc(slices.Clone(checks), func(c check) bool { return c.Verdict != v })
-}
-
 // headline is the whole report in a word and a line. A probe gives a behaviour where a plan gives a verdict.
-func (r *Report) headline() (heading cell, words string) {
+func (r *Report) headline() (heading layout.Cell, words string) {
 	if a := r.audit; a != nil {
-		return cell{label(a.Verdict), string(a.Verdict)}, a.summary()
+		return layout.Cell{Text: figures.Label(a.Verdict), Tone: string(a.Verdict)}, a.summary()
 	}
-	if result := r.loneProbe(); result != nil && (r.verdict() == none || result.Behaviour == "") {
-		return behaviour(result)
+	if result := r.loneProbe(); result != nil && (r.verdict() == figures.None || result.Behaviour == "") {
+		return figures.Behaviour(result)
 	}
-	return cell{label(r.verdict()), string(r.verdict())}, r.summary()
+	return layout.Cell{Text: figures.Label(r.verdict()), Tone: string(r.verdict())}, r.summary()
 }
 
 // summary is the words that follow the verdict.
 func (r *Report) summary() string {
 	var parts []string
 	if len(r.errors) > 0 {
-		parts = append(parts, counted(len(r.errors), "plan")+" could not run")
+		parts = append(parts, text.Counted(len(r.errors), "plan")+" could not run")
 	}
-	if all := r.checks(); len(all) > 0 {
+	if all := figures.ChecksOf(r.runs); len(all) > 0 {
 		parts = append(parts, score(all))
 	}
 	switch {
@@ -158,9 +158,9 @@ func (r *Report) summary() string {
 }
 
 // score reads "2 of 5 checks failed, 1 inconclusive".
-func score(checks []check) string {
-	failed, unsure := len(having(checks, assert.Fail)), len(having(checks, assert.Inconclusive))
-	all := counted(len(checks), "check")
+func score(checks []figures.Check) string {
+	failed, unsure := len(figures.Having(checks, assert.Fail)), len(figures.Having(checks, assert.Inconclusive))
+	all := text.Counted(len(checks), "check")
 	switch {
 	case failed > 0 && unsure > 0:
 		return fmt.Sprintf("%d of %s failed, %d inconclusive", failed, all, unsure)
@@ -170,27 +170,4 @@ func score(checks []check) string {
 		return fmt.Sprintf("%d of %s inconclusive", unsure, all)
 	}
 	return all + " passed"
-}
-
-// label is a verdict as a heading.
-func label(v assert.Verdict) string {
-	if v == none {
-		return "NO VERDICT"
-	}
-	return strings.ToUpper(string(v))
-}
-
-func counted[N int | int64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return units.Count(int64(n)) + " " + noun + "s"
-}
-
-// list reads "a, b and c".
-func list(words []string) string {
-	if len(words) < 2 {
-		return strings.Join(words, "")
-	}
-	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
 }

@@ -8,13 +8,14 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/sim"
 )
 
 func TestEveryFormatGivesTheSameVerdict(t *testing.T) {
 	t.Parallel()
 	want := map[string]assert.Verdict{
-		"pass": assert.Pass, "fail": assert.Fail, "unchecked": none, "variants": assert.Fail, "against": assert.Fail,
+		"pass": assert.Pass, "fail": assert.Fail, "unchecked": figures.None, "variants": assert.Fail, "against": assert.Fail,
 		"partial": assert.Inconclusive, "nothing": assert.Inconclusive, "interrupted": assert.Inconclusive,
 		"unstarted": assert.Inconclusive, "stalled": assert.Inconclusive,
 	}
@@ -26,13 +27,13 @@ func TestEveryFormatGivesTheSameVerdict(t *testing.T) {
 				t.Errorf("JSON says %s, want %s", got, verdict)
 			}
 			paragraphs := strings.Split(written(t, r, "terminal"), "\n\n")
-			if last := paragraphs[len(paragraphs)-1]; !strings.HasPrefix(last, label(verdict)) {
+			if last := paragraphs[len(paragraphs)-1]; !strings.HasPrefix(last, figures.Label(verdict)) {
 				t.Errorf("the terminal ends with %q", last)
 			}
-			wantWords(t, written(t, r, "markdown"), "## "+marks[verdict]+label(verdict)+":")
-			wantWords(t, written(t, r, "html"), "<title>"+label(verdict)+":")
+			wantWords(t, written(t, r, "markdown"), "## "+marks[verdict]+figures.Label(verdict)+":")
+			wantWords(t, written(t, r, "html"), "<title>"+figures.Label(verdict)+":")
 			suites := junit(t, r)
-			if green := suites.Failures+suites.Errors == 0; green != (verdict == assert.Pass || verdict == none) {
+			if green := suites.Failures+suites.Errors == 0; green != (verdict == assert.Pass || verdict == figures.None) {
 				t.Errorf("JUnit has %+v", suites.junitCounts)
 			}
 		})
@@ -93,7 +94,7 @@ func TestAServiceThatExitedFailsARunWithNoChecks(t *testing.T) {
 func TestEvidenceThatJSONCannotHold(t *testing.T) {
 	t.Parallel()
 	result := assert.Result{Check: "x", Verdict: assert.Fail, Evidence: map[string]float64{"a": math.Inf(1), "b": math.NaN(), "c": 2}}
-	r := &Report{runs: []*run{newRun(surge(16), assert.Judgement{Verdict: assert.Fail, Phases: [][]assert.Result{nil, {result}}})}}
+	r := &Report{runs: []*figures.Run{figures.NewRun(surge(16), assert.Judgement{Verdict: assert.Fail, Phases: [][]assert.Result{nil, {result}}})}}
 	wantWords(t, decoded(t, r).Get("runs.0.phases.1.checks.0.evidence").Raw, `{ "c": 2 }`)
 }
 

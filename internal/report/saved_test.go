@@ -26,8 +26,8 @@ func TestSavedRunsKeepTheirVerdicts(t *testing.T) {
 	var got []string
 	for _, run := range r.runs {
 		ok := run.Phases[len(run.Phases)-1].Outcomes[history.OK]
-		line := fmt.Sprintf("%s: %d ok, p99 %s", run.title(), ok.Count, ok.P99)
-		for _, c := range run.allChecks() {
+		line := fmt.Sprintf("%s: %d ok, p99 %s", run.Title(), ok.Count, ok.P99)
+		for _, c := range run.AllChecks() {
 			line += " " + string(c.Verdict)
 		}
 		got = append(got, line)

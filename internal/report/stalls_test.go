@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/report/figures"
 )
 
 func TestStallsAreToldOnlyWhereTheyCouldMatter(t *testing.T) {
@@ -32,7 +33,7 @@ func TestStallsAreToldOnlyWhereTheyCouldMatter(t *testing.T) {
 		if told := strings.Contains(written(t, r, "terminal"), "stood still"); told != c.told {
 			t.Errorf("%s: told is %v", name, told)
 		}
-		if r.runs[0].Stalled != millis(c.all) {
+		if r.runs[0].Stalled != figures.Millis(c.all) {
 			t.Errorf("%s: JSON has %s", name, r.runs[0].Stalled)
 		}
 	}

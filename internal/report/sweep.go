@@ -12,6 +12,9 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
+	"github.com/overload/overload/internal/report/text"
 	"github.com/overload/overload/internal/sweep"
 	"github.com/overload/overload/internal/units"
 )
@@ -45,8 +48,8 @@ type sweepPoint struct {
 	Verdicts []assert.Verdict `json:"verdicts"`
 	Offered  float64          `json:"offered_rps"`
 	Goodput  float64          `json:"goodput_rps"`
-	P50      millis           `json:"p50_ms,omitempty"`
-	P99      millis           `json:"p99_ms,omitempty"`
+	P50      figures.Millis   `json:"p50_ms,omitempty"`
+	P99      figures.Millis   `json:"p99_ms,omitempty"`
 	Check    string           `json:"check,omitempty"`
 	Message  string           `json:"message,omitempty"`
 }
@@ -77,7 +80,7 @@ func NewSweep(plan string, result *sweep.Result) *Sweep {
 		}
 		if run := reports[i].runs[variant]; run.Phases[phase].Began {
 			s.Variant, s.Phase = run.Variant, run.Phases[phase].Name
-			point.measure(run.history, phase)
+			point.measure(run.History, phase)
 		}
 		s.Points = append(s.Points, point)
 	}
@@ -105,7 +108,7 @@ func mostFailed(reports []*Report) (variant, phase int) {
 		for j, p := range run.Phases {
 			failed := 0
 			for _, r := range reports {
-				failed += min(len(having(r.runs[i].Phases[j].Checks, assert.Fail)), 1)
+				failed += min(len(figures.Having(r.runs[i].Phases[j].Checks, assert.Fail)), 1)
 			}
 			if len(p.Checks) > 0 && failed >= most {
 				variant, phase, most = i, j, failed
@@ -117,35 +120,35 @@ func mostFailed(reports []*Report) (variant, phase int) {
 
 func (p *sweepPoint) measure(run *history.Run, phase int) {
 	s := queueing.StretchOf(run, phase, "").WithoutFallbacks()
-	p.Offered = rounded(s.Offered())
-	p.Goodput = rounded(queueing.Ratio(s.Load().Done(s.Served), s.Length(s.Load()).Seconds()))
-	if l := newLatency(s.Served.Latency); l != nil {
+	p.Offered = figures.Rounded(s.Offered())
+	p.Goodput = figures.Rounded(queueing.Ratio(s.Load().Done(s.Served), s.Length(s.Load()).Seconds()))
+	if l := figures.NewLatency(s.Served.Latency); l != nil {
 		p.P50, p.P99 = l.P50, l.P99
 	}
 }
 
 func (s *Sweep) summary() string {
-	effort := fmt.Sprintf("%s in %s", counted(len(s.Points), "value"), counted(s.Runs, "run"))
+	effort := fmt.Sprintf("%s in %s", text.Counted(len(s.Points), "value"), text.Counted(s.Runs, "run"))
 	switch {
 	case len(s.Points) == 0:
 		return "nothing ran"
 	case !s.result.Measured():
 		return "no run passed or failed; " + effort
 	case len(s.Unsure) > 0 && len(s.Edges) == 0:
-		return fmt.Sprintf("unsure in %s; %s", counted(len(s.Unsure), "place"), effort)
+		return fmt.Sprintf("unsure in %s; %s", text.Counted(len(s.Unsure), "place"), effort)
 	case len(s.Unsure) > 0:
-		return fmt.Sprintf("%s, and unsure in %s; %s", counted(len(s.Edges), "edge"), counted(len(s.Unsure), "place"), effort)
+		return fmt.Sprintf("%s, and unsure in %s; %s", text.Counted(len(s.Edges), "edge"), text.Counted(len(s.Unsure), "place"), effort)
 	case len(s.Edges) == 0:
 		return fmt.Sprintf("no edge: it %sed at every value tried; %s", s.Points[0].Verdict, effort)
 	}
-	return counted(len(s.Edges), "edge") + "; " + effort
+	return text.Counted(len(s.Edges), "edge") + "; " + effort
 }
 
 func (s *Sweep) title() string { return s.Plan + " over " + s.Variable }
 
 // sweepFinding is an edge, a doubt or a stop, in words.
 type sweepFinding struct {
-	Label cell
+	Label layout.Cell
 	Text  string
 	at    int // the point where it begins
 }
@@ -167,15 +170,15 @@ func (s *Sweep) findings() []sweepFinding {
 		if p := s.point(failing); p.Check != "" {
 			text += fmt.Sprintf(" At %s, %s: %s", p.Text, p.Check, p.Message)
 		}
-		all = append(all, sweepFinding{cell{"EDGE", string(e.Becomes)}, text, s.index(e.From)})
+		all = append(all, sweepFinding{layout.Cell{Text: "EDGE", Tone: string(e.Becomes)}, text, s.index(e.From)})
 	}
 	for _, d := range s.Unsure {
-		all = append(all, sweepFinding{cell{"UNSURE", string(assert.Inconclusive)}, fmt.Sprintf("From %s=%s (%s) to %s (%s), %s",
+		all = append(all, sweepFinding{layout.Cell{Text: "UNSURE", Tone: string(assert.Inconclusive)}, fmt.Sprintf("From %s=%s (%s) to %s (%s), %s",
 			s.Variable, d.From.Text, s.point(d.From).Verdict, d.To.Text, s.point(d.To).Verdict, doubtWords[d.Reason]), s.index(d.From)})
 	}
 	slices.SortFunc(all, func(a, b sweepFinding) int { return a.at - b.at })
 	if s.Stopped != "" {
-		all = append(all, sweepFinding{cell{"STOPPED", string(assert.Inconclusive)}, "The sweep is not whole: " + s.Stopped, len(s.Points)})
+		all = append(all, sweepFinding{layout.Cell{Text: "STOPPED", Tone: string(assert.Inconclusive)}, "The sweep is not whole: " + s.Stopped, len(s.Points)})
 	}
 	return all
 }
@@ -205,15 +208,15 @@ func (p sweepPoint) tone() string {
 	return string(p.Verdict)
 }
 
-func (s *Sweep) table() table {
-	t := table{Columns: slices.Concat(figures(s.Variable), words("verdict"), figures("runs", "goodput", "ok p50", "ok p99"), words("check"))}
+func (s *Sweep) table() layout.Table {
+	t := layout.Table{Columns: slices.Concat(layout.Figures(s.Variable), layout.Words("verdict"), layout.Figures("runs", "goodput", "ok p50", "ok p99"), layout.Words("check"))}
 	for _, p := range s.Points {
 		p50, p99 := "-", "-"
 		if p.P99 > 0 {
 			p50, p99 = p.P50.String(), p.P99.String()
 		}
-		t.Rows = append(t.Rows, slices.Concat([]cell{{Text: p.Text}, {label(p.Verdict), p.tone()}},
-			cells(units.Count(int64(len(p.Verdicts))), units.Rate(p.Goodput), p50, p99, p.Check)))
+		t.Rows = append(t.Rows, slices.Concat([]layout.Cell{{Text: p.Text}, {Text: figures.Label(p.Verdict), Tone: p.tone()}},
+			layout.Cells(units.Count(int64(len(p.Verdicts))), units.Rate(p.Goodput), p50, p99, p.Check)))
 	}
 	return t
 }
@@ -229,12 +232,12 @@ func (s *Sweep) WriteJSON(w io.Writer) error {
 // WriteMarkdown writes the findings and the table.
 func (s *Sweep) WriteMarkdown(w io.Writer) error {
 	var m markdown
-	m.block("## %s: %s", escaped(s.title()), escaped(s.Summary))
+	m.Block("## %s: %s", layout.Escaped(s.title()), layout.Escaped(s.Summary))
 	for _, f := range s.findings() {
-		m.block("**%s** %s", f.Label.Text, escaped(f.Text))
+		m.Block("**%s** %s", f.Label.Text, layout.Escaped(f.Text))
 	}
-	m.table(s.table())
-	m.block("%s", escaped(s.caption()))
+	m.Table(s.table())
+	m.Block("%s", layout.Escaped(s.caption()))
 	_, err := m.WriteTo(w)
 	return err
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/report/chart"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
+	"github.com/overload/overload/internal/report/plots"
 	"github.com/overload/overload/internal/report/text"
 	"github.com/overload/overload/internal/sweep"
 )
@@ -22,31 +25,31 @@ import (
 var sweepTemplate string
 
 var verdictShades = map[assert.Verdict]color.Color{
-	assert.Fail: color.NRGBA{0xd6, 0x45, 0x3d, 0x22}, assert.Inconclusive: phaseShade, sweep.Unsure: faultShade,
+	assert.Fail: color.NRGBA{0xd6, 0x45, 0x3d, 0x22}, assert.Inconclusive: plots.PhaseShade, sweep.Unsure: plots.FaultShade,
 }
 
 type sweepPage struct {
 	Title, Summary, Caption string
 	Findings                []sweepFinding
-	Figures                 []figure
-	Table                   table
+	Figures                 []plots.Figure
+	Table                   layout.Table
 }
 
 // WriteHTML writes one page that needs no network and no scripts.
 func (s *Sweep) WriteHTML(w io.Writer) error {
 	const firstShared = `{{- define "table"}}`
 	_, shared, _ := strings.Cut(pageTemplate, firstShared) // and the figure
-	t, err := template.New("sweep").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": table.titled}).Parse(sweepTemplate + firstShared + shared)
+	t, err := template.New("sweep").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": layout.Table.Titled}).Parse(sweepTemplate + firstShared + shared)
 	if err != nil {
 		return err
 	}
 	page := sweepPage{Title: s.title(), Summary: s.Summary, Caption: s.caption(), Findings: s.findings(), Table: s.table()}
-	var d drawing
+	var d plots.Drawing
 	for _, p := range s.plots() {
-		page.Figures = append(page.Figures, d.figures(size{whole.width, half.height}, p)...)
+		page.Figures = append(page.Figures, d.Figures(plots.Size{Width: plots.Whole.Width, Height: plots.Half.Height}, p)...)
 	}
-	if d.err != nil {
-		return fmt.Errorf("drawing a chart: %w", d.err)
+	if d.Err != nil {
+		return fmt.Errorf("drawing a chart: %w", d.Err)
 	}
 	return t.Execute(w, page)
 }
@@ -68,15 +71,15 @@ func (s *Sweep) places() []float64 {
 	return places
 }
 
-func (s *Sweep) plots() []plot {
+func (s *Sweep) plots() []plots.Plot {
 	const tickGap = 0.15 // which leaves room for the labels on a phone
 	if len(s.Points) < 2 {
 		return nil
 	}
-	offered := chart.Series{Name: "offered", Colour: dark, Style: chart.Dashed}
-	goodput := chart.Series{Name: "goodput", Colour: palette[history.OK], Style: chart.Dotted}
-	p50 := chart.Series{Name: "ok p50", Colour: steel, Style: chart.Dotted}
-	p99 := chart.Series{Name: "ok p99", Colour: slate, Style: chart.Dotted}
+	offered := chart.Series{Name: "offered", Colour: plots.Dark, Style: chart.Dashed}
+	goodput := chart.Series{Name: "goodput", Colour: plots.Palette[history.OK], Style: chart.Dotted}
+	p50 := chart.Series{Name: "ok p50", Colour: plots.Steel, Style: chart.Dotted}
+	p99 := chart.Series{Name: "ok p99", Colour: plots.Slate, Style: chart.Dotted}
 	var x chart.Axis
 	var bands []chart.Band
 	places := s.places()
@@ -94,14 +97,14 @@ func (s *Sweep) plots() []plot {
 		bands[len(bands)-1].To = (at + places[min(i+1, len(places)-1)]) / 2
 	}
 	hint := "against " + s.Variable
-	return []plot{
-		{title: "Goodput", hint: hint, Chart: &chart.Chart{X: x, Y: rateAxis, Bands: bands, Series: []chart.Series{offered, goodput}}},
-		{title: "Latency", hint: hint, Chart: &chart.Chart{X: x, Y: latencyAxis, Bands: slices.Clone(bands), Series: []chart.Series{p50, p99}}},
+	return []plots.Plot{
+		{Title: "Goodput", Hint: hint, Chart: &chart.Chart{X: x, Y: plots.RateAxis, Bands: bands, Series: []chart.Series{offered, goodput}}},
+		{Title: "Latency", Hint: hint, Chart: &chart.Chart{X: x, Y: plots.LatencyAxis, Bands: slices.Clone(bands), Series: []chart.Series{p50, p99}}},
 	}
 }
 
 // latencyPoint breaks the line where nothing was ok.
-func latencyPoint(x float64, latency millis) chart.Point {
+func latencyPoint(x float64, latency figures.Millis) chart.Point {
 	if latency == 0 {
 		return chart.Point{X: x, Y: math.NaN()}
 	}

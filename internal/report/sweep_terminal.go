@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
 )
 
 // Under this width there is no room for bars beside the figures.
@@ -13,40 +16,40 @@ const sweepFiguresWidth = 60
 func (t *Terminal) Sweep(s *Sweep) error {
 	t.measure()
 	screen := &t.screen
-	screen.paragraph(0, bold, s.title())
-	screen.paragraph(0, faint, s.caption())
-	screen.blank()
-	screen.table(s.charted(min((screen.columns-sweepFiguresWidth)/2, 12)))
-	screen.blank()
+	screen.Paragraph(0, layout.Bold, s.title())
+	screen.Paragraph(0, layout.Faint, s.caption())
+	screen.Blank()
+	screen.Table(s.charted(min((screen.Columns-sweepFiguresWidth)/2, 12)))
+	screen.Blank()
 	for _, f := range s.findings() {
-		screen.hanging(0, f.Label, 2, f.Text)
-		screen.blank()
+		screen.Hanging(0, f.Label, 2, f.Text)
+		screen.Blank()
 	}
-	screen.paragraph(0, bold, s.Summary)
+	screen.Paragraph(0, layout.Bold, s.Summary)
 	return t.flush()
 }
 
 // charted is the table with bars of up to that width: for goodput in place of p50, and for p99 after it.
-func (s *Sweep) charted(width int) table {
+func (s *Sweep) charted(width int) layout.Table {
 	const p50 = 4
 	t := s.table()
 	if width < 4 {
 		return t
 	}
 	var goodput float64
-	var p99 millis
+	var p99 figures.Millis
 	for _, p := range s.Points {
 		goodput, p99 = max(goodput, p.Goodput), max(p99, p.P99)
 	}
-	bar := func(x, most float64, tone string) cell {
+	bar := func(x, most float64, tone string) layout.Cell {
 		if x == 0 {
-			return cell{}
+			return layout.Cell{}
 		}
 		eighths := max(int(math.Round(8*float64(width)*x/most)), 1)
-		return cell{strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8], tone}
+		return layout.Cell{Text: strings.Repeat("█", eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8], Tone: tone}
 	}
-	t.Columns[p50] = column{}
-	t.Columns = slices.Insert(t.Columns, len(t.Columns)-1, column{})
+	t.Columns[p50] = layout.Column{}
+	t.Columns = slices.Insert(t.Columns, len(t.Columns)-1, layout.Column{})
 	for i, p := range s.Points {
 		t.Rows[i][p50] = bar(p.Goodput, goodput, "ok")
 		t.Rows[i] = slices.Insert(t.Rows[i], len(t.Rows[i])-1, bar(float64(p.P99), float64(p99), "rejected"))

@@ -29,7 +29,7 @@ func swept(t *testing.T, text string, runs int) *Sweep {
 		if v.Word || v.Number >= 0.1 {
 			r = all["fail"]
 		}
-		return sweep.Trial{Verdict: r.Verdict(), Runs: []*history.Run{r.runs[0].history}}, nil
+		return sweep.Trial{Verdict: r.Verdict(), Runs: []*history.Run{r.runs[0].History}}, nil
 	}))
 }
 

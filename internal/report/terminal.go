@@ -6,13 +6,9 @@ import (
 	"strings"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/text"
-)
-
-// Text is wrapped to the terminal within these bounds, and in a file or a pipe to the upper one.
-const (
-	minColumns = 30
-	maxColumns = 110
 )
 
 // Terminal prints a report as its runs come in.
@@ -22,16 +18,21 @@ type Terminal struct {
 	printed int // runs
 }
 
+// screen adds the parts of a report to a layout, as markdown does.
+type screen struct{ layout.Screen }
+
+func newScreen() screen { return screen{layout.Screen{Columns: layout.MaxColumns}} }
+
 // NewTerminal prints to w, in colour if it is a terminal and NO_COLOR is not set.
 func NewTerminal(w io.Writer) *Terminal {
-	return &Terminal{w: w, screen: screen{columns: maxColumns}}
+	return &Terminal{w: w, screen: newScreen()}
 }
 
 // measure is called before each printing, since the window may be resized during a run.
 func (t *Terminal) measure() {
 	if columns := text.Columns(t.w); columns > 0 {
-		t.screen.columns = min(max(columns, minColumns), maxColumns)
-		t.screen.colour = os.Getenv("NO_COLOR") == ""
+		t.screen.Columns = min(max(columns, layout.MinColumns), layout.MaxColumns)
+		t.screen.Colour = os.Getenv("NO_COLOR") == ""
 	}
 }
 
@@ -67,10 +68,10 @@ func (t *Terminal) flush() error {
 // WriteTerminal prints the whole report at once.
 func (r *Report) WriteTerminal(w io.Writer) error { return NewTerminal(w).Finish(r) }
 
-func (s *screen) run(r *run) {
-	s.paragraph(0, bold, r.title())
-	s.paragraph(0, faint, strings.Join(r.setting(), ", "))
-	s.blank()
+func (s *screen) run(r *figures.Run) {
+	s.Paragraph(0, layout.Bold, r.Title())
+	s.Paragraph(0, layout.Faint, strings.Join(r.Setting(), ", "))
+	s.Blank()
 	if r.Probe != nil {
 		s.probe(r.Probe)
 	} else {
@@ -79,86 +80,86 @@ func (s *screen) run(r *run) {
 		}
 	}
 	if len(r.Checks) > 0 {
-		s.paragraph(0, bold, "the whole run")
+		s.Paragraph(0, layout.Bold, "the whole run")
 		s.checks(r.Checks)
 	}
-	for _, note := range r.notes() {
-		s.paragraph(0, string(assert.Inconclusive), note)
-		s.blank()
+	for _, note := range r.Notes() {
+		s.Paragraph(0, string(assert.Inconclusive), note)
+		s.Blank()
 	}
 }
 
-func (s *screen) phase(p *phase) {
-	s.hanging(0, cell{p.Name, bold}, 3, p.heading())
-	s.table(p.table())
-	for _, note := range p.notes() {
-		s.paragraph(2, faint, note)
+func (s *screen) phase(p *figures.Phase) {
+	s.Hanging(0, layout.Cell{Text: p.Name, Tone: layout.Bold}, 3, p.Heading())
+	s.Table(p.Table())
+	for _, note := range p.Notes() {
+		s.Paragraph(2, layout.Faint, note)
 	}
-	s.blank()
+	s.Blank()
 	s.checks(p.Checks)
 }
 
 // checks puts messages beside the names while those are short, and under them otherwise.
-func (s *screen) checks(checks []check) {
+func (s *screen) checks(checks []figures.Check) {
 	const indent, gap, roomForMessage = 2, 2, 56
 	verdicts, names := 0, 0
 	for _, c := range checks {
-		verdicts = max(verdicts, len(label(c.Verdict)))
+		verdicts = max(verdicts, len(figures.Label(c.Verdict)))
 		names = max(names, text.Width(text.Plain(c.Check)))
 	}
 	name := indent + verdicts + gap
-	beside := name+names+gap+roomForMessage <= s.columns
+	beside := name+names+gap+roomForMessage <= s.Columns
 	for _, c := range adviseOnce(checks) {
-		verdict := cell{pad(label(c.Verdict), verdicts, false), string(c.Verdict)}
-		under := min(name+gap, s.columns/4)
+		verdict := layout.Cell{Text: layout.Pad(figures.Label(c.Verdict), verdicts, false), Tone: string(c.Verdict)}
+		under := min(name+gap, s.Columns/4)
 		if beside {
 			under = name + names + gap
-			s.lead(indent, verdict, gap)
-			s.lead(0, cell{Text: pad(text.Plain(c.Check), names, false)}, gap)
-			s.rest(under, "", c.Message)
+			s.Lead(indent, verdict, gap)
+			s.Lead(0, layout.Cell{Text: layout.Pad(text.Plain(c.Check), names, false)}, gap)
+			s.Rest(under, "", c.Message)
 		} else {
-			s.hanging(indent, verdict, gap, c.Check)
-			s.paragraph(under, "", c.Message)
+			s.Hanging(indent, verdict, gap, c.Check)
+			s.Paragraph(under, "", c.Message)
 		}
-		s.paragraph(under, "", c.Advice)
+		s.Paragraph(under, "", c.Advice)
 	}
 	if len(checks) > 0 {
-		s.blank()
+		s.Blank()
 	}
 }
 
 func (s *screen) closing(r *Report) {
-	for _, c := range r.comparisons() {
-		s.paragraph(0, bold, c.title())
-		s.table(c.table())
-		s.blank()
-		s.paragraph(2, "", c.Message)
-		s.blank()
+	for _, c := range figures.Comparisons(r.runs) {
+		s.Paragraph(0, layout.Bold, c.Title())
+		s.Table(c.Table())
+		s.Blank()
+		s.Paragraph(2, "", c.Message)
+		s.Blank()
 	}
 	if a := r.against; a != nil {
-		s.paragraph(0, bold, againstTitle)
-		s.table(a.table())
+		s.Paragraph(0, layout.Bold, againstTitle)
+		s.Table(a.Table())
 		if len(a.Changes) == 0 {
-			s.paragraph(2, "", noChanges)
+			s.Paragraph(2, "", noChanges)
 		}
-		s.blank()
+		s.Blank()
 	}
 	for _, e := range r.errors {
-		s.hanging(0, cell{"COULD NOT RUN", string(assert.Fail)}, 2, e.Plan)
+		s.Hanging(0, layout.Cell{Text: "COULD NOT RUN", Tone: string(assert.Fail)}, 2, e.Plan)
 		for _, line := range text.Lines(e.Message) {
-			s.paragraph(2, "", line)
+			s.Paragraph(2, "", line)
 		}
-		s.blank()
+		s.Blank()
 	}
-	if len(r.groups()) > 1 {
-		var runs table
+	if len(figures.Groups(r.runs)) > 1 {
+		var runs layout.Table
 		for _, run := range r.runs {
-			runs.Rows = append(runs.Rows, []cell{{label(run.Verdict), string(run.Verdict)}, {Text: run.title()}})
+			runs.Rows = append(runs.Rows, []layout.Cell{{Text: figures.Label(run.Verdict), Tone: string(run.Verdict)}, {Text: run.Title()}})
 		}
-		runs.Columns = words("", "")
-		s.table(runs)
-		s.blank()
+		runs.Columns = layout.Words("", "")
+		s.Table(runs)
+		s.Blank()
 	}
 	heading, words := r.headline()
-	s.hanging(0, heading, 2, words)
+	s.Hanging(0, heading, 2, words)
 }

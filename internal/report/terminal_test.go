@@ -8,13 +8,15 @@ import (
 	"testing"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/report/figures"
+	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/text"
 )
 
 func shown(t *testing.T, r *Report, columns int, colour bool) string {
 	t.Helper()
 	var out bytes.Buffer
-	if err := (&Terminal{w: &out, screen: screen{columns: columns, colour: colour}}).Finish(r); err != nil {
+	if err := (&Terminal{w: &out, screen: screen{layout.Screen{Columns: columns, Colour: colour}}}).Finish(r); err != nil {
 		t.Fatal(err)
 	}
 	return out.String()
@@ -62,7 +64,7 @@ func TestTerminalWrapsAndLosesNoWord(t *testing.T) {
 		if strings.Contains(wide, "\x1b") {
 			t.Errorf("%s: colour in a file", name)
 		}
-		if coloured := shown(t, r, maxColumns, true); coloured == wide || escapes.ReplaceAllString(coloured, "") != wide {
+		if coloured := shown(t, r, layout.MaxColumns, true); coloured == wide || escapes.ReplaceAllString(coloured, "") != wide {
 			t.Errorf("%s: colour must change the look and nothing else:\n%s", name, coloured)
 		}
 		for _, columns := range []int{72, 80, 100} {
@@ -72,7 +74,7 @@ func TestTerminalWrapsAndLosesNoWord(t *testing.T) {
 					t.Errorf("%s in %d columns: %q", name, columns, line)
 				}
 			}
-			for _, c := range r.checks() {
+			for _, c := range figures.ChecksOf(r.runs) {
 				wantWords(t, out, c.Message)
 			}
 		}
@@ -83,21 +85,21 @@ func TestManyRequestsShareOneTable(t *testing.T) {
 	t.Parallel()
 	runs := variants()
 	for _, run := range runs {
-		for i := range maxRequestsShown {
+		for i := range figures.MaxRequestsShown {
 			run.Requests = append(run.Requests, fmt.Sprint("extra", i))
 		}
 	}
 	r := New(runs)
 	wantWords(t, written(t, r, "terminal"), "first attempts ok 100 50%", "retries failed 200", "all requests ok 50% 0% 50%")
-	if got := len(decoded(t, r).Get("runs.0.phases.0.requests").Map()); got != maxRequestsShown+2 {
+	if got := len(decoded(t, r).Get("runs.0.phases.0.requests").Map()); got != figures.MaxRequestsShown+2 {
 		t.Errorf("JSON has %d requests", got)
 	}
 }
 
 func TestCausesAreListedCommonestFirst(t *testing.T) {
 	t.Parallel()
-	o := newOutcomes([]*history.Tally{{Outcome: history.Unsent, Count: 2015, Causes: map[string]int64{"a": 1, "b": 2000, "c": 3, "d": 5, "e": 6}}}, false)
-	if got, want := o[history.Unsent].causes(), "b × 2,000, e × 6, d × 5, c × 3, and 1 other"; got != want {
+	o := figures.NewOutcomes([]*history.Tally{{Outcome: history.Unsent, Count: 2015, Causes: map[string]int64{"a": 1, "b": 2000, "c": 3, "d": 5, "e": 6}}}, false)
+	if got, want := o[history.Unsent].CauseWords(), "b × 2,000, e × 6, d × 5, c × 3, and 1 other"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
