@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/fatih/color"
-	"github.com/mitchellh/go-wordwrap"
 
 	"github.com/overload/overload/internal/report/text"
 )
@@ -61,8 +60,7 @@ func (s *Screen) Lead(indent int, c Cell, gap int) int {
 
 // Rest ends a line that has reached column at, and wraps back to that column.
 func (s *Screen) Rest(at int, tone, words string) {
-	wrapped := wordwrap.WrapString(text.Plain(words), uint(max(s.Columns-at, MinColumns/2)))
-	for i, line := range strings.Split(wrapped, "\n") {
+	for i, line := range text.Wrap(text.Plain(words), max(s.Columns-at, MinColumns/2)) {
 		if i > 0 {
 			s.WriteString(strings.Repeat(" ", at))
 		}

@@ -53,6 +53,19 @@ func Cut(s string, width int) string {
 	return s
 }
 
+// Wrap breaks one line into lines of up to width columns. It breaks only at spaces, so that a flag or a URL can be copied.
+func Wrap(s string, width int) []string {
+	var lines []string
+	line, used := "", 0
+	for word := range strings.SplitAfterSeq(s, " ") {
+		if letters := strings.TrimSuffix(word, " "); used > 0 && letters != "" && used+Width(letters) > width {
+			lines, line, used = append(lines, strings.TrimRight(line, " ")), "", 0
+		}
+		line, used = line+word, used+Width(word)
+	}
+	return append(lines, strings.TrimRight(line, " "))
+}
+
 // Columns is the width of the terminal behind w, or 0 if it is no terminal that understands escape codes.
 func Columns(w io.Writer) int {
 	f, ok := w.(*os.File)

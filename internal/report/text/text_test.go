@@ -2,6 +2,7 @@ package text
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -26,6 +27,20 @@ func TestCutCountsColumns(t *testing.T) {
 	for in, want := range map[string]string{"abcde": "abcde", "abcdef": "abcd…", "注文の列": "注文…", "a注文の": "a注…"} {
 		if got := Cut(in, 5); got != want {
 			t.Errorf("Cut(%q, 5) = %q, want %q", in, got, want)
+		}
+	}
+}
+
+func TestWrap(t *testing.T) {
+	for words, want := range map[string]string{
+		"":                        "",
+		"four five six":           "four five|six",
+		"a  b    seventeen c":     "a  b|seventeen|c",
+		"try --max-in-flight now": "try|--max-in-flight|now",
+		"注文 在庫 確認":                "注文 在庫|確認",
+	} {
+		if got := strings.Join(Wrap(words, 9), "|"); got != want {
+			t.Errorf("%q became %q, want %q", words, got, want)
 		}
 	}
 }
