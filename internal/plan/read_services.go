@@ -89,6 +89,8 @@ func (r *reader) command(n *yaml.Node) []string {
 	return args
 }
 
+// splitWords must split as it did in every release. shlex is frozen, which suits that:
+// the parsers that follow a shell end a word at & or ;, and refuse a bare (.
 func splitWords(command string) ([]string, error) {
 	words, err := shlex.Split(command)
 	if err != nil {

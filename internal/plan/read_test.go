@@ -205,3 +205,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestACommandSplitsAsItAlwaysDid(t *testing.T) {
+	for command, want := range map[string]string{
+		`a --url http://h/?a=1&b=2`: "a|--url|http://h/?a=1&b=2",
+		`a -e f(1);g $HOME *`:       "a|-e|f(1);g|$HOME|*",
+		`a '' 'b "c"' "d\"e" f\ g`:  `a||b "c"|d"e|f g`,
+		`a "b\nc" '\n' d#e # f`:     `a|bnc|\n|d#e`,
+	} {
+		if words, err := splitWords(command); err != nil || strings.Join(words, "|") != want {
+			t.Errorf("%s became %q (%v), want %s", command, words, err, want)
+		}
+	}
+}
