@@ -6,7 +6,7 @@ COPY . .
 ARG TARGETOS TARGETARCH
 ARG VERSION=devel
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -tags minimal -ldflags "-s -w -X main.version=$VERSION" -o /overload ./cmd/overload
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /overload ./cmd/overload
 
 # Not an empty image: CI jobs and the Kubernetes manifest need a shell, and https needs certificates.
 FROM alpine:3.22

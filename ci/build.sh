@@ -10,6 +10,9 @@ if ! command -v go >/dev/null; then
 fi
 mkdir -p "${1:?name the folder to build into}"
 into=$(cd "$1" && pwd)
+root=$(dirname "${BASH_SOURCE[0]}")/..
+# Go's own stamp would stop the build in a clone that another user owns. An action's download is no clone, and has none.
+commit=$(git --git-dir "$root/.git" describe --tags --always --long 2>/dev/null || true)
 # The job's own Go settings are for its project, which may use an older Go or another system.
 CGO_ENABLED=0 GOTOOLCHAIN=auto GOWORK=off GOFLAGS='' GOOS='' GOARCH='' \
-  go build -C "$(dirname "${BASH_SOURCE[0]}")/.." -trimpath -buildvcs=false -tags minimal -o "$into/" ./cmd/overload
+  go build -C "$root" -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$commit" -o "$into/" ./cmd/overload

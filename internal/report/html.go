@@ -84,13 +84,9 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	var d plots.Drawing
-	p := r.page(&d)
+	p := r.page()
 	if r.audit != nil {
 		r.auditPage(&p, anchors)
-	}
-	if d.Err != nil {
-		return fmt.Errorf("drawing a chart: %w", d.Err)
 	}
 	return t.Execute(w, p)
 }
@@ -104,7 +100,7 @@ func stylesheet() template.CSS {
 	return template.CSS(css)
 }
 
-func (r *Report) page(d *plots.Drawing) page {
+func (r *Report) page() page {
 	p := page{Errors: r.errors, Reasons: r.reasons(), Several: len(r.runs) > 1}
 	p.Heading, p.Summary = r.headline()
 	if len(p.Reasons) == 0 && len(p.Errors) == 0 {
@@ -115,7 +111,7 @@ func (r *Report) page(d *plots.Drawing) page {
 	}
 	var plans []string
 	for _, group := range figures.Groups(r.runs) {
-		p.Sections = append(p.Sections, newSection(group, d))
+		p.Sections = append(p.Sections, newSection(group))
 		plans = append(plans, group[0].Plan)
 	}
 	for _, e := range r.errors {
@@ -128,7 +124,7 @@ func (r *Report) page(d *plots.Drawing) page {
 	return p
 }
 
-func newSection(group []*figures.Run, d *plots.Drawing) section {
+func newSection(group []*figures.Run) section {
 	first := group[0]
 	s := section{Title: first.Title(), Setting: strings.Join(first.Setting(), " · ")}
 	if !first.Start.IsZero() {
@@ -141,10 +137,10 @@ func newSection(group []*figures.Run, d *plots.Drawing) section {
 	if result := first.Probe; result != nil {
 		s.Paragraphs, s.Tables = paragraphs(result), []layout.Table{figureTable(result), curveTable(result)}
 		for _, p := range plots.OfProbe(result) {
-			s.Curves = append(s.Curves, d.Figures(plots.Half, p)...)
+			s.Curves = append(s.Curves, plots.Draw(plots.Half, p)...)
 		}
 	}
-	s.Columns = d.Timelines(group)
+	s.Columns = plots.Timelines(group)
 	for _, r := range group {
 		view := runView{Run: r, Folded: r.Probe != nil || len(group) > 1 && r.Verdict == assert.Pass}
 		for _, p := range r.Phases {
@@ -160,7 +156,7 @@ func newSection(group []*figures.Run, d *plots.Drawing) section {
 		for _, r := range group {
 			curves = append(curves, plots.Percentiles(r.Phases[i]))
 		}
-		for j, f := range d.Figures(plots.Beside, curves...) {
+		for j, f := range plots.Draw(plots.Beside, curves...) {
 			if len(curves[j].Series) > 0 {
 				s.Runs[j].Phases[i].Curve = &f
 			}

@@ -2,7 +2,6 @@ package report
 
 import (
 	_ "embed"
-	"fmt"
 	"html/template"
 	"image/color"
 	"io"
@@ -44,12 +43,8 @@ func (s *Sweep) WriteHTML(w io.Writer) error {
 		return err
 	}
 	page := sweepPage{Title: s.title(), Summary: s.Summary, Caption: s.caption(), Findings: s.findings(), Table: s.table()}
-	var d plots.Drawing
 	for _, p := range s.plots() {
-		page.Figures = append(page.Figures, d.Figures(plots.Size{Width: plots.Whole.Width, Height: plots.Half.Height}, p)...)
-	}
-	if d.Err != nil {
-		return fmt.Errorf("drawing a chart: %w", d.Err)
+		page.Figures = append(page.Figures, plots.Draw(plots.Size{Width: plots.Whole.Width, Height: plots.Half.Height}, p)...)
 	}
 	return t.Execute(w, page)
 }

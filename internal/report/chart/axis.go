@@ -1,10 +1,6 @@
 package chart
 
-import (
-	"math"
-
-	"gonum.org/v1/plot"
-)
+import "math"
 
 const (
 	headroom   = 1.12
@@ -16,16 +12,19 @@ const (
 // Axis is one scale of a chart.
 type Axis struct {
 	Format func(float64) string
-	Log    bool        // for Y only
-	Whole  bool        // it counts things, so no tick falls between two numbers
-	Clock  bool        // it is in seconds, so long ones are ticked in minutes and hours
-	Ticks  []plot.Tick // in place of those that Format would label
+	Log    bool   // for Y only
+	Whole  bool   // it counts things, so no tick falls between two numbers
+	Clock  bool   // it is in seconds, so long ones are ticked in minutes and hours
+	Ticks  []Tick // in place of those that Format would label
 
 	min, max float64
 }
 
 // Tick is a labelled place on an axis.
-type Tick = plot.Tick
+type Tick struct {
+	Value float64
+	Label string
+}
 
 type extent struct{ low, high, lowestPositive float64 }
 
@@ -58,22 +57,18 @@ func (a *Axis) fit(e extent) {
 	}
 }
 
-// apply sets up one of the library's axes, with about that many ticks at most.
-func (a Axis) apply(to *plot.Axis, room int) {
-	to.Min, to.Max, to.Padding = a.min, a.max, 0
-	to.Color, to.Width = rule, 1
-	to.Tick.Color, to.Tick.Width, to.Tick.Length = rule, 1, 4
-	to.Tick.Label.Color, to.Tick.Label.Font = ink, sans
+// share is how far along the axis a value lies, from 0 to 1.
+func (a Axis) share(v float64) float64 {
 	if a.Log {
-		to.Scale = plot.LogScale{}
+		return math.Log(v/a.min) / math.Log(a.max/a.min)
 	}
-	to.Tick.Marker = plot.ConstantTicks(a.ticks(max(room, 2)))
+	return (v - a.min) / (a.max - a.min)
 }
 
-// ticks are round numbers. The library's own are always three or so, whatever the room.
-func (a Axis) ticks(room int) []plot.Tick {
-	var ticks []plot.Tick
-	add := func(v float64) { ticks = append(ticks, plot.Tick{Value: v, Label: a.Format(v)}) }
+// ticks are round numbers, about room of them at most.
+func (a Axis) ticks(room int) []Tick {
+	var ticks []Tick
+	add := func(v float64) { ticks = append(ticks, Tick{Value: v, Label: a.Format(v)}) }
 	switch {
 	case a.Ticks != nil:
 		for _, t := range a.Ticks {

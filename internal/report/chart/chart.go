@@ -1,5 +1,6 @@
-// Package chart draws figures as SVG for a page. It alone knows the plotting
-// library. Titles and legends are left to the page, where they can wrap.
+// Package chart draws figures as SVG for a page. Titles and legends are left to the page, where they can wrap.
+//
+// It uses gonum's canvas and not its plot package, which would add 6MB of fonts and other formats to the program.
 package chart
 
 import (
@@ -7,28 +8,9 @@ import (
 	"math"
 	"strings"
 
-	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
-	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgsvg"
-)
-
-// Every chart has the same margins, so that those on one axis line up.
-const (
-	marginLeft  = 52
-	marginRight = 16
-	bandLabels  = 18 // the height of the strip that names the bands
-	fontSize    = 11.5
-)
-
-var (
-	ink   = color.RGBA{0x55, 0x5e, 0x6b, 0xff}
-	rule  = color.RGBA{0xb9, 0xc0, 0xca, 0xff}
-	grid  = color.NRGBA{0x1c, 0x24, 0x30, 0x16}
-	sans  = font.Font{Typeface: "Liberation", Variant: "Sans", Size: fontSize}
-	white = color.NRGBA{0xff, 0xff, 0xff, 0xd8}
 )
 
 // Chart is what to draw, from back to front.
@@ -41,7 +23,7 @@ type Chart struct {
 }
 
 // Point is a place on a chart. One whose Y is NaN breaks its line.
-type Point = plotter.XY
+type Point struct{ X, Y float64 }
 
 // Style is how a series is drawn.
 type Style string
@@ -109,42 +91,28 @@ func Fit(charts ...*Chart) {
 }
 
 // SVG draws a chart that has been through [Fit], as an element of that many pixels.
-func (c *Chart) SVG(width, height int) (string, error) {
-	p := plot.New()
-	p.BackgroundColor = nil
-	p.Add(bands(c.Bands))
+func (c *Chart) SVG(width, height int) string {
+	svg := vgsvg.New(vg.Length(width), vg.Length(height))
+	f := newFrame(draw.New(svg), c)
+	f.bands(c.Bands)
 	for _, s := range c.Series {
 		for _, stretch := range s.stretches(c.Y.min) {
-			plotters, err := s.plotters(stretch)
-			if err != nil {
-				return "", err
-			}
-			p.Add(plotters...)
+			f.series(s, stretch)
 		}
 	}
-	p.Add(&plotter.Grid{Horizontal: draw.LineStyle{Color: grid, Width: 1}}, limits(c.Limits), marks(c.Marks))
-	c.X.apply(&p.X, width/70)
-	c.Y.apply(&p.Y, height/32)
-	p.Y.Width, p.Y.Tick.Color = 0, grid
+	f.axes()
+	f.limits(c.Limits)
+	f.marks(c.Marks)
 
-	svg := vgsvg.New(vg.Length(width), vg.Length(height))
-	canvas := draw.New(svg)
-	if len(c.Bands) > 0 {
-		canvas = draw.Crop(canvas, 0, 0, 0, -bandLabels)
-	}
-	data := p.DataCanvas(canvas)
-	p.Draw(draw.Crop(canvas, max(marginLeft-data.Min.X, 0), min(canvas.Max.X-marginRight-data.Max.X, 0), 0, 0))
 	var out strings.Builder
-	if _, err := svg.WriteTo(&out); err != nil {
-		return "", err
-	}
+	_, _ = svg.WriteTo(&out)                           // to memory
 	_, element, _ := strings.Cut(out.String(), "<svg") // without the prologue of an XML file
-	return "<svg" + element, nil
+	return "<svg" + element
 }
 
 // stretches splits a series at its gaps, and lifts what is under the axis onto it.
-func (s Series) stretches(floor float64) []plotter.XYs {
-	var all []plotter.XYs
+func (s Series) stretches(floor float64) [][]Point {
+	var all [][]Point
 	broken := true
 	for _, p := range s.Points {
 		if math.IsNaN(p.Y) || math.IsInf(p.Y, 0) {
@@ -158,31 +126,3 @@ func (s Series) stretches(floor float64) []plotter.XYs {
 	}
 	return all
 }
-
-func (s Series) plotters(points plotter.XYs) ([]plot.Plotter, error) {
-	line, marks, err := plotter.NewLinePoints(points)
-	if err != nil {
-		return nil, err
-	}
-	line.Color, line.Width = s.Colour, 1.8
-	switch s.Style {
-	case Area:
-		line.FillColor, line.Width = s.Colour, 0
-		return []plot.Plotter{line}, nil
-	case Thick:
-		line.Width = 4
-	case Dashed:
-		line.Dashes, line.Width = []vg.Length{4, 3}, 1.2
-	}
-	if s.Style != Dotted && len(points) > 1 {
-		return []plot.Plotter{line}, nil
-	}
-	marks.GlyphStyle = draw.GlyphStyle{Color: s.Colour, Radius: 2, Shape: draw.CircleGlyph{}}
-	if s.Style == Dotted {
-		marks.Radius = 3.2
-	}
-	return []plot.Plotter{line, unpadded{marks}}, nil
-}
-
-// unpadded hides a plotter's glyph boxes, for which the library would shift the axes.
-type unpadded struct{ plot.Plotter }

@@ -37,8 +37,11 @@ func TestTicksAreRound(t *testing.T) {
 		if got := strings.Join(labels, " "); got != want {
 			t.Errorf("ticks %q, want %q", got, want)
 		}
-		if _, err := c.SVG(300, 150); err != nil {
-			t.Error(err)
+		svg := c.SVG(300, 160)
+		for _, label := range labels {
+			if !strings.Contains(svg, ">"+label+"</text>") {
+				t.Errorf("%s is not drawn in %s", label, svg)
+			}
 		}
 	}
 }
@@ -47,5 +50,16 @@ func TestAMissingValueBreaksTheLine(t *testing.T) {
 	got := Series{Points: []Point{{X: 0, Y: 0}, {X: 1, Y: 2}, {X: 2, Y: math.NaN()}, {X: 3, Y: 4}}}.stretches(1)
 	if len(got) != 2 || !slices.Equal(got[0], []Point{{X: 0, Y: 1}, {X: 1, Y: 2}}) || len(got[1]) != 1 {
 		t.Errorf("got %v", got)
+	}
+}
+
+func TestAValueLiesInProportion(t *testing.T) {
+	for _, c := range []struct {
+		axis        Axis
+		value, want float64
+	}{{Axis{min: -10, max: 30}, 0, 0.25}, {Axis{Log: true, min: 0.01, max: 100}, 10, 0.75}} {
+		if got := c.axis.share(c.value); math.Abs(got-c.want) > 1e-9 {
+			t.Errorf("%v lies at %v of %+v", c.value, got, c.axis)
+		}
 	}
 }

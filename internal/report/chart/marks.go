@@ -4,12 +4,8 @@ import (
 	"image/color"
 	"slices"
 
-	"gonum.org/v1/plot"
-	plottext "gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
-
-	"github.com/overload/overload/internal/report/text"
 )
 
 const (
@@ -17,38 +13,32 @@ const (
 	labelLift  = 3.5 // clear of a thick line on the same level
 )
 
-type bands []Band
-
-func (all bands) Plot(c draw.Canvas, p *plot.Plot) {
-	x, _ := p.Transforms(&c)
+func (f frame) bands(all []Band) {
 	for _, b := range all {
-		from, to, top := x(b.From), x(b.To), c.Max.Y
+		from, to, top := f.x(b.From), f.x(b.To), f.Max.Y
 		if b.Label != "" {
 			top += bandLabels
 		}
 		if b.Fill != nil {
-			fill(c, b.Fill, vg.Rectangle{Min: vg.Point{X: from, Y: c.Min.Y}, Max: vg.Point{X: max(to, from+1), Y: top}})
+			f.fill(b.Fill, vg.Rectangle{Min: vg.Point{X: from, Y: f.Min.Y}, Max: vg.Point{X: max(to, from+1), Y: top}})
 		}
 		style := lettering(ink, draw.XLeft, draw.YCenter)
 		if b.Label != "" {
-			c.StrokeLine2(draw.LineStyle{Color: rule, Width: 1}, from, c.Min.Y, from, top)
-			c.FillText(style, vg.Point{X: from + labelInset, Y: top - bandLabels/2}, fitted(style, b.Label, to-from-labelInset))
+			f.StrokeLine2(rule, from, f.Min.Y, from, top)
+			f.FillText(style, vg.Point{X: from + labelInset, Y: top - bandLabels/2}, fitted(style, b.Label, to-from-labelInset))
 		}
 		style.XAlign = draw.XCenter
-		c.FillText(style, vg.Point{X: (from + to) / 2, Y: c.Center().Y}, fitted(style, b.Note, to-from))
+		f.FillText(style, vg.Point{X: (from + to) / 2, Y: f.Center().Y}, fitted(style, b.Note, to-from))
 	}
 }
 
-type limits []Limit
-
-func (all limits) Plot(c draw.Canvas, p *plot.Plot) {
-	x, y := p.Transforms(&c)
+func (f frame) limits(all []Limit) {
 	var taken []vg.Rectangle
 	for _, l := range all {
-		from, to, level := x(l.From), x(l.To), y(max(l.Y, p.Y.Min))
-		c.StrokeLine2(draw.LineStyle{Color: l.Colour, Width: 1.2, Dashes: []vg.Length{7, 3}}, from, level, to, level)
+		from, to, level := f.x(l.From), f.x(l.To), f.y(max(l.Y, f.chart.Y.min))
+		f.StrokeLine2(draw.LineStyle{Color: l.Colour, Width: 1.2, Dashes: []vg.Length{7, 3}}, from, level, to, level)
 		style := lettering(l.Colour, draw.XRight, draw.YBottom)
-		label := fitted(style, l.Label, to-c.Min.X)
+		label := fitted(style, l.Label, to-f.Min.X)
 		size := vg.Point{X: style.Width(label) + 4, Y: fontSize + 1}
 		box := vg.Rectangle{Min: vg.Point{X: to - size.X, Y: level + labelLift}, Max: vg.Point{X: to, Y: level + labelLift + size.Y}}
 		// Two limits may lie close together, so a label moves left until it is clear.
@@ -57,49 +47,29 @@ func (all limits) Plot(c draw.Canvas, p *plot.Plot) {
 				box = box.Add(vg.Point{X: other.Min.X - box.Max.X - labelInset})
 			}
 		}
-		if label != "" && box.Min.X >= c.Min.X {
+		if label != "" && box.Min.X >= f.Min.X {
 			taken = append(taken, box)
-			fill(c, white, box)
-			c.FillText(style, vg.Point{X: box.Max.X - 2, Y: box.Min.Y - 0.5}, label)
+			f.fill(white, box)
+			f.FillText(style, vg.Point{X: box.Max.X - 2, Y: box.Min.Y - 0.5}, label)
 		}
 	}
 }
 
-type marks []Mark
-
-// Plot steps the labels down, since a signal and its exit may all but coincide.
-func (all marks) Plot(c draw.Canvas, p *plot.Plot) {
+// marks steps the labels down, since a signal and its exit may all but coincide.
+func (f frame) marks(all []Mark) {
 	const rows, widest = 4, 160
-	x, _ := p.Transforms(&c)
 	for i, m := range all {
-		at, style := x(m.X), lettering(m.Colour, draw.XLeft, draw.YBottom)
-		c.StrokeLine2(draw.LineStyle{Color: m.Colour, Width: 1.2, Dashes: []vg.Length{2, 2}}, at, c.Min.Y, at, c.Max.Y)
+		at, style := f.x(m.X), lettering(m.Colour, draw.XLeft, draw.YBottom)
+		f.StrokeLine2(draw.LineStyle{Color: m.Colour, Width: 1.2, Dashes: []vg.Length{2, 2}}, at, f.Min.Y, at, f.Max.Y)
 		label := fitted(style, m.Label, widest)
 		width := style.Width(label) + 4
-		corner := vg.Point{X: min(at+1, c.Max.X-width), Y: c.Max.Y - vg.Length(i%rows+1)*(fontSize+labelLift)}
-		fill(c, white, vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: width, Y: fontSize + 1})})
-		c.FillText(style, corner.Add(vg.Point{X: 2}), label)
+		corner := vg.Point{X: min(at+1, f.Max.X-width), Y: f.Max.Y - vg.Length(i%rows+1)*(fontSize+labelLift)}
+		f.fill(white, vg.Rectangle{Min: corner, Max: corner.Add(vg.Point{X: width, Y: fontSize + 1})})
+		f.FillText(style, corner.Add(vg.Point{X: 2}), label)
 	}
 }
 
-func fill(c draw.Canvas, colour color.Color, r vg.Rectangle) {
-	c.SetColor(colour)
-	c.Fill(r.Path())
-}
-
-func lettering(colour color.Color, x draw.XAlignment, y draw.YAlignment) plottext.Style {
-	return plottext.Style{Color: colour, Font: sans, XAlign: x, YAlign: y, Handler: plot.DefaultTextHandler}
-}
-
-// fitted shortens a label to the room it has, or to nothing if too little would be left to read.
-func fitted(style plottext.Style, label string, room vg.Length) string {
-	const fewest, most = 3, 200
-	label = text.Cut(text.Plain(label), most)
-	for width := text.Width(label) - 1; style.Width(label) > room; width-- {
-		if width < fewest {
-			return ""
-		}
-		label = text.Cut(label, width)
-	}
-	return label
+func (f frame) fill(colour color.Color, r vg.Rectangle) {
+	f.SetColor(colour)
+	f.Fill(r.Path())
 }

@@ -1,7 +1,6 @@
 package plots
 
 import (
-	"cmp"
 	"fmt"
 	"html/template"
 	"image/color"
@@ -40,11 +39,8 @@ type key struct {
 	Style        chart.Style
 }
 
-// Drawing turns plots into figures, and keeps the first error.
-type Drawing struct{ Err error }
-
-// Figures draws the plots on the same scales.
-func (d *Drawing) Figures(wide Size, plots ...Plot) []Figure {
+// Draw draws the plots on the same scales.
+func Draw(wide Size, plots ...Plot) []Figure {
 	var charts []*chart.Chart
 	for _, p := range plots {
 		charts = append(charts, p.Chart)
@@ -52,26 +48,20 @@ func (d *Drawing) Figures(wide Size, plots ...Plot) []Figure {
 	chart.Fit(charts...)
 	var figures []Figure
 	for _, p := range plots {
-		f := Figure{Title: p.Title, Hint: p.Hint, Failed: p.failed, Legend: legend(p.Series), Wide: d.svg(p, wide)}
+		f := Figure{Title: p.Title, Hint: p.Hint, Failed: p.failed, Legend: legend(p.Series), Wide: svg(p, wide)}
 		if slices.ContainsFunc(p.Bands, func(b chart.Band) bool { return b.Fill == stallShade }) {
 			f.Legend = append(f.Legend, key{"we stalled", stallKey, chart.Area})
 		}
 		if wide.Width > Beside.Width {
-			f.Narrow = d.svg(p, third)
+			f.Narrow = svg(p, third)
 		}
 		figures = append(figures, f)
 	}
 	return figures
 }
 
-func (d *Drawing) svg(p Plot, s Size) template.HTML {
-	svg, err := p.SVG(s.Width, s.Height)
-	d.Err = cmp.Or(d.Err, err)
-	return template.HTML(svg) // the library escapes the text in it
-}
-
 // Timelines gives each run a column of charts, with the same scales along each row.
-func (d *Drawing) Timelines(group []*figures.Run) []Column {
+func Timelines(group []*figures.Run) []Column {
 	var columns []Column
 	var plots [][]Plot
 	for _, r := range group {
@@ -89,7 +79,7 @@ func (d *Drawing) Timelines(group []*figures.Run) []Column {
 		room = Size{Half.Width, Whole.Height}
 	}
 	for _, across := range Rows(plots) {
-		for i, f := range d.Figures(room, across...) {
+		for i, f := range Draw(room, across...) {
 			columns[i].Figures = append(columns[i].Figures, f)
 		}
 	}
@@ -137,4 +127,8 @@ type Column struct {
 	Variant string
 	Verdict assert.Verdict
 	Figures []Figure
+}
+
+func svg(p Plot, s Size) template.HTML {
+	return template.HTML(p.SVG(s.Width, s.Height)) // the library escapes the text in it
 }
