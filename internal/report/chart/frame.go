@@ -31,7 +31,7 @@ type frame struct {
 }
 
 func newFrame(canvas draw.Canvas, c *Chart) frame {
-	size := canvas.Rectangle.Size()
+	size := canvas.Size()
 	f := frame{chart: c, xTicks: c.X.ticks(max(int(size.X)/70, 2)), yTicks: c.Y.ticks(max(int(size.Y)/32, 2))}
 	var left, top vg.Length = marginLeft, fontSize / 2
 	for _, t := range f.yTicks {
