@@ -59,11 +59,11 @@ func (p *port) listen(silent bool) error {
 	if silent {
 		config.Control = func(_, _ string, raw syscall.RawConn) error { return silenceRaw(raw, true) }
 	}
+	_ = p.close()
 	listener, err := config.Listen(context.Background(), "tcp", p.address.String())
 	if err != nil {
 		return err
 	}
-	_ = p.close()
 	p.listener, p.address = listener.(*net.TCPListener), listener.Addr().(*net.TCPAddr)
 	go p.serve(p.listener)
 	return nil

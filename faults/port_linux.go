@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -43,7 +44,7 @@ func stopListening(listener *net.TCPListener) {
 }
 
 // reserve binds the address without listening, and fills in its port if that is 0.
-// Connects are refused, and the kernel does not hand the port to anyone else as a free one.
+// Connects are refused, and no other program can listen there.
 func reserve(address *net.TCPAddr) (io.Closer, error) {
 	family, to := unix.AF_INET, unix.Sockaddr(&unix.SockaddrInet4{Port: address.Port})
 	if ip := address.IP.To4(); ip != nil {
@@ -55,7 +56,8 @@ func reserve(address *net.TCPAddr) (io.Closer, error) {
 	if err != nil {
 		return nil, os.NewSyscallError("socket", err)
 	}
-	if err = cmp.Or(unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1), unix.Bind(fd, to)); err == nil {
+	// The option lets us bind beside our own connections, and if it stayed on would let anyone bind beside us.
+	if err = cmp.Or(share(fd, 1), unix.Bind(fd, to), share(fd, 0)); err == nil {
 		to, err = unix.Getsockname(fd)
 	}
 	if err != nil {
@@ -68,5 +70,13 @@ func reserve(address *net.TCPAddr) (io.Closer, error) {
 	case *unix.SockaddrInet6:
 		address.Port = bound.Port
 	}
-	return os.NewFile(uintptr(fd), "reserved port"), nil
+	return reservation(fd), nil
 }
+
+// reservation is the descriptor that holds a port.
+type reservation int
+
+// Close frees the port at once, even while a child between fork and exec has a copy of the descriptor.
+func (r reservation) Close() error { return errors.Join(share(int(r), 1), unix.Close(int(r))) }
+
+func share(fd, on int) error { return unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, on) }
