@@ -7,35 +7,34 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/overload/overload/ci/internal/bench"
 	"github.com/overload/overload/internal/units"
 )
 
 const (
 	dataRate  = 20_000
-	dataRows  = 1_000_000
+	dataRows  = 10_000
 	dataPairs = 5
 )
 
 // token is as long as a JWT with a few claims. nginx hands it out in a header.
 var token = strings.Repeat("eyJhbGciOi", 40)
 
-// writeUsers gives the size of the file.
-func (b *bench) writeUsers(rows int) (int64, error) {
+func (b *rig) writeUsers() error {
 	text := bytes.NewBufferString("id,name,email\n")
-	for i := range rows {
+	for i := range dataRows {
 		fmt.Fprintf(text, "%d,User %[1]d,user%[1]d@example.com\n", 1_000_000+i)
 	}
-	return int64(text.Len()), os.WriteFile(filepath.Join(b.dir, "users.csv"), text.Bytes(), 0o600)
+	return os.WriteFile(b.Path("users.csv"), text.Bytes(), 0o600)
 }
 
 // plan runs a plan that logs in, and then asks for a user with a bearer token.
-func (b *bench) plan(user, bearer string, rate int, duration time.Duration) (trial, error) {
-	path := filepath.Join(b.dir, "plan.yaml")
+func (b *rig) plan(user, bearer string, rate int, duration time.Duration) (trial, error) {
+	path := b.Path("plan.yaml")
 	text := fmt.Sprintf(`target: %s
 data: {users: users.csv}
 setup:
@@ -50,15 +49,15 @@ phases:
 	}
 	t, err := b.trial(rate, duration, "run", path)
 	if err == nil && t.ok == 0 {
-		err = fmt.Errorf("no request succeeded\n%s", t.output)
+		err = fmt.Errorf("no request succeeded\n%s", t.Output)
 	}
 	return t, err
 }
 
 // filled compares a request that has a token and a row filled in with the same bytes written out.
 // The two take turns, and the median of the pairs counts.
-func (b *bench) filled() error {
-	if _, err := b.writeUsers(10_000); err != nil {
+func (b *rig) filled() error {
+	if err := b.writeUsers(); err != nil {
 		return err
 	}
 	var ratios []float64
@@ -68,33 +67,11 @@ func (b *bench) filled() error {
 		if err := errors.Join(fixedErr, filledErr); err != nil {
 			return err
 		}
-		note("fixed %s; filled %s", fixed.cost(), filled.cost())
+		bench.Note("fixed %s; filled %s", fixed.cost(), filled.cost())
 		ratios = append(ratios, fixed.perCPUSecond()/filled.perCPUSecond())
 	}
 	slices.Sort(ratios)
 	median := ratios[len(ratios)/2]
-	b.target(median <= 1.2, "at %s, a request with a token and a row takes %.2fx the CPU of a fixed one (target: 1.2x or less)", units.Rate(dataRate), median)
-	return nil
-}
-
-// rows sets a run with a large data file beside the same run with one row.
-func (b *bench) rows() error {
-	var trials [2]trial
-	var size int64
-	for i, rows := range []int{1, dataRows} {
-		var err error
-		if size, err = b.writeUsers(rows); err != nil {
-			return err
-		}
-		if trials[i], err = b.plan("${data.users.id}", "${setup.login.token}", 100, time.Second); err != nil {
-			return err
-		}
-	}
-	small, large := trials[0], trials[1]
-	ratio := float64(large.memory-small.memory) / float64(size)
-	cpu := large.cpu() - small.cpu()
-	b.target(ratio <= 4, "%s rows in %s add %s of memory, %.1fx the file (target: 4x or less)",
-		units.Count(dataRows), units.Bytes(size), units.Bytes(large.memory-small.memory), ratio)
-	note("and %s of CPU before the first request", units.Duration(cpu))
+	b.Target(median <= 1.2, "at %s, a request with a token and a row takes %.2fx the CPU of a fixed one (target: 1.2x or less)", units.Rate(dataRate), median)
 	return nil
 }

@@ -21,13 +21,15 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/reflection"
+
+	"github.com/overload/overload/ci/internal/bench"
 )
 
 // grpcCommand makes this program a grpc-go server, or a plain loop of calls with generated code.
 const grpcCommand = "as-grpc"
 
-func (b *bench) grpc() error {
-	server := exec.Command(b.self, grpcCommand) // on the server's core, where this thread is
+func (b *rig) grpc() error {
+	server := exec.Command(bench.Self, grpcCommand) // on the server's core, where this thread is
 	server.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	out, err := server.StdoutPipe()
 	if err = errors.Join(err, server.Start()); err != nil {
@@ -41,7 +43,7 @@ func (b *bench) grpc() error {
 	_, err = b.race(race{
 		peer: "grpc-go", settings: []string{"-workers=16", "-workers=64", "-workers=256"}, least: 2,
 		run: func(workers string) (trial, error) {
-			return b.peer(ownFigures, b.self, grpcCommand, workers, "-duration", b.step.String(), address)
+			return b.peer(ownFigures, bench.Self, grpcCommand, workers, "-duration", b.step.String(), address)
 		},
 		url: "grpc://" + address + healthpb.Health_Check_FullMethodName, flags: []string{"--body", `{"service": ""}`},
 	})

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/overload/overload/ci/internal/bench"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -29,30 +30,30 @@ type race struct {
 	least    float64 // of the peer's requests for each CPU-second
 }
 
-func (b *bench) http1() error {
+func (b *rig) http1() error {
 	ours, err := b.race(race{peer: "wrk", settings: []string{"-c16", "-c64", "-c256"}, run: b.wrk, url: b.url, least: 0.85})
 	if err != nil {
 		return err
 	}
 	_, vegeta, err := cheapest("vegeta", []string{"-workers=16", "-workers=64", "-workers=256"}, func(workers string) (trial, error) {
-		return b.vegeta(b.url, b.step, "-rate=0", workers)
+		return b.peer(ownFigures, bench.Self, bench.Vegeta, workers, "-duration", b.step.String(), b.url)
 	})
 	if err != nil {
 		return err
 	}
 	ratio := ours.perCPUSecond() / vegeta.perCPUSecond()
-	b.target(ratio >= 2, "for each CPU-second, %.2fx the requests of vegeta (target: 2x)", ratio)
+	b.Target(ratio >= 2, "for each CPU-second, %.2fx the requests of vegeta (target: 2x)", ratio)
 	return nil
 }
 
-func (b *bench) http2() error {
+func (b *rig) http2() error {
 	_, err := b.race(race{peer: "h2load", settings: []string{"-c1 -m32", "-c1 -m128", "-c4 -m32"}, run: b.h2load,
 		url: b.h2cURL, flags: []string{"--protocol", "http2"}, least: 0.8})
 	return err
 }
 
 // race has the two take turns, and returns our trial of the median round.
-func (b *bench) race(r race) (trial, error) {
+func (b *rig) race(r race) (trial, error) {
 	setting, _, err := cheapest(r.peer, r.settings, r.run)
 	if err != nil {
 		return trial{}, err
@@ -80,7 +81,7 @@ func (b *bench) race(r race) (trial, error) {
 	}
 	slices.SortFunc(all, func(a, b round) int { return cmp.Compare(a.ratio, b.ratio) })
 	median := all[rounds/2]
-	b.target(median.ratio >= r.least, "for each CPU-second, %.2fx the requests of %s, from %.2fx to %.2fx (target: %vx, with every request ok and lag p99 under %v)",
+	b.Target(median.ratio >= r.least, "for each CPU-second, %.2fx the requests of %s, from %.2fx to %.2fx (target: %vx, with every request ok and lag p99 under %v)",
 		median.ratio, r.peer, all[0].ratio, all[rounds-1].ratio, r.least, lagLimit)
 	return median.ours, nil
 }
@@ -94,7 +95,7 @@ func cheapest(peer string, settings []string, run func(setting string) (trial, e
 		if err != nil {
 			return "", trial{}, err
 		}
-		note("%-22s %s", peer+" "+s, t.cost())
+		bench.Note("%-22s %s", peer+" "+s, t.cost())
 		if setting == "" || t.perCPUSecond() > best.perCPUSecond() {
 			setting, best = s, t
 		}
@@ -102,7 +103,7 @@ func cheapest(peer string, settings []string, run func(setting string) (trial, e
 	return setting, best, nil
 }
 
-func (b *bench) holds(url string, rate int, flags []string) (t trial, held bool, err error) {
+func (b *rig) holds(url string, rate int, flags []string) (t trial, held bool, err error) {
 	if t, err = b.ours(url, rate, b.step, flags...); err != nil {
 		return t, false, err
 	}
@@ -110,17 +111,17 @@ func (b *bench) holds(url string, rate int, flags []string) (t trial, held bool,
 	// If the server fell behind, the rate was sent but not served.
 	served := t.phase.End-t.phase.Start < b.step+b.step/20
 	held = t.ok == t.phase.Scheduled() && lag < lagLimit && served
-	note("%-22s %s, lag p99 %s, on schedule: %v", "overload", t.cost(), units.Duration(lag), held)
+	bench.Note("%-22s %s, lag p99 %s, on schedule: %v", "overload", t.cost(), units.Duration(lag), held)
 	return t, held, nil
 }
 
-func (b *bench) pacing() error {
+func (b *rig) pacing() error {
 	t, err := b.ours(b.url, 1000, b.step)
 	if err != nil {
 		return err
 	}
 	lag := t.phase.Lag
-	b.target(t.ok == t.phase.Scheduled() && lag.Percentile(50) < 200*time.Microsecond, "at 1,000/s the median lag is %s (target: under 0.2ms)", units.Duration(lag.Percentile(50)))
-	note("lag p99 %s, using %s of the core", units.Duration(lag.Percentile(99)), units.Share(float64(t.cpu())/float64(b.step)))
+	b.Target(t.ok == t.phase.Scheduled() && lag.Percentile(50) < 200*time.Microsecond, "at 1,000/s the median lag is %s (target: under 0.2ms)", units.Duration(lag.Percentile(50)))
+	bench.Note("lag p99 %s, using %s of the core", units.Duration(lag.Percentile(99)), units.Share(float64(t.CPU())/float64(b.step)))
 	return nil
 }

@@ -6,18 +6,18 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"time"
 
+	"github.com/overload/overload/ci/internal/bench"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/units"
 )
 
 // trial is one run of a tool.
 type trial struct {
-	usage
+	bench.Usage
 	ok    int64
 	rate  float64        // ok per second
 	phase *history.Phase // ours only
@@ -25,21 +25,21 @@ type trial struct {
 
 func (t trial) cost() string {
 	each := func(d time.Duration) float64 { return float64(d.Microseconds()) / float64(max(t.ok, 1)) }
-	return fmt.Sprintf("%s, %.1fµs user + %.1fµs kernel a request", units.Rate(t.rate), each(t.user), each(t.system))
+	return fmt.Sprintf("%s, %.1fµs user + %.1fµs kernel a request", units.Rate(t.rate), each(t.User), each(t.System))
 }
 
-func (t trial) perCPUSecond() float64 { return float64(t.ok) / t.cpu().Seconds() }
+func (t trial) perCPUSecond() float64 { return float64(t.ok) / t.CPU().Seconds() }
 
-func (b *bench) ours(url string, rate int, duration time.Duration, flags ...string) (trial, error) {
+func (b *rig) ours(url string, rate int, duration time.Duration, flags ...string) (trial, error) {
 	args := []string{"attack", url, "--rate", fmt.Sprintf("%d/s", rate), "--duration", duration.String()}
 	return b.trial(rate, duration, append(args, flags...)...)
 }
 
 // trial runs overload with arguments that send one phase of that rate and duration.
-func (b *bench) trial(rate int, duration time.Duration, args ...string) (trial, error) {
-	path := filepath.Join(b.dir, "history")
+func (b *rig) trial(rate int, duration time.Duration, args ...string) (trial, error) {
+	path := b.Path("history")
 	_ = os.Remove(path)                                                  // that of the trial before
-	u, exit := b.measure(b.overload, append(args, "--history", path)...) // an overloaded run is inconclusive, and still has a history
+	u, exit := b.measure(b.Overload, append(args, "--history", path)...) // an overloaded run is inconclusive, and still has a history
 	file, err := os.Open(path)
 	if err != nil {
 		return trial{}, errors.Join(exit, err)
@@ -49,7 +49,7 @@ func (b *bench) trial(rate int, duration time.Duration, args ...string) (trial, 
 	if err != nil {
 		return trial{}, errors.Join(exit, err)
 	}
-	t := trial{usage: u, phase: runs[0].Phases[0]}
+	t := trial{Usage: u, phase: runs[0].Phases[0]}
 	if want := float64(rate) * duration.Seconds(); float64(t.phase.Scheduled()) < want-1e-6 || float64(t.phase.Scheduled()) >= want+1 {
 		return t, fmt.Errorf("%d outcomes for %.0f requests", t.phase.Scheduled(), want)
 	}
@@ -64,23 +64,23 @@ var (
 	ownFigures    = regexp.MustCompile(`^(?P<ok>\d+) (?P<rate>\S+)`) // of the peers that this program plays
 )
 
-func (b *bench) wrk(setting string) (trial, error) {
+func (b *rig) wrk(setting string) (trial, error) {
 	return b.peer(wrkFigures, "wrk", "-t1", setting, fmt.Sprintf("-d%ds", max(int(b.step.Seconds()), 1)), b.url)
 }
 
-func (b *bench) h2load(setting string) (trial, error) {
+func (b *rig) h2load(setting string) (trial, error) {
 	return b.peer(h2loadFigures, "h2load", append(strings.Fields(setting), fmt.Sprintf("-D%dms", b.step.Milliseconds()), b.h2cURL)...)
 }
 
-func (b *bench) peer(figures *regexp.Regexp, name string, args ...string) (trial, error) {
+func (b *rig) peer(figures *regexp.Regexp, name string, args ...string) (trial, error) {
 	u, err := b.measure(name, args...)
 	if err != nil {
 		return trial{}, err
 	}
-	t := trial{usage: u}
-	found := figures.Expand(nil, []byte("$ok $rate"), u.output, figures.FindSubmatchIndex(u.output))
+	t := trial{Usage: u}
+	found := figures.Expand(nil, []byte("$ok $rate"), u.Output, figures.FindSubmatchIndex(u.Output))
 	if _, err := fmt.Sscan(string(found), &t.ok, &t.rate); err != nil {
-		return trial{}, fmt.Errorf("no figures from %s in %q", name, u.output)
+		return trial{}, fmt.Errorf("no figures from %s in %q", name, u.Output)
 	}
 	return t, nil
 }

@@ -15,7 +15,7 @@ import (
 var h2loadCounts = regexp.MustCompile(`(\d+) succeeded, (\d+) failed`)
 
 // http2 has each proxy read every request, in HTTP/2 on both sides. Toxiproxy has no such mode.
-func (b *bench) http2() error {
+func (b *rig) http2() error {
 	fmt.Println("Small HTTP/2 requests, 16 at a time on each of 4 connections")
 	// Each reply has a header of its own, so that compression does not reduce a reply to a few table numbers.
 	nginx, err := testserver.Nginx(`server {
@@ -35,11 +35,11 @@ func (b *bench) http2() error {
 	}
 	table("requests per CPU-second", r.perCPUSecond, 1)
 	table("requests per second", r.perSecond, 1)
-	b.target(ratio(r.perCPUSecond, ours, haproxy) >= 0.5, "at least half of HAProxy's HTTP/2 requests per CPU-second")
+	b.atLeast(0.5, r.perCPUSecond, haproxy, "HTTP/2 requests per CPU-second")
 	return nil
 }
 
-func (b *bench) h2load(p *proxy, begin func()) (float64, error) {
+func (b *rig) h2load(p *proxy, begin func()) (float64, error) {
 	begin()
 	out, err := exec.Command("h2load", "-c4", "-m16", fmt.Sprintf("-D%dms", b.duration.Milliseconds()), "http://"+p.addr+"/").CombinedOutput()
 	counts := h2loadCounts.FindStringSubmatch(string(out))

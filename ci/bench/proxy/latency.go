@@ -12,15 +12,15 @@ import (
 )
 
 // latency has the proxies alternate, like the other parts.
-func (b *bench) latency() error {
+func (b *rig) latency() error {
 	fmt.Printf("Injected latency, one request at a time\n  %-24s %10s %22s %12s\n", "error in ms", "median", "range", "waking")
-	worst, retaken := 0.0, 0
+	worst := 0.0
 	for _, delay := range []int{1, 10, 50} {
 		errs, wakings := map[string][]float64{}, map[string][]float64{}
 		for range b.rounds {
 			for _, name := range []string{ours, theirs} {
 				var off, waking float64
-				n, err := undisturbed(func() error {
+				err := b.undisturbed(func() error {
 					return b.with(name, func(p *proxy) (err error) {
 						off, waking, err = b.latencyTurn(p, delay)
 						return err
@@ -29,7 +29,7 @@ func (b *bench) latency() error {
 				if err != nil {
 					return err
 				}
-				errs[name], wakings[name], retaken = append(errs[name], off), append(wakings[name], waking), retaken+n
+				errs[name], wakings[name] = append(errs[name], off), append(wakings[name], waking)
 			}
 		}
 		for _, name := range []string{ours, theirs} {
@@ -38,15 +38,15 @@ func (b *bench) latency() error {
 		}
 		worst = max(worst, math.Abs(median(errs[ours])))
 	}
-	fmt.Printf("  turns taken again because the host withheld the cores: %d\n", retaken)
-	b.target(worst <= 0.3, "injected latency within 0.3ms at the median")
+	fmt.Printf("  turns taken again because the host withheld the cores: %d\n", b.retaken)
+	b.Target(worst <= 0.3, "the median of injected latency is off by up to %.3fms (target: 0.3ms or less)", worst)
 	return nil
 }
 
 // latencyTurn gives the round trip under the fault, less the delay asked for and the round trip without it.
 // The machine has gone cold by the end of a delay, and its waking is counted against the proxy.
 // waking is what that costs by itself: a round trip with no fault, after a pause as long as the delay.
-func (b *bench) latencyTurn(p *proxy, delay int) (off, waking float64, err error) {
+func (b *rig) latencyTurn(p *proxy, delay int) (off, waking float64, err error) {
 	without, err := roundTrips(p, b.duration/4, 0)
 	if err != nil {
 		return 0, 0, err

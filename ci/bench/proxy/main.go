@@ -2,11 +2,11 @@
 
 // Command proxy measures `overload proxy` beside toxiproxy and HAProxy in tcp mode, and beside HAProxy in HTTP/2.
 //
-//	go run ./ci/bench/proxy [-part requests|bulk|memory|latency|http2]
+//	go run ./ci/bench/proxy [-only requests,bulk,memory,latency,http2]
 //
 // Each proxy gets one core, and nginx and the load share another. That side
 // saturates first, so proxies are compared by their own CPU time. It exits 1 if
-// a target is missed. It needs nginx, haproxy, h2load and taskset.
+// a target is missed, and 2 if it could not measure. It needs nginx, haproxy and h2load.
 package main
 
 import (
@@ -14,87 +14,69 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/overload/overload/ci/internal/bench"
 	"github.com/overload/overload/internal/testserver"
 )
 
-type bench struct {
+// rig is what the parts share.
+type rig struct {
+	*bench.Bench
 	rounds      int
 	duration    time.Duration
 	connections int
 
-	dir        string // holds the built programs
+	toxiproxy  string // its binary
 	upstream   string
 	readsHTTP2 bool // the proxies do; otherwise they pass tcp
 	core       int  // the proxies'
-	missed     []string
+	retaken    int  // turns
 }
 
 func main() {
-	b := &bench{}
-	part := flag.String("part", "", "run only `NAME`: requests, bulk, memory, latency or http2")
+	b := &rig{Bench: new(bench.Bench)}
 	flag.IntVar(&b.rounds, "rounds", 5, "turns that each proxy takes; the median counts")
 	flag.DurationVar(&b.duration, "duration", 2*time.Second, "length of one turn")
 	flag.IntVar(&b.connections, "connections", 3000, "connections held open to measure memory, up to 4000")
-	flag.Parse()
-	if err := b.run(*part); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	b.Main(b.setUp, []bench.Part{
+		{Name: "requests", Run: b.requests}, {Name: "bulk", Run: b.bulk}, {Name: "memory", Run: b.memory},
+		{Name: "latency", Run: b.latency}, {Name: "http2", Run: b.http2},
+	}...)
 }
 
-func (b *bench) run(only string) (err error) {
-	names := []string{"requests", "bulk", "memory", "latency", "http2"}
-	parts := []func() error{b.requests, b.bulk, b.memory, b.latency, b.http2}
-	if only != "" && !slices.Contains(names, only) {
-		return fmt.Errorf("unknown part %q: use one of %s", only, strings.Join(names, ", "))
-	}
+func (b *rig) setUp() (err error) {
 	if b.rounds < 1 || b.duration <= 0 || b.connections < 1 || b.connections > 4000 {
 		return errors.New("-rounds, -duration and -connections must be above 0, and -connections at most 4000")
 	}
-	if b.dir, err = os.MkdirTemp("", "overload-bench"); err != nil {
+	if b.toxiproxy, err = b.Build("github.com/Shopify/toxiproxy/v2/cmd/server"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.dir)
-	if err := errors.Join(b.build(), os.WriteFile(filepath.Join(b.dir, "large"), make([]byte, 64<<20), 0o600)); err != nil {
+	var other int
+	if b.core, other, err = bench.Cores(); err != nil {
 		return err
 	}
-	if err := b.divideCores(); err != nil {
+	if err := errors.Join(bench.Pin(os.Getpid(), other), os.WriteFile(b.Path("large"), make([]byte, 64<<20), 0o600)); err != nil {
 		return err
 	}
 	nginx, err := testserver.Nginx(fmt.Sprintf(`server {
 		listen ${addr} backlog=4096;
-		location = /small { return 200 hello; }
+		location = /small { add_header X-Request-Id $request_id; return 200 $request_id; }
 		location = /large { root %s; sendfile on; }
-	}`, b.dir)).Start()
+	}`, b.Dir)).Start()
 	if err != nil {
 		return err
 	}
-	defer nginx.Stop()
+	b.Defer(nginx.Stop)
 	b.upstream = nginx.Addr
-	for i, name := range names {
-		if only == "" || only == name {
-			if err := parts[i](); err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
-		}
-	}
-	if len(b.missed) > 0 {
-		return errors.New("missed: " + strings.Join(b.missed, "; "))
-	}
 	return nil
 }
 
-func (b *bench) target(met bool, text string) {
-	verdict := "met"
-	if !met {
-		verdict, b.missed = "MISSED", append(b.missed, text)
-	}
-	fmt.Printf("  target %s: %s\n", verdict, text)
+// atLeast holds our median against a peer's.
+func (b *rig) atLeast(least float64, figures map[string][]float64, peer, what string) {
+	got := ratio(figures, ours, peer)
+	b.Target(got >= least, "%.2fx the %s of %s (target: %vx)", got, what, peer, least)
 }
 
 func median(values []float64) float64 {

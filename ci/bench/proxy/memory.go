@@ -5,7 +5,7 @@ package main
 import "fmt"
 
 // memory is the growth of the resident set. A first connection has paid for what is needed only once.
-func (b *bench) memory() error {
+func (b *rig) memory() error {
 	fmt.Printf("%d idle connections, each used once\n", b.connections)
 	figures := map[string][]float64{}
 	for range min(b.rounds, 3) {
@@ -33,6 +33,7 @@ func (b *bench) memory() error {
 		}
 	}
 	table("kB per connection", figures, 1e3)
-	b.target(ratio(figures, ours, theirs) <= 0.5, "at most half toxiproxy's memory for each connection")
+	got := ratio(figures, ours, theirs)
+	b.Target(got <= 0.5, "%.2fx the memory of toxiproxy for each connection (target: 0.5x or less)", got)
 	return nil
 }

@@ -8,15 +8,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
 
 	toxiproxy "github.com/Shopify/toxiproxy/v2/client"
 	"github.com/shirou/gopsutil/v4/process"
-	"golang.org/x/sys/unix"
 
+	"github.com/overload/overload/ci/internal/bench"
 	"github.com/overload/overload/internal/testserver"
 )
 
@@ -36,46 +35,8 @@ type proxy struct {
 	stop    func()
 }
 
-func (b *bench) build() error {
-	for name, path := range map[string]string{
-		ours:   "github.com/overload/overload/cmd/overload",
-		theirs: "github.com/Shopify/toxiproxy/v2/cmd/server",
-	} {
-		if out, err := exec.Command("go", "build", "-o", filepath.Join(b.dir, name), path).CombinedOutput(); err != nil {
-			return fmt.Errorf("build %s: %w\n%s", name, err, out)
-		}
-	}
-	return nil
-}
-
-// divideCores keeps one core for the proxies, and moves this process, and so what it starts, to another.
-func (b *bench) divideCores() error {
-	var allowed unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
-		return err
-	}
-	var cores []int
-	for core := 0; len(cores) < allowed.Count(); core++ {
-		if allowed.IsSet(core) {
-			cores = append(cores, core)
-		}
-	}
-	if len(cores) < 2 {
-		return errors.New("it needs two cores")
-	}
-	b.core = cores[len(cores)-1]
-	return pin(os.Getpid(), cores[0])
-}
-
-func pin(pid, core int) error {
-	if out, err := exec.Command("taskset", "-a", "-p", "-c", strconv.Itoa(core), strconv.Itoa(pid)).CombinedOutput(); err != nil {
-		return fmt.Errorf("taskset: %w\n%s", err, out)
-	}
-	return nil
-}
-
 // with runs measure on a fresh process of the named proxy.
-func (b *bench) with(name string, measure func(*proxy) error) error {
+func (b *rig) with(name string, measure func(*proxy) error) error {
 	p := &proxy{stop: func() {}}
 	defer func() { p.stop() }()
 	var err error
@@ -94,18 +55,18 @@ func (b *bench) with(name string, measure func(*proxy) error) error {
 }
 
 // startWithAPI starts either Go proxy already pinned, so that its runtime sees one core, and sets it up through the same client.
-func (b *bench) startWithAPI(p *proxy, name string) error {
+func (b *rig) startWithAPI(p *proxy, name string) error {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
 	api := free.Addr().String()
 	free.Close()
-	args := []string{"proxy", "--api", api}
+	args := []string{b.Overload, "proxy", "--api", api}
 	if host, port, _ := net.SplitHostPort(api); name == theirs {
-		args = []string{"-host", host, "-port", port}
+		args = []string{b.toxiproxy, "-host", host, "-port", port}
 	}
-	cmd := exec.Command("taskset", append([]string{"-c", strconv.Itoa(b.core), filepath.Join(b.dir, name)}, args...)...)
+	cmd := exec.Command("taskset", append([]string{"-c", strconv.Itoa(b.core)}, args...)...)
 	cmd.Env = append(os.Environ(), "LOG_LEVEL=fatal") // or toxiproxy would pay for a line for each connection
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := cmd.Start(); err != nil {
@@ -135,7 +96,7 @@ func (b *bench) startWithAPI(p *proxy, name string) error {
 	return err
 }
 
-func (b *bench) startHAProxy(p *proxy) error {
+func (b *rig) startHAProxy(p *proxy) error {
 	mode, proto := "tcp", ""
 	if b.readsHTTP2 {
 		mode, proto = "http", " proto h2"
@@ -149,7 +110,7 @@ func (b *bench) startHAProxy(p *proxy) error {
 	for _, child := range children {
 		if name, _ := child.Name(); name == haproxy {
 			p.process = child
-			return pin(int(child.Pid), b.core)
+			return bench.Pin(int(child.Pid), b.core)
 		}
 	}
 	return errors.Join(errors.New("its process was not found"), err)

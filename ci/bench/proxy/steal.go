@@ -11,24 +11,24 @@ import (
 const (
 	tick       = 10 * time.Millisecond // the unit of /proc/stat
 	mostStolen = 0.005                 // of one core
-	retakes    = 10
+	retakes    = 30                    // in all, which bounds the length of the benchmark
 )
 
 // undisturbed takes a turn again, whatever it measured, if a virtual machine's host withheld
-// the cores meanwhile. It gives how often. The last turn stands, disturbed or not.
-func undisturbed(turn func() error) (retaken int, err error) {
-	for ; ; retaken++ {
+// the cores meanwhile. Once the retakes are used up, a turn stands.
+func (b *rig) undisturbed(turn func() error) error {
+	for ; ; b.retaken++ {
 		begun := time.Now()
 		before, err := stolen()
 		if err != nil {
-			return retaken, err
+			return err
 		}
 		if err := turn(); err != nil {
-			return retaken, err
+			return err
 		}
 		after, err := stolen()
-		if err != nil || retaken == retakes || (after-before).Seconds() <= mostStolen*time.Since(begun).Seconds() {
-			return retaken, err
+		if err != nil || b.retaken == retakes || (after-before).Seconds() <= mostStolen*time.Since(begun).Seconds() {
+			return err
 		}
 	}
 }

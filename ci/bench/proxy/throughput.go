@@ -15,7 +15,7 @@ import (
 // rates holds a figure for each turn, by proxy.
 type rates struct{ perSecond, perCPUSecond map[string][]float64 }
 
-func (b *bench) requests() error {
+func (b *rig) requests() error {
 	fmt.Println("Small requests on 64 connections")
 	r, err := b.turns(all, b.http1(64, "/small", 4<<10, func(int) int { return 1 }))
 	if err != nil {
@@ -23,11 +23,12 @@ func (b *bench) requests() error {
 	}
 	table("requests per CPU-second", r.perCPUSecond, 1)
 	table("requests per second", r.perSecond, 1)
-	b.target(ratio(r.perCPUSecond, ours, theirs) >= 1.2, "at least 1.2x toxiproxy's requests per CPU-second")
+	b.atLeast(1.2, r.perCPUSecond, theirs, "requests per CPU-second")
+	b.atLeast(1, r.perCPUSecond, haproxy, "requests per CPU-second")
 	return nil
 }
 
-func (b *bench) bulk() error {
+func (b *rig) bulk() error {
 	fmt.Println("64MiB replies on one connection")
 	r, err := b.turns(all, b.http1(1, "/large", 256<<10, func(bytes int) int { return bytes }))
 	if err != nil {
@@ -35,7 +36,7 @@ func (b *bench) bulk() error {
 	}
 	table("MB per CPU-second", r.perCPUSecond, 1e6)
 	table("MB per second", r.perSecond, 1e6)
-	b.target(ratio(r.perSecond, ours, theirs) >= 1, "no less bulk throughput than toxiproxy")
+	b.atLeast(1, r.perSecond, theirs, "bulk throughput")
 	return nil
 }
 
@@ -43,7 +44,7 @@ func (b *bench) bulk() error {
 type load func(p *proxy, begin func()) (total float64, err error)
 
 // turns has the proxies alternate, so that a slow spell of the machine falls on all of them.
-func (b *bench) turns(names []string, run load) (rates, error) {
+func (b *rig) turns(names []string, run load) (rates, error) {
 	r := rates{map[string][]float64{}, map[string][]float64{}}
 	for range b.rounds {
 		for _, name := range names {
@@ -69,7 +70,7 @@ func (b *bench) turns(names []string, run load) (rates, error) {
 	return r, nil
 }
 
-func (b *bench) http1(connections int, path string, buffer int, worth func(bytes int) int) load {
+func (b *rig) http1(connections int, path string, buffer int, worth func(bytes int) int) load {
 	return func(p *proxy, begin func()) (float64, error) {
 		clients, err := dialMany(connections, p.addr, path, buffer)
 		if err != nil {
@@ -81,7 +82,7 @@ func (b *bench) http1(connections int, path string, buffer int, worth func(bytes
 	}
 }
 
-func (b *bench) drive(clients []*client, worth func(bytes int) int) (float64, error) {
+func (b *rig) drive(clients []*client, worth func(bytes int) int) (float64, error) {
 	var total atomic.Int64
 	var group errgroup.Group
 	end := time.Now().Add(b.duration)

@@ -1,6 +1,4 @@
-//go:build linux
-
-package main
+package bench
 
 import (
 	"flag"
@@ -13,18 +11,23 @@ import (
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 )
 
-// vegetaCommand makes this program a bare vegeta Attacker, in a process of its
-// own. It only counts its results, so it does less work than vegeta's own command.
-const vegetaCommand = "as-vegeta"
+// Self is the running program, which plays the peers that are libraries.
+const Self = "/proc/self/exe"
 
-// vegeta sends to a URL, or with -file the requests of that file.
-func (b *bench) vegeta(target string, duration time.Duration, flags ...string) (trial, error) {
-	args := append([]string{vegetaCommand, "-duration", duration.String()}, flags...)
-	return b.peer(ownFigures, b.self, append(args, target)...)
+// Vegeta, as the first argument of [Self], makes it a bare vegeta Attacker. That sends to a URL, or with -file the
+// requests of a file. It prints only the number that were ok and their rate, so it does less work than vegeta's own command.
+const Vegeta = "as-vegeta"
+
+// PlayVegeta does not return if the arguments ask for [Vegeta].
+func PlayVegeta() {
+	if len(os.Args) > 1 && os.Args[1] == Vegeta {
+		runVegeta(os.Args[2:])
+		os.Exit(0)
+	}
 }
 
 func runVegeta(args []string) {
-	flags := flag.NewFlagSet(vegetaCommand, flag.ExitOnError)
+	flags := flag.NewFlagSet(Vegeta, flag.ExitOnError)
 	rate := flags.Int("rate", 0, "requests a second; 0 is as fast as it can")
 	workers := flags.Uint64("workers", 0, "0 is as many as it needs")
 	duration := flags.Duration("duration", time.Second, "")
