@@ -1,9 +1,6 @@
 package history
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 const (
 	firstWidth = 100 * time.Millisecond
@@ -53,21 +50,24 @@ func (p *Phase) Buckets() int {
 }
 
 // Scheduled is the number of requests that fell due in the phase.
-func (p *Phase) Scheduled() int64 {
-	var n int64
-	for _, t := range p.Tallies {
-		if !t.Retry {
-			n += t.Count
-		}
-	}
-	return n
-}
+func (p *Phase) Scheduled() int64 { return p.Count("") }
 
 // Tally adds up the first attempts of one request, or of all if request is "",
 // that had one of the outcomes, or any if none is given. The result is the
 // caller's own and has exactly [Phase.Buckets] buckets.
 func (p *Phase) Tally(request string, outcomes ...Outcome) *Tally {
 	return p.sum(false, request, outcomes)
+}
+
+// Count is that of [Phase.Tally], without the cost of adding up the histograms.
+func (p *Phase) Count(request string, outcomes ...Outcome) int64 {
+	var n int64
+	for _, t := range p.Tallies {
+		if t.is(false, request, outcomes) {
+			n += t.Count
+		}
+	}
+	return n
 }
 
 // Retries is like [Phase.Tally], for the attempts after the first.
@@ -88,8 +88,7 @@ func (p *Phase) sum(retry bool, request string, outcomes []Outcome) *Tally {
 		sum.Outcome = outcomes[0]
 	}
 	for _, t := range p.Tallies {
-		if t.Retry == retry && (request == "" || t.Request == request) &&
-			(len(outcomes) == 0 || slices.Contains(outcomes, t.Outcome)) {
+		if t.is(retry, request, outcomes) {
 			sum.merge(t)
 		}
 	}

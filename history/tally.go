@@ -63,6 +63,10 @@ func (b *Bucket) merge(other *Bucket) {
 	b.InFlight += other.InFlight
 }
 
+func (t *Tally) is(retry bool, request string, outcomes []Outcome) bool {
+	return t.Retry == retry && (request == "" || t.Request == request) && (len(outcomes) == 0 || slices.Contains(outcomes, t.Outcome))
+}
+
 func (t *Tally) merge(other *Tally) {
 	t.Count += other.Count
 	t.Disturbed += other.Disturbed
