@@ -29,6 +29,9 @@ func (b *rig) hung() error {
 	if held < requests {
 		return fmt.Errorf("only %d of %d requests connected: is `ulimit -n` high enough?\n%s", held, requests, ours.Output)
 	}
+	if heldByVegeta < requests*9/10 {
+		return fmt.Errorf("vegeta sent only %d of %d requests: run this part on a quieter machine", heldByVegeta, requests)
+	}
 	ratio := float64(ours.Memory) / float64(vegeta.Memory)
 	b.Target(ratio <= 0.2, "%s hung requests take %s, %.2fx vegeta's %s for %s (target: 0.2x or less)",
 		units.Count(int64(held)), units.Bytes(ours.Memory), ratio, units.Bytes(vegeta.Memory), units.Count(int64(heldByVegeta)))

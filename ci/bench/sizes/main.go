@@ -2,7 +2,7 @@
 
 // Command sizes measures what large inputs cost `overload`. It counts CPU time, so it can run beside other work.
 //
-//	go run ./ci/bench/sizes [-only million,hung,tenfold,limits]
+//	go run ./ci/bench/sizes [-only million,tenfold,limits,hung]
 //
 // It exits 1 if a target is missed, and 2 if it could not measure. It needs nginx.
 package main
@@ -30,7 +30,7 @@ func main() {
 	bench.PlayVegeta()
 	b := &rig{}
 	b.Main(b.setUp, []bench.Part{
-		{Name: "million", Run: b.million}, {Name: "hung", Run: b.hung}, {Name: "tenfold", Run: b.tenfold}, {Name: "limits", Run: b.limits},
+		{Name: "million", Run: b.million}, {Name: "tenfold", Run: b.tenfold}, {Name: "limits", Run: b.limits}, {Name: "hung", Run: b.hung},
 	}...)
 }
 

@@ -42,7 +42,7 @@ func Start(name string, args ...string) (*Process, error) {
 	p := &Process{Cmd: exec.Command(name, args...), began: time.Now()}
 	p.Stdout, p.Stderr = &p.output, &p.output
 	p.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	return p, p.Cmd.Start()
+	return p, p.Start()
 }
 
 // Run starts a command and waits for it. See [Process.Finish].

@@ -14,7 +14,7 @@ import (
 // Self is the running program, which plays the peers that are libraries.
 const Self = "/proc/self/exe"
 
-// Vegeta, as the first argument of [Self], makes it a bare vegeta Attacker. That sends to a URL, or with -file the
+// Vegeta is the first argument that makes [Self] a bare vegeta Attacker. That sends to a URL, or with -file the
 // requests of a file. It prints only the number that were ok and their rate, so it does less work than vegeta's own command.
 const Vegeta = "as-vegeta"
 
