@@ -1,6 +1,7 @@
 package figures
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -59,7 +60,7 @@ func pairRuns(old, runs []*Run, visit func(before, now *Run)) {
 	pairUp(old, runs, func(a, b *Run) bool { return lone || a.Plan == b.Plan && a.Variant == b.Variant }, visit)
 }
 
-// pairUp visits each of now with its match or nil, and then whatever only before has.
+// pairUp visits each of now with its match or the zero value, and then whatever only before has.
 func pairUp[T any](before, now []T, same func(a, b T) bool, visit func(before, now T)) {
 	var nothing T
 	left := slices.Clone(before)
@@ -74,14 +75,6 @@ func pairUp[T any](before, now []T, same func(a, b T) bool, visit func(before, n
 	for _, b := range left {
 		visit(b, nothing)
 	}
-}
-
-func pointers[T any](values []T) []*T {
-	var all []*T
-	for i := range values {
-		all = append(all, &values[i])
-	}
-	return all
 }
 
 // noter records a figure of one phase, unless it reads the same on both sides.
@@ -148,15 +141,21 @@ func (note noter) phases(before, now *Phase, goodput []assert.Result) {
 }
 
 func (note noter) checks(before, now []Check) {
-	pairUp(pointers(before), pointers(now), func(a, b *Check) bool { return a.Text == b.Text }, func(b, n *Check) {
-		switch {
-		case b == nil:
-			note(n.Text, absent, string(n.Verdict), "")
-		case n == nil:
-			note(b.Text, string(b.Verdict), absent, "")
-		default:
-			note(n.Text, string(b.Verdict), string(n.Verdict), "")
+	byName(note, before, now, func(c Check) (name, value string) { return c.Text, string(c.Verdict) })
+}
+
+// byName notes each value that changed, came or went.
+func byName[T any](note noter, before, now []T, read func(T) (name, value string)) {
+	type named struct{ name, value string }
+	all := func(list []T) (found []named) {
+		for _, item := range list {
+			name, value := read(item)
+			found = append(found, named{name, value})
 		}
+		return found
+	}
+	pairUp(all(before), all(now), func(a, b named) bool { return a.name == b.name }, func(b, n named) {
+		note(cmp.Or(n.name, b.name), cmp.Or(b.value, absent), cmp.Or(n.value, absent), "")
 	})
 }
 

@@ -32,14 +32,5 @@ func (note noter) probes(before, now *probe.Result) {
 		return strings.ToLower(heading.Text)
 	}
 	note("behaviour", name(before), name(now), "")
-	pairUp(pointers(before.Figures()), pointers(now.Figures()), func(a, b *probe.Figure) bool { return a.Name == b.Name }, func(b, n *probe.Figure) {
-		switch {
-		case b == nil:
-			note(n.Name, absent, n.Value, "")
-		case n == nil:
-			note(b.Name, b.Value, absent, "")
-		default:
-			note(n.Name, b.Value, n.Value, "")
-		}
-	})
+	byName(note, before.Figures(), now.Figures(), func(f probe.Figure) (name, value string) { return f.Name, f.Value })
 }
