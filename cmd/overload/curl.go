@@ -25,7 +25,7 @@ func curlFlags() []cli.Flag {
 	return []cli.Flag{
 		list("data", "post `TEXT` as a form, or @FILE without its line breaks; several are joined with &", "d"),
 		list("data-raw", "the same, where `TEXT` may begin with @"),
-		list("data-binary", "the same, with `TEXT` or @FILE as it is"),
+		list("data-binary", "the same for `TEXT`, while @FILE is sent as by --body-file"),
 		list("cookie", "send the cookies `'NAME=VALUE; …'`", "b"),
 		&cli.BoolFlag{Name: "compressed", Category: curlCategory, DisableDefaultText: true, Usage: "ask for a compressed reply"},
 		&cli.StringFlag{Name: "user", Aliases: []string{"u"}, Category: curlCategory, Usage: "log in with basic authentication, as `NAME:PASSWORD`"},

@@ -11,7 +11,6 @@ import (
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/batch"
-	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/progress"
 	"github.com/overload/overload/internal/runner"
@@ -84,7 +83,7 @@ func planSubject(c *cli.Context) (*subject, error) {
 			return runner.Probe(c.Context, p, runner.Options{Seed: batch.RandomSeed(), Progress: display}, options)
 		},
 	}
-	if p.MaxRate != plan.DefaultMaxRate {
+	if p.SetsMaxRate {
 		s.maxRate = p.MaxRate
 	}
 	return s, nil

@@ -77,5 +77,3 @@ func planFlags(c *cli.Context, known []cli.Flag) (plan.Flags, error) {
 	err := addCurlFlags(c, &flags)
 	return flags, err
 }
-
-// randomSeed is short enough to type again, and for any reader of JSON to keep.

@@ -29,6 +29,8 @@ type Plan struct {
 	Gauges   []gauge.Config
 	Variants []Variant // at least one
 	MaxRate  float64   // the ceiling for measuring capacity, and for its multiples
+	// SetsMaxRate is false where MaxRate is only the default, since a probe has another.
+	SetsMaxRate bool
 
 	Vars  []string // the names that --set may give
 	Files []string // that it reads

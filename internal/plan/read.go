@@ -127,6 +127,7 @@ func (r *reader) readPlan(root *yaml.Node) {
 
 	r.plan.Name = r.name(f["name"])
 	r.plan.MaxRate = parsed(r, f["max_rate"], DefaultMaxRate, parseCeiling)
+	r.plan.SetsMaxRate = !absent(f["max_rate"])
 	r.readRequest(root, f, sound)
 	r.readServices(f["services"])
 	r.readProxies(proxies)
