@@ -64,14 +64,16 @@ func (r Reading) backlog() bool {
 	if r.Growth.Low > leastGrowth && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
+	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
+	overBusy := func(held float64) bool { return r.Unloaded.Samples > 0 && held > busy+Likely }
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
-		return r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) && r.troughs(r.Inside).Part(1, 2).Quantile(1) > r.aliasing()
+		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()
+		return left > 0 && r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) || overBusy(left)
 	}
 	held := r.troughs(r.InFlight(r.Admitted))
 	deviation := held.Width() / 1.35 // of a normal distribution
-	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
-	return r.waited(r.Steady.Part(2, 3)) || r.Unloaded.Samples > 0 && held.Median() > busy+Likely || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
+	return r.waited(r.Steady.Part(2, 3)) || overBusy(held.Median()) || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
 }
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.

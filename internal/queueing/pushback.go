@@ -29,9 +29,9 @@ func (r Reading) pushBack(s signs) PushBack {
 	switch {
 	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill(s) && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
-	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && (!r.Growing || r.waited(w))):
+	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && !r.Growing):
 		return Deadline
-	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.heldWanders):
+	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
 		return Rate
 	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections:
 		return Rate

@@ -91,7 +91,7 @@ func (r Reading) finding() Finding {
 		return Swinging
 	case r.PushBack == Rate && (r.Backlog || r.slowestRose(r.Load())):
 		return Unguarded
-	case !r.Level:
+	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
 	}
 	return Limited

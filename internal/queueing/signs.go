@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/overload/overload/history"
 )
@@ -16,7 +17,7 @@ type signs struct {
 	countsHeld           bool
 	countsRate           bool
 	fixedShare           bool // what it shed kept to one share of what was sent
-	heldWanders          bool // admissions were steadier than the number held, so it is those that the limit counts
+	pacedAhead           bool // admissions were steadier than the number held or than its workers, so it is those that the limit counts
 	slowedByLoad         bool // it shed only under load, and its answers were slower then
 	standing             bool // a queue stood, whose length chance would have let wander far
 }
@@ -35,14 +36,24 @@ func (r Reading) signs() (s signs) {
 	}
 	s.countsHeld = s.fuller || r.heldSteadily(share) >= enough
 	s.countsRate = steadiness(admitted.running(), chance) >= Sure || r.Cycles.Whole() > 0 || admitted.Sum() == 0
-	_, strayed := admitted.plus(w.Of(r.Sent, due), share-1).running().fit()
-	s.fixedShare = strayed < patternVariance
-	_, strayed = admitted.running().fit()
-	s.heldWanders = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding))
-	s.slowedByLoad = (s.spared || s.onset) && r.slowed()
+	s.fixedShare = r.keptToShare(w) || w.Size() >= 2*LeastBuckets && !s.countsHeld && (r.keptToShare(w.Part(0, 2)) || r.keptToShare(w.Part(1, 2)))
+	// Busy workers finish as unevenly as their service times vary: a limit on their queue admits neither more evenly than that, nor much less.
+	spread, known := min(r.Unloaded.Spread, 1), r.Unloaded.Samples > 0
+	uneven := spread * spread * admitted.Sum()
+	_, strayed := admitted.running().fit()
+	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
+		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
+	idled := known && uneven < Outliers*chance && steadiness(w.Of(r.Served, done).running(), chance) < Likely
+	s.slowedByLoad = (s.spared || s.onset) && r.slowed() && !idled
 	s.standing = s.slowedByLoad && !r.Growing && w.Due(r.Served) >= MinSamples &&
 		max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance)) >= Likely
 	return s
+}
+
+// keptToShare is asked of each half too, as a pause adds rejections to one.
+func (r Reading) keptToShare(w Window) bool {
+	_, strayed := w.Of(r.Shed, due).plus(w.Of(r.Sent, due), -Ratio(w.Due(r.Shed), w.Due(r.Sent))).running().fit()
+	return strayed < patternVariance
 }
 
 // rounding is the variance that counting in whole numbers adds.
@@ -101,8 +112,8 @@ func (r Reading) waitedToFill(signs signs) bool {
 	for _, e := range s.Shed.Earliest {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
-	first := s.before(s.Shed)
-	return first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil(1/r.ShedShare())) || signs.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
+	first, overtaken := s.before(s.Shed), s.Offered()*s.RoundTrip().Seconds()
+	return first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil(1/r.ShedShare())+math.Round(overtaken)) || signs.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
 }
 
 // blur is how many rejections are on their way at a time, and so are counted as in flight.
@@ -178,7 +189,13 @@ func (r Reading) heldSteadily(share float64) float64 {
 		seen += math.Pow(min(step, most), 2) / float64(len(steps))
 	}
 	// Wilson and Hilferty's cube root makes a chi-square normal.
-	return (1 - v - math.Cbrt(seen/(0.8*chance))) / math.Sqrt(v)
+	sign := (1 - v - math.Cbrt(seen/(0.8*chance))) / math.Sqrt(v)
+	if chance < Few*stays.Mean() {
+		return sign
+	}
+	// CoDel lets a queue build now and then, and is still in between. By chance, well over half of the steps are not small.
+	n, large := float64(len(steps)), slices.DeleteFunc(steps, func(step float64) bool { return step < math.Sqrt(chance)/3 })
+	return max(sign, rarer(float64(len(large))/n, LastingShare, n/2))
 }
 
 // steadiness is the sign that a sum kept to a straight line. By chance it would stray as a random
