@@ -57,6 +57,12 @@ func TestDrains(t *testing.T) {
 	wrapped := run(300*ms, sim.Shutdown{Waits: true}, 50)
 	wrapped.Signals[0].Relayed = true
 	expect(t, check, pass, "in a container", wrapped)
+	for age, want := range map[time.Duration]assert.Verdict{70 * ms: unsure, 280 * ms: fail} {
+		backlog := run(300*ms, sim.Shutdown{Waits: true}, 0)
+		signal := &backlog.Signals[0]
+		signal.Caught[history.Reset] = []history.Caught{{Sent: signal.At - age, End: signal.At + 15*ms}}
+		expect(t, check, want, "in flight", backlog)
+	}
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{Waits: true, Grace: 200 * ms}, 50))
 	expect(t, check, fail, "still running", run(300*ms, sim.Shutdown{Waits: true, Then: time.Minute}, 50))
@@ -212,4 +218,9 @@ func TestAnswersAfterTheTimeout(t *testing.T) {
 	expect(t, "ok.share >= 99%", unsure, "stood still", run)
 	expect(t, "timeout.count <= 3", unsure, "stood still", run)
 	expect(t, "ok.share >= 40%", pass, "", run)
+
+	carried := play(act{each: every(1, fate{took: timeout + 200*ms}, healthy)}, act{each: every(1, rejected, healthy)})
+	expect(t, "ok.rate >= 10/s", pass, "", carried)
+	carried.Stalled = time.Second
+	expect(t, "ok.rate >= 10/s", unsure, "stood still", carried)
 }

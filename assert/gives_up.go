@@ -77,7 +77,7 @@ func (c givesUp) hangsUp(s scope) Result {
 		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
 	}
-	return pass("closed all %s calls to %s within %s", units.Count(decided), c.proxy, units.Duration(waits.Max())).with(figures)
+	return pass("closed %s to %s within %s, and left none open", units.Plural(decided, "call"), c.proxy, units.Duration(waits.Max())).with(figures)
 }
 
 // answers judges by our own requests, since a black hole sees nothing of its callers.
@@ -108,7 +108,7 @@ func (c givesUp) answers(s scope) Result {
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
 			advise("An open breaker, stuck workers or a call in the background keep it from being tested. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
 	}
-	return pass("with %s gone, answered %s requests within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Count(sent.Count), slowest).with(figures)
+	return pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest).with(figures)
 }
 
 // stuckBefore reports that an earlier hang still holds some of the service's calls.

@@ -87,9 +87,14 @@ func (r requests) count() measure {
 		}
 	}
 	m.doubt = inconclusive("we sent %s requests late and %s not at all", units.Count(everything.Disturbed), units.Count(unsent)).advise(ourLateness)
-	// Our stalls do not count toward a timeout, though the service may have worked on through them.
-	if overdue := r.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && r.retried().Count == 0 {
-		switch m.doubt = inconclusive("%s answers were in time only because we stood still", units.Count(overdue)).advise(ourLateness); r.outcome {
+	return r.lessOverdue(m, r.scope)
+}
+
+// lessOverdue doubts a phase's answers that came after the timeout. Our stalls do not count
+// toward that, though the service may have worked on through them.
+func (r requests) lessOverdue(m measure, of scope) measure {
+	if overdue := of.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && of.retried().Count == 0 {
+		switch m.doubt = inconclusive("%s were in time only because we stood still", units.Plural(overdue, "answer")).advise(ourLateness); r.outcome {
 		case history.OK:
 			m.sure.low -= float64(overdue)
 		case history.Timeout:
@@ -123,6 +128,9 @@ func (r requests) rate() measure {
 	m.value += shift
 	m.sure = interval{m.sure.low + shift, m.sure.high + shift}
 	m.possible = interval{m.possible.low + shift, m.possible.high + shift}
+	if r.index > 0 && !r.at(r.index-1).phase().Drain { // its answers end in this phase too
+		m = r.lessOverdue(m, r.at(r.index-1))
+	}
 	return m.scaled(1 / min(r.stretch().Length(w), r.phase().End-r.phase().Start).Seconds())
 }
 

@@ -56,7 +56,7 @@ func (e *estimate) explain() {
 		e.say("It had not recovered %s after the load stopped, and may still be working through the probe's requests.", units.Duration(e.watched))
 	}
 	if b := e.Budget; b != nil {
-		e.say("A wait of at most %s allows %s.", millis(b.MaxWaitMS), plural(b.Queue, "slot"))
+		e.say("A wait of at most %s allows %s.", millis(b.MaxWaitMS), units.Plural(b.Queue, "slot"))
 	}
 }
 
@@ -119,13 +119,13 @@ func (e *estimate) explainBounded() {
 		e.advise("A limit on rate protects it only while it stays this fast. Limit concurrency too, or requests pile up when it slows down.")
 		return
 	case e.paced:
-		e.say("It serves about %s, holds %s, and %s.", units.Rate(e.Capacity), plural(e.Held, "request"), rejects)
+		e.say("It serves about %s, holds %s, and %s.", units.Rate(e.Capacity), units.Plural(e.Held, "request"), rejects)
 		e.say("It lets waiting requests through one after another, at a pace that the service time does not explain. Either one stage takes them singly, or a limit on rate delays them: from outside, the two look alike.")
 		e.advise("If it is a limit on rate, limit concurrency too, or requests pile up when the service slows down.")
 	case *e.Queue == 0:
-		e.say("It works on %s at once, lets none wait, and %s.", about+plural(e.Workers, "request"), rejects)
+		e.say("It works on %s at once, lets none wait, and %s.", about+units.Plural(e.Workers, "request"), rejects)
 	default:
-		e.say("It works on %s at once, lets %s more wait, and %s.", about+plural(e.Workers, "request"), about+count(*e.Queue), rejects)
+		e.say("It works on %s at once, lets %s more wait, and %s.", about+units.Plural(e.Workers, "request"), about+count(*e.Queue), rejects)
 		e.say("A request at the back of a full queue waits about %s.", units.Duration(e.fullWait()))
 	}
 	switch late := e.explainLateRejections(); {
@@ -162,7 +162,7 @@ func (e *estimate) explainLateRejections() bool {
 }
 
 func (e *estimate) explainErrors() {
-	word, limit := e.over.ErrorWord(), "holds "+plural(e.Held, "request")
+	word, limit := e.over.ErrorWord(), "holds "+units.Plural(e.Held, "request")
 	if e.Limit == LimitRate {
 		limit = "admits about " + units.Rate(e.Capacity)
 	}
@@ -184,7 +184,7 @@ func (e *estimate) explainUnbounded() {
 		return
 	}
 	e.say("It serves about %s. At %s, %s piled up, which is %s of work, and no limit showed.",
-		units.Rate(e.Capacity), units.Rate(o.Offered()), plural(e.Held, "request"), units.Duration(queueing.Seconds(float64(e.Held)/e.Capacity)))
+		units.Rate(e.Capacity), units.Rate(o.Offered()), units.Plural(e.Held, "request"), units.Duration(queueing.Seconds(float64(e.Held)/e.Capacity)))
 	switch {
 	case e.order == queueing.Split:
 		e.say("Part of the service is unbounded: some requests waited longer and longer, while the others were answered promptly or turned away.")
@@ -238,7 +238,7 @@ func (e *estimate) explainUnknown() {
 			e.advise("To see how it fares, overload it for longer in a plan with queue_bounded.")
 		}
 	default:
-		e.say("It fell behind at %s, but so slowly that only %s piled up: too few to tell whether its queue has a limit.", units.Rate(e.last.Offered()), plural(e.Held, "request"))
+		e.say("It fell behind at %s, but so slowly that only %s piled up: too few to tell whether its queue has a limit.", units.Rate(e.last.Offered()), units.Plural(e.Held, "request"))
 		e.advise("Raise --max-rate to %s or more.", units.Rate(round(max(overloadFactor*e.Capacity, 2*e.last.Offered()))))
 	}
 }
@@ -277,12 +277,5 @@ func (e *estimate) waitBudget() time.Duration {
 
 func (e *estimate) slotsAdvice() string {
 	wait := e.waitBudget()
-	return fmt.Sprintf("%s would keep the wait to %s", plural(e.slotsFor(wait), "slot"), units.Duration(wait))
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return count(n) + " " + noun + "s"
+	return fmt.Sprintf("%s would keep the wait to %s", units.Plural(e.slotsFor(wait), "slot"), units.Duration(wait))
 }

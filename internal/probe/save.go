@@ -42,12 +42,12 @@ func Plan(run *history.Run, request string) (string, error) {
 	case fault != "":
 		line("# Saved by `overload probe`. This is the plan that the service ought to pass: today %s.", fault)
 		if e.Limit != LimitRate {
-			line("# It should let at most %s wait, serve them in turn, and reject the rest at once.", plural(slots, "request"))
+			line("# It should let at most %s wait, serve them in turn, and reject the rest at once.", units.Plural(slots, "request"))
 		}
 	case e.Limit == LimitRate:
 		line("# Saved by `overload probe`, which found a limit of about %s.", units.Rate(e.Capacity))
 	default:
-		line("# Saved by `overload probe`, which found %s, %s and a capacity of %s.", plural(e.Workers, "worker"), plural(slots, "slot"), units.Rate(e.Capacity))
+		line("# Saved by `overload probe`, which found %s, %s and a capacity of %s.", units.Plural(e.Workers, "worker"), units.Plural(slots, "slot"), units.Rate(e.Capacity))
 	}
 	line("name: pushes back under overload")
 	line("%s", strings.TrimRight(request, "\n"))

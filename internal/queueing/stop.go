@@ -43,7 +43,9 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	each(func(o history.Outcome, c history.Caught) {
 		age, held := signal.At-c.Sent-c.Stalled, c.End-c.Sent-c.Stalled
 		// It had read a request if it was heard from after that arrived, or if it closed the connection only as it exited.
-		heardSince := c.Sent+race < signal.Heard-c.Stalled
+		// But a busy server answers on some threads while another has yet to accept, and closing its port resets those connections.
+		unaccepted := stop.Drained && c.End+race < lastAnswer && age < Few*race
+		heardSince := c.Sent+race < signal.Heard-c.Stalled && !unaccepted
 		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End
 		switch {
 		case c.Sent >= signal.At && held > race && (cutAtExit || held > LongestPause || lastAnswer == 0):

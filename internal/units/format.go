@@ -6,10 +6,16 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 )
 
 // Count writes a whole number with its thousands apart: 2,688.
 func Count(n int64) string { return humanize.Comma(n) }
+
+// Plural is a count of things, as in "1 call" or "1,200 calls".
+func Plural[N int | int64](n N, noun string) string {
+	return Count(int64(n)) + " " + english.PluralWord(int(n), noun, "")
+}
 
 // Number writes three significant digits, and every digit before the point: 0.25, 17.3, 2,688.
 func Number(x float64) string {
