@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unsafe"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
@@ -48,7 +49,7 @@ var connectionHeaders = []string{"host", "content-length", "transfer-encoding", 
 // readHAR keeps the requests to one server. The others in a recording are not the user's to load.
 func (f *file) readHAR(text string) error {
 	var archive struct{ Log har }
-	if err := json.Unmarshal([]byte(text), &archive); err != nil {
+	if err := json.Unmarshal(unsafe.Slice(unsafe.StringData(text), len(text)), &archive); err != nil {
 		offset := int64(len(text))
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			offset = syntax.Offset

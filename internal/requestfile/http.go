@@ -52,7 +52,7 @@ type block struct {
 func (f *file) readHTTP(text string) error {
 	r := httpReader{file: f, variables: variables{}}
 	r.editors = slices.Contains([]string{".http", ".rest"}, strings.ToLower(filepath.Ext(f.path)))
-	f.Targets = make([]vegeta.Target, 0, min(strings.Count(text, "\n")+1, maxTargets)) // growing would leave several copies behind
+	f.reserve(text)
 	for l := range lines(text) {
 		name, _, defines := r.definition(l)
 		if _, known := r.variables[name]; defines && !known { // a variable may be used above its definition

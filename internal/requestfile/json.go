@@ -2,13 +2,12 @@ package requestfile
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
+	"github.com/tidwall/gjson"
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
 	"github.com/overload/overload/internal/suggest"
@@ -21,6 +20,7 @@ var keys = []string{"method", "url", "header", "body"}
 func (f *file) readJSON(text string) error {
 	var tidy bytes.Buffer
 	next := vegeta.NewJSONTargeter(&tidy, nil, nil)
+	f.reserve(text)
 	for l := range lines(text) {
 		if l.text == "" || l.isComment() {
 			continue
@@ -28,7 +28,8 @@ func (f *file) readJSON(text string) error {
 		if err := checkObject(l.text); err != nil {
 			return f.errorf(l.number, "%w", err)
 		}
-		tidy.WriteString(l.text + "\n")
+		tidy.WriteString(l.text)
+		tidy.WriteByte('\n')
 		var target vegeta.Target
 		switch err := next(&target); {
 		case errors.Is(err, vegeta.ErrNoMethod), errors.Is(err, vegeta.ErrNoURL):
@@ -45,46 +46,56 @@ func (f *file) readJSON(text string) error {
 
 // checkObject finds what vegeta would pass over, or explain badly.
 func checkObject(text string) error {
-	var object map[string]json.RawMessage
-	if json.Unmarshal([]byte(text), &object) != nil {
+	object := gjson.Parse(text)
+	if !gjson.Valid(text) || !object.IsObject() {
 		return errors.New("expected one whole JSON object on each line, with no list around them and no comma after")
 	}
-	for _, key := range slices.Sorted(maps.Keys(object)) {
-		if !slices.Contains(keys, key) {
+	return eachOnce(object, func(key string, value gjson.Result) error {
+		switch {
+		case !slices.Contains(keys, key):
 			return suggest.Unknown("key", key, keys)
+		case value.Type == gjson.Null:
+		case key == "header" && !value.IsObject():
+			return errHeader
+		case key == "header":
+			return eachOnce(value, checkHeader)
+		case key == "body":
+			if _, err := base64.StdEncoding.DecodeString(value.Str); err != nil || value.Type != gjson.String {
+				return errors.New(`"body" must be a string in base64`)
+			}
 		}
+		return nil
+	})
+}
+
+var errHeader = errors.New(`"header" gives each name a list of strings, as in {"Accept": ["text/plain"]}`)
+
+func checkHeader(_ string, values gjson.Result) error {
+	if values.Type == gjson.Null {
+		return nil
 	}
-	if err := checkRepeats([]byte(text)); err != nil {
-		return err
+	if !values.IsArray() {
+		return errHeader
 	}
-	if header := object["header"]; header != nil {
-		if json.Unmarshal(header, new(map[string][]string)) != nil {
-			return errors.New(`"header" gives each name a list of strings, as in {"Accept": ["text/plain"]}`)
+	for _, value := range values.ForEach {
+		if value.Type != gjson.String {
+			return errHeader
 		}
-		if err := checkRepeats(header); err != nil {
-			return err
-		}
-	}
-	if body := object["body"]; body != nil && (strings.HasPrefix(string(body), "[") || json.Unmarshal(body, new([]byte)) != nil) {
-		return errors.New(`"body" must be a string in base64`)
 	}
 	return nil
 }
 
-// checkRepeats refuses a key given twice in a valid object, where the last would silently win.
-func checkRepeats(object []byte) error {
-	decoder := json.NewDecoder(bytes.NewReader(object))
-	seen := map[json.Token]bool{}
-	_, err := decoder.Token()
-	for err == nil && decoder.More() {
-		var key json.Token
-		if key, err = decoder.Token(); seen[key] {
-			return fmt.Errorf("key %q is given twice", key)
+// eachOnce refuses a key given twice, where the last would silently win.
+func eachOnce(object gjson.Result, check func(key string, value gjson.Result) error) error {
+	seen := map[string]bool{}
+	for key, value := range object.ForEach {
+		if seen[key.Str] {
+			return fmt.Errorf("key %q is given twice", key.Str)
 		}
-		seen[key] = true
-		if err == nil {
-			err = decoder.Decode(new(json.RawMessage))
+		seen[key.Str] = true
+		if err := check(key.Str, value); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unsafe"
 
 	vegeta "github.com/tsenart/vegeta/v12/lib"
 
@@ -45,7 +46,7 @@ type File struct {
 	Note    string          // what was left out of a recording, for the user to see
 }
 
-// Parse reads the content of the file at path. Its error is a [*textfile.Error].
+// Parse reads the content of the file at path, which is not copied and must not change. Its error is a [*textfile.Error].
 func Parse(path string, content []byte, options Options) (File, error) {
 	content, err := textfile.ToUTF8(content)
 	if err != nil {
@@ -56,7 +57,8 @@ func Parse(path string, content []byte, options Options) (File, error) {
 	if f.Rehost && f.origin == "" {
 		return File{}, f.errorf(0, "rehost needs a target to send its requests to: give one")
 	}
-	text := strings.ReplaceAll(strings.ReplaceAll(string(content), "\r\n", "\n"), "\r", "\n")
+	text := unsafe.String(unsafe.SliceData(content), len(content))
+	text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	switch first := firstLine(text); {
 	case harStart.MatchString(text):
 		err = f.readHAR(text)
@@ -131,6 +133,11 @@ func cutOrigin(url string) (origin, rest string) {
 		return url, ""
 	}
 	return url[:len(scheme)+len("://")+end], rest[end:]
+}
+
+// reserve makes room for a target on each line, since growing would leave several copies behind.
+func (f *file) reserve(text string) {
+	f.Targets = make([]vegeta.Target, 0, min(strings.Count(text, "\n")+1, maxTargets))
 }
 
 // add keeps the target that began on that line.
