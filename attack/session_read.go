@@ -192,7 +192,7 @@ func (r *receiver) header(st *stream, fragment []byte, last bool) error {
 	case err != nil:
 		return http2.ConnectionError(http2.ErrCodeCompression)
 	case !last || st == nil:
-	case r.fieldBytes > maxHeaderSize || !st.gotHeader(r.fields, r.endsStream):
+	case r.fieldBytes > maxHeaderSize || !st.gotHeader(&r.fields, r.endsStream):
 		r.malformed(st)
 	case r.endsStream:
 		st.complete()

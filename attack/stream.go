@@ -144,17 +144,17 @@ func (st *stream) end(a *Attacker, r result) {
 	st.release()
 }
 
-// gotHeader takes a header or the trailers, and reports whether they make sense there.
-func (st *stream) gotHeader(got fields, ends bool) bool {
+// gotHeader takes a header or the trailers, and reports whether they make sense there. It may leave other room in their place.
+func (st *stream) gotHeader(got *fields, ends bool) bool {
 	if st.status != 0 {
-		st.fields = append(st.fields, got...)
+		st.fields = append(st.fields, *got...)
 		return ends
 	}
 	status, err := strconv.Atoi(got.get(":status"))
 	if err != nil || status < http.StatusOK {
 		return err == nil && status >= http.StatusContinue && !ends // an interim reply
 	}
-	st.status, st.fields = status, append(st.fields[:0], got...)
+	st.status, st.fields, *got = status, *got, st.fields
 	st.reply.begin(st.message, &st.fields)
 	return true
 }
