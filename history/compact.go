@@ -23,22 +23,27 @@ type expanded struct {
 func (e *expanded) add(t *Tally, index int) {
 	slot := &e.ring[e.next]
 	if slot.tally != nil && slot.index < len(slot.tally.Buckets) {
-		slot.tally.Buckets[slot.index].Latency.shrink()
+		slot.tally.Buckets[slot.index].Latency.shrink(coarseDigits)
 	}
 	slot.tally, slot.index, e.next = t, index, (e.next+1)%maxExpanded
 }
 
-// shrink is for a histogram of coarseDigits. It loses nothing.
-func (h *Histogram) shrink() {
+// shrink loses nothing. Each value is written as its step from the one before, and its count only if that is over 1.
+func (h *Histogram) shrink(digits byte) {
 	if h.hdr == nil {
 		return
 	}
-	pairs := make([]byte, 0, 256)
+	out, last := append(make([]byte, 0, 256), digits), int64(0)
 	h.hdr.ForEachBucket(func(us, n int64) bool {
-		pairs = binary.AppendUvarint(binary.AppendUvarint(pairs, uint64(us)), uint64(n))
+		if n == 1 {
+			out = binary.AppendUvarint(out, uint64(us-last)<<1)
+		} else {
+			out = binary.AppendUvarint(binary.AppendUvarint(out, uint64(us-last)<<1|1), uint64(n))
+		}
+		last = us
 		return true
 	})
-	*h = Histogram{compact: string(pairs)}
+	*h = Histogram{compact: string(out)}
 }
 
 // expand gives the library's form, or nil for an empty histogram.
@@ -46,12 +51,22 @@ func (h Histogram) expand() *hdrhistogram.PackedHistogram {
 	if h.compact == "" {
 		return h.hdr
 	}
-	hdr := newHDR(coarseDigits)
-	for pairs := []byte(h.compact); len(pairs) > 0; {
-		us, first := binary.Uvarint(pairs)
-		n, second := binary.Uvarint(pairs[first:])
+	hdr := newHDR(int(h.compact[0]))
+	for in, us := varints(h.compact[1:]), uint64(0); len(in) > 0; {
+		step, n := in.next(), uint64(1)
+		if us += step >> 1; step&1 == 1 {
+			n = in.next()
+		}
 		_ = hdr.RecordValues(int64(us), int64(n)) // it came out of the same range
-		pairs = pairs[first+second:]
 	}
 	return hdr
+}
+
+// varints reads numbers that we wrote ourselves.
+type varints []byte
+
+func (v *varints) next() uint64 {
+	n, size := binary.Uvarint(*v)
+	*v = (*v)[size:]
+	return n
 }

@@ -106,10 +106,11 @@ func (p *Phase) connected(took time.Duration) {
 // index is the bucket that holds a moment. It widens the buckets if there would
 // be too many, so an index taken earlier is void afterwards.
 func (p *Phase) index(at time.Duration) int {
-	for (at-p.Start)/p.Width >= maxBuckets {
+	i := max(at-p.Start, 0) / p.Width
+	for ; i >= maxBuckets; i /= 2 {
 		p.coarsen()
 	}
-	return int(max(at-p.Start, 0) / p.Width)
+	return int(i)
 }
 
 // spread calls add for each bucket that the span overlaps, with the overlap.
@@ -118,10 +119,10 @@ func (p *Phase) spread(from, to time.Duration, add func(index int, overlap time.
 	if to <= from {
 		return
 	}
-	last := p.index(to - 1)
-	for i := p.index(from); i <= last; i++ {
-		edge := p.Start + time.Duration(i)*p.Width
-		add(i, min(to, edge+p.Width)-max(from, edge))
+	for i := p.index(to - 1); to > from; i-- {
+		edge := max(p.Start+time.Duration(i)*p.Width, from)
+		add(i, to-edge)
+		to = edge
 	}
 }
 

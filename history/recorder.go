@@ -24,10 +24,13 @@ type Recorder struct {
 	current  int // the phase in progress, or -1 before the first
 	finished bool
 	tallies  map[tallyKey]*Tally
+	lastKey  tallyKey
+	last     *Tally // most samples go where the one before did
 	wakes    []Span // disjoint and in order
 	proxies  []*ProxyRecorder
 	latest   map[seriesKey]*float64
 	expanded expanded
+	shelf    shelf
 	heard    time.Duration // when the latest reply came
 
 	recent, older map[string]answer // by correlation id
@@ -92,6 +95,9 @@ func (r *Recorder) Finish(at time.Time) *Run {
 			proxy.finish(r.since(at))
 		}
 	}
+	for p := range r.shelf.packed {
+		r.shelf.restore(p)
+	}
 	r.finished = true
 	return r.run
 }
@@ -132,7 +138,7 @@ func (r *Recorder) Request(s Sample) {
 		return
 	}
 	key := tallyKey{s.Phase, s.Request, s.Outcome, s.Retry}
-	p, t := r.run.Phases[s.Phase], r.tally(key)
+	p, t := r.phase(s.Phase), r.tally(key)
 	due := r.since(s.Due)
 	i := p.index(due)
 	b := reach(&t.Buckets, i)
@@ -179,7 +185,7 @@ func (r *Recorder) Request(s Sample) {
 // inFlight adds an attempt to the timeline of every phase that it lived through.
 func (r *Recorder) inFlight(key tallyKey, t *Tally, sent, end time.Duration) {
 	for {
-		p := r.run.Phases[key.phase]
+		p := r.phase(key.phase)
 		last := key.phase == r.current || end <= p.End
 		until := p.End
 		if last {
@@ -197,6 +203,9 @@ func (r *Recorder) inFlight(key tallyKey, t *Tally, sent, end time.Duration) {
 }
 
 func (r *Recorder) tally(key tallyKey) *Tally {
+	if r.last != nil && key == r.lastKey {
+		return r.last
+	}
 	t := r.tallies[key]
 	if t == nil {
 		t = &Tally{Request: key.request, Outcome: key.outcome, Retry: key.retry}
@@ -204,6 +213,7 @@ func (r *Recorder) tally(key tallyKey) *Tally {
 		p := r.run.Phases[key.phase]
 		p.Tallies = append(p.Tallies, t)
 	}
+	r.lastKey, r.last = key, t
 	return t
 }
 

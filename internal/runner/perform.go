@@ -19,6 +19,7 @@ const (
 	behind = 5 * time.Millisecond
 	// After an interrupt, requests in flight have this long to end.
 	interruptDrain = 2 * time.Second
+	shelveEvery    = 5 * time.Second
 )
 
 // perform sends the phases. The run is nil if none of them began.
@@ -36,6 +37,7 @@ func (s *stage) perform(ctx context.Context) (*history.Run, error) {
 	}
 
 	stopProgress := s.Progress.Watch(s.recorder, attacker.InFlight)
+	watch.workers.Go(func() { s.shelve(watch.ctx) })
 	err = s.sendPhases(ctx, attacker, watch)
 	interrupted := ctx.Err() != nil
 	if err != nil {
@@ -56,6 +58,13 @@ func (s *stage) perform(ctx context.Context) (*history.Run, error) {
 		run.Doubts = append(run.Doubts, s.plan.Redact("the run was cut short: "+err.Error()))
 	}
 	return run, err
+}
+
+// shelve keeps a plan of many phases small, by packing each once its requests have ended.
+func (s *stage) shelve(ctx context.Context) {
+	for settled := s.run.TimeoutOf("") + shelveEvery; pause(ctx, shelveEvery); {
+		s.recorder.Shelve(time.Now().Add(-settled))
+	}
 }
 
 // attackConfig also gives the warnings that go with the configuration.
