@@ -145,8 +145,10 @@ func TestShareOfConnectionsFollowsTheSeed(t *testing.T) {
 
 func TestFirstConnectionMeetsTheFault(t *testing.T) {
 	t.Parallel()
-	needLinux(t) // where a refusing proxy holds its port for us
-	holder := startEcho(t, "refuse")
+	needLinux(t) // where a connection that is half closed keeps its port from being handed out as a free one
+	holder := startEcho(t, "none")
+	holder.open()
+	holder.Close()
 	first := make(chan error)
 	go func() {
 		err := holder.try(glance)
