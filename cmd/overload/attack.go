@@ -6,6 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/internal/batch"
+	"github.com/overload/overload/internal/plan"
 )
 
 func loadFlags() []cli.Flag {
@@ -40,7 +41,7 @@ func attackAction(c *cli.Context) error {
 		return usagef("attack needs either --rate and --duration, as in --rate 500/s --duration 10s, or --burst")
 	}
 	flags.Checks = c.StringSlice("assert")
-	p, err := flags.Plan("attack")
+	p, err := unlessInterrupted(c.Context, func() (*plan.Plan, error) { return flags.Plan("attack") })
 	if err != nil {
 		return usageError(err)
 	}

@@ -36,7 +36,7 @@ func readPlansFor(c *cli.Context, probe bool) ([]*plan.Plan, error) {
 		return nil, err
 	}
 	reader.With.ForProbe = probe
-	all, err := reader.Read(c.Args().Slice()...)
+	all, err := unlessInterrupted(c.Context, func() ([]*plan.Plan, error) { return reader.Read(c.Args().Slice()...) })
 	return all, usageError(err)
 }
 

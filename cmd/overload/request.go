@@ -46,7 +46,7 @@ func readRequest(c *cli.Context) (*plan.Request, error) {
 	if err != nil {
 		return nil, err
 	}
-	request, err := flags.Request()
+	request, err := unlessInterrupted(c.Context, flags.Request)
 	if err != nil {
 		return nil, usageError(err)
 	}
