@@ -71,7 +71,7 @@ func (t ServiceTime) Waited(s Stretch) bool {
 // unloaded is the service time in the first lighter phase. With none, it is that of
 // the first few answers, which met the shortest queue, and whose spread is not known.
 func (s Stretch) unloaded() ServiceTime {
-	for _, light := range s.lighter() {
+	for light := range s.lighter {
 		calm := light.Duration == 0 || light.Timeouts.Count == 0 && light.Shed.Count <= light.Served.Count/MinSamples && !TrendOf(light.InFlight(light.Sent)).Growing
 		if calm && light.Served.Count >= firstFew && len(light.Faults) == 0 {
 			return ServiceTimeOf(light)
@@ -88,12 +88,12 @@ func (s Stretch) unloaded() ServiceTime {
 }
 
 // lighter is the earlier phases that offered half of this one or less, or no more than it served, or sent one request at a time.
-func (s Stretch) lighter() (found []Stretch) {
+// A stretch is made only as it is asked for, or a plan of many phases would cost their square.
+func (s Stretch) lighter(yield func(Stretch) bool) {
 	light := max(s.Offered()/2, Ratio(float64(s.Served.Count), (s.End-s.Start).Seconds()))
 	for i, p := range s.Run.Phases[:s.Index] {
-		if p.Began() && !p.Burst && Ratio(float64(p.Tally(s.Request).Count), p.Duration.Seconds()) <= light {
-			found = append(found, s.at(i))
+		if p.Began() && !p.Burst && Ratio(float64(p.Count(s.Request)), p.Duration.Seconds()) <= light && !yield(s.at(i)) {
+			return
 		}
 	}
-	return found
 }

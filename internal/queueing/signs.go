@@ -76,7 +76,7 @@ func rarer(seen, expected, n float64) float64 {
 // sparedLightLoad reports whether lighter phases plainly had less shed, or as much.
 func (r Reading) sparedLightLoad(share float64) (spared, sameShare bool) {
 	var shed, sent float64
-	for _, light := range r.lighter() {
+	for light := range r.lighter {
 		shed, sent = shed+float64(light.Shed.Count), sent+float64(light.Sent.Count)
 	}
 	sign := rarer(Ratio(shed, sent), share, sent)
