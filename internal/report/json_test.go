@@ -3,8 +3,10 @@ package report
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/tidwall/gjson"
@@ -46,6 +48,24 @@ func TestJSON(t *testing.T) {
 			if got := doc.Get(path).String(); got != want {
 				t.Errorf("%s: %s is %q, want %q", sample, path, got, want)
 			}
+		}
+	}
+}
+
+func TestJSONGrowsWithWhatWasSent(t *testing.T) {
+	t.Parallel()
+	for size, want := range map[int]int{20: 20, 200: 1} {
+		run := &history.Run{Plan: "wide", Timeout: time.Second}
+		recorder := history.NewRecorder(run)
+		for i := range size {
+			run.Requests = append(run.Requests, strconv.Itoa(i))
+			at := time.Unix(int64(i), 0)
+			recorder.Begin(at, &history.Phase{Name: strconv.Itoa(i), Duration: time.Second})
+			recorder.Request(history.Sample{Phase: i, Request: strconv.Itoa(i), Outcome: history.OK, Due: at, Sent: at, End: at.Add(time.Millisecond)})
+		}
+		listed := decoded(t, New([]*history.Run{recorder.Finish(time.Unix(int64(size), 0))})).Get("runs.0.phases.7.requests")
+		if got := len(listed.Map()); got != want || listed.Get("7.outcomes.ok.count").Int() != 1 {
+			t.Errorf("of %d requests, a phase that sent one lists %d, want %d: %.200s", size, got, want, listed.Raw)
 		}
 	}
 }

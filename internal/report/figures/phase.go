@@ -7,6 +7,9 @@ import (
 	"github.com/overload/overload/history"
 )
 
+// A phase also lists the requests that it did not send, unless the run could have more such entries than this.
+const maxIdleRequests = 10_000
+
 // Phase is the figures of one phase.
 type Phase struct {
 	Name      string              `json:"name"`
@@ -89,8 +92,14 @@ func newPhase(run *history.Run, h *history.Phase, checks []Check) *Phase {
 	for _, t := range h.Tallies {
 		byRequest[t.Request] = append(byRequest[t.Request], t)
 	}
-	for _, name := range run.Requests {
-		p.Requests[name] = newRequest(byRequest[name])
+	if n := len(run.Requests); n <= MaxRequestsShown || n*len(run.Phases) <= maxIdleRequests {
+		idle := newRequest(nil)
+		for _, name := range run.Requests {
+			p.Requests[name] = idle
+		}
+	}
+	for name, tallies := range byRequest {
+		p.Requests[name] = newRequest(tallies)
 	}
 	if p.Began {
 		p.Proxies = map[string]traffic{}
