@@ -53,7 +53,15 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
 		return *why
 	}
-	return pass("at most %s %s to %s at once under saturation, within the max of %s", whole(peak), what, c.proxy, whole(c.most))
+	return pass("at most %s %s to %s at once under saturation, within the max of %s%s", whole(peak), what, c.proxy, whole(c.most), likeARate(s.queue()))
+}
+
+// likeARate ends the message of a pass that rests on even rejections alone.
+func likeARate(q queue) string {
+	if q.Backlog || q.Growing || q.Overrun || q.Burst || q.Served.Net.Percentile(90) > 2*q.Served.Net.Percentile(10) {
+		return ""
+	}
+	return "; at a steady latency a limit on rate can look the same, and a slower phase would rule that out"
 }
 
 func (c concurrencyLimit) atGauge(s scope, g gauge) Result {

@@ -4,6 +4,8 @@
 // Start at [Read]. Every number that a reading or a check turns on is in tuning.go.
 package queueing
 
+import "math"
+
 // Finding is what a service did with the load.
 type Finding int
 
@@ -105,8 +107,20 @@ func (r Reading) Saturated() bool { return r.Finding > KeptUp || r.Overrun }
 func (r Reading) WantedRoom(inside float64) bool {
 	// Among requests that need no place, the number in flight cannot show exactly when it was full.
 	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
-	full := r.onlyWhenFull && r.Held.High+0.5 >= inside || mixed && r.PushBack == Slots
+	full := r.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots
 	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
+}
+
+// neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.
+// One of them may have been overtaken on its way.
+func (r Reading) neverShedBelow(inside float64) bool {
+	below := 0
+	for _, e := range r.start().Shed.Earliest {
+		if float64(e.Met)+0.5 < max(inside, math.Floor(r.InFlight(r.Admitted).In(r.Steady).Median()+Outliers)) {
+			below++
+		}
+	}
+	return below <= 1 || !r.countsAll() || r.RoundTrip() == 0
 }
 
 // Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
