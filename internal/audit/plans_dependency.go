@@ -31,7 +31,8 @@ const LeastIsolated = 0.95
 // about begins a plan that sends the request which calls a dependency most.
 func (k *knowledge) about(step string, d *dependency) *draft {
 	request := d.callers[0]
-	return &draft{step: step, dependency: d.name, request: request, phases: calm([]rate{{request: request, perSecond: k.gentle()}}, lasting(500*time.Millisecond, 3, k.gentle()))}
+	pace := k.alone(request)
+	return &draft{step: step, dependency: d.name, request: request, phases: calm([]rate{{request: request, perSecond: pace}}, lasting(500*time.Millisecond, 3, pace))}
 }
 
 func givesUp(d *dependency, within time.Duration) check {
@@ -124,11 +125,11 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: "one request made three attempts or more with no wait between them"}
 		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
 		for _, n := range []string{"2", "3"} {
-			plan.phases = append(plan.phases, phase{name: "healed-" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.gentle()), drain: true},
+			plan.phases = append(plan.phases, phase{name: "healed-" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true},
 				single("failing-"+n, plan.request, 200*time.Millisecond).under(fault, waits))
 		}
 	}
-	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.gentle()), fault: fault})
+	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault})
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
@@ -153,21 +154,20 @@ func (k *knowledge) bystanders(d *dependency) []string {
 
 // isolation sends as much as the service takes with ease, so that calls which wait fill whatever they share.
 func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
-	const mostCalls = 300.0 // a second
+	const mostCalls, mostChecks = 300.0, 10.0 // a second
 	plan := k.about(isolation, d)
-	pace, timeout := min(mostCalls, k.maxRate/2), k.timeouts[plan.request]
-	pace = min(pace, cmp.Or(0.6*k.capacity, 0.6*k.keptUp, k.gentle()))
-	rates := []rate{{request: plan.request, perSecond: pace}}
+	timeout, least := k.timeouts[plan.request], mostChecks
+	rates := []rate{{request: plan.request, perSecond: min(mostCalls, k.maxRate/2, cmp.Or(0.6*k.served(), k.gentle(plan.request)))}}
 	var checks []check
 	for _, name := range k.bystanders(d) {
-		rates = append(rates, rate{request: name, perSecond: min(k.gentle(), 10)})
+		rates, least = append(rates, rate{request: name, perSecond: min(k.gentle(name), mostChecks)}), min(least, k.gentle(name))
 		checks = append(checks, check{text: fmt.Sprintf("request.%s.ok.share >= %.0f%%", name, 100*LeastIsolated), means: name + ", which never calls it, failed too"})
 		if fresh {
 			plan.fresh = append(plan.fresh, name)
 		}
 	}
-	plan.phases = append(calm(rates, lasting(time.Second, 3, rates[1].perSecond)), phase{
-		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, rates[1].perSecond), checks: checks,
+	plan.phases = append(calm(rates, lasting(time.Second, 3, least)), phase{
+		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, least), checks: checks,
 		variants: []variant{{slow, "{latency: " + span(timeout*2/5) + "}"}, {hung, "hang"}},
 	})
 	return plan
@@ -175,9 +175,14 @@ func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
 
 // survival takes the dependency away and brings it back. A service that is slow to return gets a second, longer run.
 func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
-	rates, enough := k.each(k.gentle()), lasting(time.Second, enoughSamples*3/4, k.gentle())
+	var rates []rate
+	for _, name := range k.requests {
+		rates = append(rates, rate{request: name, perSecond: k.gentle(name)})
+	}
+	pace := k.gentle(d.callers[0])
+	enough := lasting(time.Second, enoughSamples*3/4, pace)
 	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], phases: append(calm(rates, enough),
-		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, k.gentle()), fault: "refuse"},
+		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace), fault: "refuse"},
 		phase{name: "back", rates: rates, duration: within + enough, checks: []check{
 			{text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},

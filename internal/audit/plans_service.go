@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -33,9 +35,10 @@ func lasting(least time.Duration, requests, perSecond float64) time.Duration {
 	return max(least, seconds(requests/perSecond)).Round(100 * time.Millisecond)
 }
 
-// warm lets the service open its connections. Its last rate is the lowest.
+// warm lets the service open its connections.
 func warm(rates []rate) phase {
-	return phase{name: "warm", rates: rates, duration: lasting(500*time.Millisecond, 1, rates[len(rates)-1].perSecond)}
+	lowest := slices.MinFunc(rates, func(a, b rate) int { return cmp.Compare(a.perSecond, b.perSecond) })
+	return phase{name: "warm", rates: rates, duration: lasting(500*time.Millisecond, 1, lowest.perSecond)}
 }
 
 // calm opens a plan: the service warms up, and is then seen to be well.
@@ -49,7 +52,7 @@ func calm(rates []rate, duration time.Duration) []phase {
 // surge asks four questions of one overload.
 func (k *knowledge) surge() *draft {
 	timeout, factor := k.timeouts[k.main], min(overloadFactor, k.maxRate/k.capacity)
-	light := []rate{{request: k.main, perSecond: min(0.3*k.capacity, 100)}}
+	light := []rate{{request: k.main, perSecond: min(lightShare*k.capacity, 100)}}
 	share := fmt.Sprintf("request.%s.ok.rate >= ", k.main)
 	within := max(2*timeout, 4*time.Second)
 	return &draft{step: stepSurge, request: k.main, phases: append(calm(light, lasting(2*time.Second, enoughSamples, light[0].perSecond)),
@@ -72,7 +75,7 @@ func (k *knowledge) surge() *draft {
 func (k *knowledge) leaks() *draft {
 	served, full := fmt.Sprintf("request.%s.ok.rate >= ", k.main), lasting(max(3*time.Second, 10*k.usual[k.main]), enoughSamples, k.capacity)
 	return &draft{step: leaks, request: k.main, phases: []phase{
-		warm(k.times(0.3)),
+		warm(k.times(lightShare)),
 		{name: "before", rates: k.times(1), duration: full, drain: true, checks: []check{
 			{text: served + perSecond(0.7*k.capacity), saved: served + "0.7x capacity", role: premise, means: "it was short of its capacity before any caller hung up"},
 		}},
@@ -108,7 +111,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 		pace, busy.duration = leastOverload*k.capacity, 600*time.Millisecond
 	}
 	busy.rates = []rate{{request: k.main, perSecond: min(pace, k.maxRate)}}
-	light := []rate{{request: k.main, perSecond: min(k.gentle(), pace)}}
+	light := []rate{{request: k.main, perSecond: min(k.alone(k.main), pace)}}
 	d.phases = append(calm(light, lasting(500*time.Millisecond, 3, light[0].perSecond)), busy, phase{
 		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, fault: busy.fault, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
 		checks: []check{{text: fmt.Sprintf("drains: {service: %q, within: %s}", k.service, span(within))}},

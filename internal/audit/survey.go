@@ -22,6 +22,7 @@ const (
 
 const (
 	gentlest      = 20.0 // requests a second, at most, where the load is not the point
+	lightShare    = 0.3  // of capacity
 	surveySamples = 10
 )
 
@@ -46,17 +47,34 @@ func (k *knowledge) each(perSecond float64) (rates []rate) {
 	return rates
 }
 
-// gentle is a rate for every request at once that leaves a single worker half idle.
-func (k *knowledge) gentle() float64 {
-	var sum time.Duration
-	for _, d := range k.usual {
-		sum += d
+// alone is a rate for one request that leaves its workers half idle. Only those of the main request
+// were measured, so any other is taken to have one.
+func (k *knowledge) alone(name string) float64 {
+	pace := 0.5 / k.usual[name].Seconds()
+	if name == k.main {
+		pace = max(pace, lightShare*k.served())
 	}
 	if k.capacity > 0 { // a limit on rate may be lower
-		sum = max(sum, seconds(1/k.capacity))
+		pace = min(pace, 0.5*k.capacity)
 	}
-	return min(gentlest, 0.5/sum.Seconds())
+	return min(pace, gentlest)
 }
+
+// gentle is a request's rate beside all the others, with which it may share its workers.
+func (k *knowledge) gentle(name string) float64 {
+	var busy, all float64
+	for _, other := range k.requests {
+		busy, all = busy+k.alone(other)*k.usual[other].Seconds(), all+k.alone(other)
+	}
+	scale := min(0.5*max(k.served()*k.usual[k.main].Seconds(), 1)/busy, 1)
+	if k.capacity > 0 {
+		scale = min(scale, 0.8*k.capacity/all)
+	}
+	return scale * k.alone(name)
+}
+
+// served is the most that the service was seen to serve of the main request, or 0.
+func (k *knowledge) served() float64 { return cmp.Or(k.capacity, k.keptUp) }
 
 // first sends each request twice, since the very first may find the service still starting.
 func (k *knowledge) first() *draft {
@@ -101,7 +119,7 @@ func (k *knowledge) survey() *draft {
 		{name: "quiet", duration: time.Second},
 	}}
 	for i, name := range k.requests {
-		pace := min(gentlest, 0.5/k.usual[name].Seconds())
+		pace := k.alone(name)
 		d.phases = append(d.phases, phase{name: fmt.Sprint("alone-", i+1), rates: []rate{{request: name, perSecond: pace}}, duration: seconds(surveySamples / pace), drain: true})
 	}
 	return d
