@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// A service that we cannot restart has this long to get over the question before.
+	// What we cannot restart has this long to get over the question before.
 	longestRest = time.Minute
 	// For the estimate of the time left: a restart and a drain.
 	betweenPlans = 2 * time.Second
@@ -111,15 +111,22 @@ func (a *auditor) explain(ctx context.Context, err error) string {
 	return line
 }
 
-// awaitRest keeps one question's harm from the next, where the service cannot be restarted.
+// awaitRest keeps one question's harm from the next. A restart clears the service, but not the backlog
+// that it has passed on to a dependency.
 func (a *auditor) awaitRest(ctx context.Context) error {
-	for deadline := time.Now().Add(longestRest); a.service == ""; {
+	for deadline := time.Now().Add(longestRest); a.service == "" || a.backlog; {
 		runs, err := a.perform(ctx, a.first(), nil)
-		if err != nil || a.rested(runs[0]) {
+		if err != nil {
 			return err
 		}
-		if a.unrested = a.unrested || time.Now().After(deadline); a.unrested {
+		if a.backlog = !a.rested(runs[0]); !a.backlog {
+			break
+		}
+		switch a.unrested = a.unrested || time.Now().After(deadline); {
+		case a.unrested && a.service == "":
 			return errors.New("the service had not got over the load before this question: give --run, so that it is restarted")
+		case a.unrested:
+			return errors.New("the service was restarted, but something behind it had not got over the load before this question")
 		}
 	}
 	return nil
@@ -139,6 +146,7 @@ func (a *auditor) perform(ctx context.Context, d *draft, asked []string) (runs [
 	options.Finished = func(run *history.Run) {
 		run.Audit = &history.Audit{Step: d.step, Dependency: d.dependency}
 		runs = append(runs, run)
+		a.backlog = a.backlog || d.step == stepSurge || d.step == stepClimb
 	}
 	err = runner.Run(ctx, p, p.Variants, options)
 	return runs, cmp.Or(err, ctx.Err())

@@ -35,6 +35,7 @@ type auditor struct {
 	subject  *Subject
 	sequence attack.Sequence
 	record   *history.Audit
+	backlog  bool // an overload may have left one
 	unrested bool
 }
 

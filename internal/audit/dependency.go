@@ -104,6 +104,11 @@ func startedIn(keys *yaml.Node) *yaml.Node { return get(get(keys, "services"), s
 // wire puts a proxy in front of each dependency that came from a variable. It is the first to touch the network.
 func (s *Subject) wire(ctx context.Context) {
 	for _, d := range s.dependencies {
+		if d.variable == "" && !d.http {
+			// A plan's tcp proxy stays one. If the plan starts the server too, that cannot be greeted yet.
+			_ = d.identify(ctx)
+			d.http = false
+		}
 		if d.variable == "" || d.skipped != "" {
 			continue
 		}

@@ -91,9 +91,6 @@ func answer(q history.Question, all []*history.Run) Finding {
 	if at := rank(q.Name); f.Verdict == assert.Fail && at >= 0 {
 		f.Harm, f.Advice = questions[at].harm, questions[at].cure
 	}
-	if f.Verdict == assert.Pass && shown[q.Name] != "" {
-		f.Message = shown[q.Name] + ": " + f.Message
-	}
 	return f
 }
 
@@ -128,7 +125,9 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 			if result.Verdict == assert.Fail && c.Means != "" {
 				result.Message, result.Advice = c.Means+": "+result.Message, ""
 			}
-			result.Message, _, _ = strings.Cut(result.Message, "; that holds at this load") // advice for a plan, which leaks has taken
+			if c.Role == "" {
+				result.Message = reword(q.Name, result)
+			}
 			if variant := runs[i].Variant; variant != "" && result.Verdict != assert.Pass {
 				result.Message += " (" + strings.ReplaceAll(variant, "_", " ") + ")"
 			}

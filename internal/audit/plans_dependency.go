@@ -3,6 +3,7 @@ package audit
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,6 +16,8 @@ const (
 	// This many attempts need a wait between them, and one under leastWait is none.
 	hastyAttempts = 3
 	leastWait     = 8 * time.Millisecond
+	// A service that waits for a core was seen to take 9ms and more over attempts with no wait.
+	leastBusyWait = 25 * time.Millisecond
 	// An answer quicker than this waited for no timeout.
 	leastTimeout = 20 * time.Millisecond
 
@@ -136,6 +139,8 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		switch {
 		case before != nil && before.Calls > 0 && t != nil && t.Calls >= hastyAttempts:
 			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as one request's attempts"
+		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
+			return nil, "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
 			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1] {
 				return nil, "it went on calling after it had answered, and was not seen to stop"
@@ -145,6 +150,18 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		return nil, ""
 	}
 	return plan
+}
+
+// leastSpacing is the least mean time between the attempts of any lone request.
+func leastSpacing(run *history.Run, proxy string) time.Duration {
+	least := time.Duration(math.MaxInt64)
+	for _, p := range run.Phases {
+		if t := p.Traffic[proxy]; p.Scheduled() == 1 && t != nil && len(t.Earliest) >= hastyAttempts {
+			gaps := len(t.Earliest) - 1
+			least = min(least, (t.Earliest[gaps]-t.Earliest[0])/time.Duration(gaps))
+		}
+	}
+	return least
 }
 
 // bystanders are the requests that never call a dependency.

@@ -51,6 +51,7 @@ func calm(rates []rate, duration time.Duration) []phase {
 
 // surge asks four questions of one overload.
 func (k *knowledge) surge() *draft {
+	const starved = "under overload it served less than 80% of its capacity"
 	timeout, factor := k.timeouts[k.main], min(overloadFactor, k.maxRate/k.capacity)
 	light := []rate{{request: k.main, perSecond: min(lightShare*k.capacity, 100)}}
 	share := fmt.Sprintf("request.%s.ok.rate >= ", k.main)
@@ -62,7 +63,9 @@ func (k *knowledge) surge() *draft {
 		}},
 		phase{name: "sustained", rates: k.times(factor), duration: lasting(3*time.Second, enoughSamples, k.capacity), checks: []check{
 			{question: goodput, text: share + perSecond(leastGoodput*k.capacity), saved: fmt.Sprint(share, leastGoodput, "x capacity"),
-				means: "under overload it served less than 80% of its capacity"},
+				means: starved},
+			// A rate counts answers to earlier requests too, which a pause of ours may have saved from their timeout.
+			{question: goodput, text: fmt.Sprintf("request.%s.ok.share >= %.3g%%", k.main, 100*leastGoodput/factor), means: starved},
 		}},
 		phase{name: "after", rates: light, duration: within + lasting(2*time.Second, enoughSamples, light[0].perSecond), checks: []check{
 			{question: recovery, text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},

@@ -46,14 +46,6 @@ var questions = []question{
 	{fastRejections, false, "Callers wait, only to be turned away, when they could try elsewhere.", "Answer 503 on arrival when there is no room."},
 }
 
-// shown says what a pass means, where a threshold decides and gives only a figure.
-var shown = map[string]string{
-	goodput:   "under overload it served 80% of its capacity or more",
-	leaks:     "its capacity came back after callers hung up",
-	retries:   "its attempts were few, and not hasty",
-	isolation: "requests that never call it stayed ok while it was slow or hung",
-}
-
 func rank(name string) int {
 	return slices.IndexFunc(questions, func(q question) bool { return q.name == name })
 }
