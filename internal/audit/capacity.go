@@ -22,6 +22,9 @@ func (a *auditor) measure(ctx context.Context) {
 	a.Progress.Printf("measuring the capacity for %s, at up to %s (--max-rate)", a.main, units.Rate(a.maxRate))
 	result, err := a.probe(ctx)
 	a.capacity, a.keptUp = result.Capacity, result.KeptUpWith
+	if result.ServiceMS > 0 { // the survey may have met a busy moment
+		a.usual[a.main] = min(a.usual[a.main], seconds(result.ServiceMS/1000))
+	}
 	if err == nil && a.capacity > 0 && result.CapacityRange != nil && result.CapacityRange[1] > a.capacity*looseCapacity {
 		var runs []*history.Run
 		if err = a.awaitRest(ctx); err == nil {

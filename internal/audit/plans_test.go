@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/plan"
 )
@@ -102,6 +104,57 @@ func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
 		if overloads := slices.Contains([]string{bounded, fastRejections, goodput, recovery, leaks}, q.Name); overloads != (q.Doubt == "too fast") {
 			t.Errorf("%s: %q", q.Name, q.Doubt)
 		}
+	}
+}
+
+func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	length := func() time.Duration { return a.survival(a.subject.dependencies[0], 4*time.Second).length() }
+	before := length()
+	a.requests, a.usual["export"] = append(a.requests, "export"), time.Second
+	if after := length(); after > before+2*time.Second || a.gentle("export") > 0.5 {
+		t.Errorf("%s, and %s beside a slow route at %v/s", before, after, a.gentle("export"))
+	}
+}
+
+func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	d := a.retries(a.subject.dependencies[0], true)
+	for _, c := range []struct {
+		stalled, gap time.Duration
+		doubted      bool
+	}{{0, 10 * time.Millisecond, false}, {time.Second, 10 * time.Millisecond, true}, {time.Second, 50 * time.Millisecond, false}} {
+		run := &history.Run{Stalled: c.stalled}
+		for _, p := range d.phases {
+			recorded := &history.Phase{End: 10 * time.Second}
+			if strings.HasPrefix(p.name, "failing") {
+				recorded.Tallies = []*history.Tally{{Count: 1}}
+				recorded.Traffic = map[string]*history.Traffic{"STOCK_URL": {Calls: 3, Earliest: []time.Duration{0, c.gap, 2 * c.gap}}}
+			}
+			run.Phases = append(run.Phases, recorded)
+		}
+		if _, doubt := d.review([]*history.Run{run}, Finding{Verdict: assert.Pass}); (doubt != "") != c.doubted {
+			t.Errorf("%+v: %q", c, doubt)
+		}
+	}
+}
+
+func TestRedisIsKnownBehindAPlansProxy(t *testing.T) {
+	redis, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer redis.Close()
+	go func() {
+		if conn, err := redis.Accept(); err == nil {
+			_, _ = conn.Write([]byte("-ERR unknown command\r\n"))
+			_, _ = io.Copy(io.Discard, conn)
+			conn.Close()
+		}
+	}()
+	d := &dependency{name: "cache", upstream: redis.Addr().String()}
+	if (&Subject{dependencies: []*dependency{d}}).wire(t.Context()); !d.shared || d.http {
+		t.Errorf("%+v", d)
 	}
 }
 

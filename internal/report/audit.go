@@ -179,6 +179,15 @@ func (r *Report) auditPage(p *page, anchors map[*figures.Run]string) {
 		return uint(slices.IndexFunc(rows, func(row auditRow) bool { return row.Plan == s.Runs[0].Plan }))
 	}
 	slices.SortStableFunc(p.Sections, func(a, b section) int { return cmp.Compare(place(a), place(b)) })
+	for i, s := range p.Sections {
+		var answered []string
+		for _, row := range rows {
+			if row.Plan == s.Runs[0].Plan {
+				answered = append(answered, row.Heading)
+			}
+		}
+		p.Sections[i].Title = cmp.Or(strings.Join(answered, ", "), s.Title)
+	}
 	p.Title, p.Reasons, p.Passed = strings.TrimSpace("audit "+r.audit.Target), nil, nil
 	p.Audit = &auditView{rows, r.audit.facts(), r.audit.grid()}
 }

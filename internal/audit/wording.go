@@ -1,0 +1,43 @@
+package audit
+
+import (
+	"strings"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/internal/units"
+)
+
+// reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
+func reword(question string, r assert.Result) string {
+	value, waited := r.Evidence["value"], units.Duration(seconds(r.Evidence["longest_ms"]/1000))
+	if r.Verdict == assert.Fail && r.Evidence["longest_ms"] > 0 {
+		switch question {
+		case responseTimeout:
+			return "it waited " + waited + " or more on a hung call"
+		case connectTimeout:
+			return "it waited " + waited + " or more to connect"
+		}
+	}
+	if r.Verdict != assert.Pass {
+		return r.Message
+	}
+	switch question {
+	case responseTimeout:
+		return "it gave up on a hung call after " + waited
+	case connectTimeout:
+		return "with no answer to its connects, it replied after " + waited
+	case retries:
+		return "with every call failing, one request made " + units.Number(value)
+	case isolation:
+		return "requests that never call it stayed ok while it was slow or hung"
+	case goodput:
+		return "under overload it served " + units.Rate(value) + ", which is 80% of its capacity or more"
+	case leaks:
+		return "after callers hung up, it still served " + units.Rate(value)
+	case survival:
+		return "it stayed up, and worked again once the dependency was back"
+	}
+	// The rest is advice to check the capacity, which leaks does.
+	message, _, _ := strings.Cut(r.Message, "; that holds at this load")
+	return message
+}
