@@ -1,14 +1,16 @@
 package e2e
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -16,7 +18,17 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/overload/overload/internal/audit"
+	"github.com/overload/overload/plans"
 )
+
+func freeAddress(t *testing.T) string {
+	t.Helper()
+	address, err := plans.FreeAddress()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return address
+}
 
 // inDir runs the binary in a folder, and gives all that it printed.
 func inDir(t *testing.T, dir string, code int, args ...string) string {
@@ -36,12 +48,7 @@ func TestAuditFromURLs(t *testing.T) {
 	stock, unused := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), httptest.NewServer(http.NotFoundHandler())
 	defer stock.Close()
 	defer unused.Close()
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	address := free.Addr().String()
-	free.Close()
+	address := freeAddress(t)
 	env := fmt.Sprintf("# the shop\r\nexport STOCK_URL=\"%s/?key=hunter2\"\r\nMAIL_URL=%s\r\nSELF=http://%s\r\n", stock.URL, unused.URL, address)
 	if err := os.WriteFile(filepath.Join(dir, ".env"), []byte(env), 0o600); err != nil {
 		t.Fatal(err)
@@ -93,17 +100,81 @@ func TestAuditDemo(t *testing.T) {
 func TestAuditStopsBeforeAnyLoad(t *testing.T) {
 	t.Parallel()
 	var requests atomic.Int64
-	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	locked := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)
-		w.WriteHeader(http.StatusUnauthorized)
+		status, _ := strconv.Atoi(r.URL.Path[1:])
+		w.WriteHeader(status)
 	}))
 	defer locked.Close()
 	dir := t.TempDir()
-	if screen := inDir(t, dir, 4, "audit", locked.URL); !strings.Contains(screen, "401") || !strings.Contains(screen, "To log in") || requests.Load() > 2 {
-		t.Errorf("%d requests:\n%s", requests.Load(), screen)
+	for _, status := range []string{"401", "404"} {
+		screen := inDir(t, dir, 4, "audit", locked.URL+"/"+status)
+		if sent := requests.Swap(0); !strings.Contains(screen, "answered "+status) || !strings.Contains(screen, "Authorization: Bearer") || sent > 2 {
+			t.Errorf("%d requests:\n%s", sent, screen)
+		}
 	}
-	locked.Close()
-	if screen := inDir(t, dir, 4, "audit", locked.URL, "--run", "${overload} lab --wrokers 2"); !strings.Contains(screen, "wrokers") {
+	if screen := inDir(t, dir, 4, "audit", "http://"+freeAddress(t), "--run", "${overload} lab --wrokers 2"); !strings.Contains(screen, "wrokers") {
 		t.Errorf("the service's last output is missing:\n%s", screen)
 	}
+}
+
+// auditOfLab gives the arguments that audit a lab with a dependency. In its flags, $STOCK_URL is
+// what the audit sets, and $DIRECT goes round the proxy.
+func auditOfLab(t *testing.T, flags string, more ...string) []string {
+	t.Helper()
+	stock := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(stock.Close)
+	address := freeAddress(t)
+	start := `sh -c 'exec "$0" lab --listen ` + address + " " + strings.ReplaceAll(flags, "$DIRECT", stock.URL) + `' ${overload}`
+	return append([]string{"audit", "http://" + address + "/call", "--run", start, "--dependency", "STOCK_URL=" + stock.URL, "--timeout", "1s", "--json", "a.json"}, more...)
+}
+
+// mustFind holds each finding in a.json against the start of "question verdict: message".
+func mustFind(t *testing.T, dir string, want ...string) {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(dir, "a.json"))
+	var result audit.Result
+	if err != nil || json.Unmarshal(content, &result) != nil || len(result.Findings) != len(want) {
+		t.Fatalf("%v, want %d findings:\n%s", err, len(want), content)
+	}
+	for i, f := range result.Findings {
+		if got := fmt.Sprintf("%s %s: %s", f.Question, f.Verdict, f.Message); !strings.HasPrefix(got, want[i]) {
+			t.Errorf("%s, want %s", got, want[i])
+		}
+	}
+}
+
+func TestAuditOfAServiceThatGoesRoundTheProxy(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	inDir(t, dir, 3, auditOfLab(t, "--dependency $DIRECT", "--only", "retries")...)
+	mustFind(t, dir, "retries inconclusive: the service seems to go round our proxy")
+}
+
+func TestAuditOfAServiceTooFastToOverload(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	args := auditOfLab(t, "--workers 64 --dependency $STOCK_URL --attempts 6", "--only", "bounded,retries", "--max-rate", "40/s")
+	if screen := inDir(t, dir, 1, args...); !strings.Contains(strings.Join(strings.Fields(screen), " "), "too fast to overload") {
+		t.Errorf("no reason:\n%s", screen)
+	}
+	mustFind(t, dir, "retries fail", "bounded inconclusive")
+}
+
+func TestAnInterruptedAuditReportsWhatItFound(t *testing.T) {
+	t.Parallel()
+	cmd := command(t, auditOfLab(t, "--dependency $STOCK_URL --attempts 6", "--only", "retries,survival")...)
+	progress, err := cmd.StderrPipe()
+	if err = cmp.Or(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if strings.HasPrefix(lines.Text(), "(2/2) survival") {
+			_ = cmd.Process.Signal(os.Interrupt) // the exit code tells
+		}
+	}
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("exit code %d", cmd.ProcessState.ExitCode())
+	}
+	mustFind(t, cmd.Dir, "retries fail", "survival inconclusive: the audit was interrupted")
 }
