@@ -42,7 +42,7 @@ var questions = []question{
 	{goodput, false, "It serves fewer just when more are asking.", "Turn the excess away before any work is spent on it."},
 	{connectTimeout, true, "When the dependency's host vanishes, requests hang in connect.", "Give connecting, and the wait for a pooled connection, a timeout."},
 	{retries, true, "A failing dependency gets several times its usual load.", "Make three attempts at most, with a growing, random wait."},
-	{gracefulStop, false, "Every deploy fails the requests in flight.", "On SIGTERM stop listening, finish what is in flight, then exit."},
+	{gracefulStop, false, "Every deploy fails the requests in flight.", "On SIGTERM stop listening, finish what is in flight, close kept-alive connections, and exit."},
 	{fastRejections, false, "Callers wait, only to be turned away, when they could try elsewhere.", "Answer 503 on arrival when there is no room."},
 }
 
