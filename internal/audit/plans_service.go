@@ -21,6 +21,7 @@ const (
 	enoughRejected = 150 // for a p99
 	// Kubernetes kills a pod this long after SIGTERM, and breakers commonly stay open for as long.
 	longestGrace = 30 * time.Second
+	longerGrace  = 4 // times the last: a run goes on to its end, even once the service has exited
 	// A request that takes this long is seen to be served after a signal.
 	slowEnough = 200 * time.Millisecond
 	fewWorkers = 4
@@ -123,7 +124,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 		lost, counted := found.Evidence["lost"]
 		switch {
 		case found.Verdict == assert.Fail && counted && lost == 0 && within < longestGrace:
-			return k.gracefulStop(slowed, longestGrace), "" // it is only slow to exit
+			return k.gracefulStop(slowed, min(longerGrace*within, longestGrace)), "" // it is only slow to exit
 		case found.Verdict == assert.Inconclusive && d.dependency != "":
 			return k.gracefulStop(nil, within), ""
 		}
