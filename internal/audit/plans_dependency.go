@@ -137,8 +137,8 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
 		switch {
-		case before != nil && before.Calls > 0 && t != nil && t.Calls >= hastyAttempts:
-			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as one request's attempts"
+		case before != nil && before.Calls > 0:
+			return k.retriesOfMany(d, fault), ""
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
 			return nil, "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
@@ -146,6 +146,24 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 				return nil, "it went on calling after it had answered, and was not seen to stop"
 			}
 			return k.retries(d, true), ""
+		}
+		return nil, ""
+	}
+	return plan
+}
+
+// retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
+// can show that its attempts are few, but never that they are many.
+func (k *knowledge) retriesOfMany(d *dependency, fault string) *draft {
+	plan, calls := k.about(retries, d), "proxy."+d.name+".calls"
+	rates := plan.phases[0].rates
+	plan.phases = append(plan.phases, phase{name: "failing", rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
+		check{text: fmt.Sprint(calls, " <= ", (hastyAttempts-1)*d.fanOut, "x all.count")},
+		check{text: calls + " >= 1", role: proviso, means: "the requests made no call that could fail"},
+		check{text: "timeout.count == 0", role: proviso, means: "requests timed out, so their attempts were not seen to end"}))
+	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
+		if found.Verdict == assert.Fail {
+			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as attempts"
 		}
 		return nil, ""
 	}

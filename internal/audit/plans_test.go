@@ -139,6 +139,23 @@ func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
 	}
 }
 
+func TestCallsInTheBackgroundAreNeverHeldAgainstRetries(t *testing.T) {
+	a := informed(shop(t, "redis", "5s"), 100)
+	d, run := a.retries(a.subject.dependencies[0], false), new(history.Run)
+	for range d.phases {
+		run.Phases = append(run.Phases, &history.Phase{Traffic: map[string]*history.Traffic{"STOCK_URL": {Calls: 7}}})
+	}
+	many, _ := d.review([]*history.Run{run}, Finding{Verdict: assert.Fail})
+	if _, err := a.subject.planFor(many, []string{retries}); err != nil {
+		t.Fatal(err)
+	}
+	for verdict, doubted := range map[assert.Verdict]bool{assert.Pass: false, assert.Fail: true} {
+		if _, doubt := many.review(nil, Finding{Verdict: verdict}); (doubt != "") != doubted {
+			t.Errorf("%s: %q", verdict, doubt)
+		}
+	}
+}
+
 func TestRedisIsKnownBehindAPlansProxy(t *testing.T) {
 	redis, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

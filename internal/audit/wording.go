@@ -8,7 +8,7 @@ import (
 )
 
 // reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
-func reword(question string, r assert.Result) string {
+func reword(question string, r assert.Result, requests int64) string {
 	value, waited := r.Evidence["value"], units.Duration(seconds(r.Evidence["longest_ms"]/1000))
 	if r.Verdict == assert.Fail && r.Evidence["longest_ms"] > 0 {
 		switch question {
@@ -27,6 +27,9 @@ func reword(question string, r assert.Result) string {
 	case connectTimeout:
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
+		if requests > 1 {
+			return "with every call failing, " + units.Count(requests) + " requests made " + units.Number(value)
+		}
 		return "with every call failing, one request made " + units.Number(value)
 	case isolation:
 		return "requests that never call it stayed ok while it was slow or hung"
