@@ -3,6 +3,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -15,7 +16,10 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-const looseCapacity = 1.2 // a probe whose range goes this far over its figure has not found the peak
+const (
+	looseCapacity = 1.2 // a probe whose range goes this far over its figure has not found the peak
+	luckyPeak     = 1.5 // standard deviations that the best of a climb's steps may owe to chance
+)
 
 // measure finds the capacity for the main request, or why it is unknown.
 func (a *auditor) measure(ctx context.Context) {
@@ -25,13 +29,13 @@ func (a *auditor) measure(ctx context.Context) {
 	if result.ServiceMS > 0 { // the survey may have met a busy moment
 		a.usual[a.main] = min(a.usual[a.main], seconds(result.ServiceMS/1000))
 	}
-	if err == nil && a.capacity > 0 && result.CapacityRange != nil && result.CapacityRange[1] > a.capacity*looseCapacity {
+	if err == nil && a.capacity > 0 && leastOverload*a.capacity <= a.maxRate && (loose(result) || a.isOpen(goodput)) {
 		var runs []*history.Run
 		if err = a.awaitRest(ctx); err == nil {
 			runs, err = a.perform(ctx, a.climb(), nil)
 		}
 		if err == nil {
-			a.Runs, a.capacity = append(a.Runs, runs...), min(max(a.capacity, peak(runs[0])), result.CapacityRange[1])
+			a.Runs, a.capacity = append(a.Runs, runs...), climbed(result, runs[0])
 		}
 	}
 	switch {
@@ -82,12 +86,29 @@ func (k *knowledge) climb() *draft {
 	return d
 }
 
-// peak is the highest goodput of any step of a climb.
-func peak(run *history.Run) (most float64) {
+func loose(result probe.Result) bool {
+	return result.CapacityRange != nil && result.CapacityRange[1] > result.Capacity*looseCapacity
+}
+
+// climbed is the capacity that a probe and a climb show together.
+func climbed(result probe.Result, climb *history.Run) float64 {
+	capacity := result.Capacity
+	if loose(result) {
+		capacity = max(capacity, min(peak(climb, 0), result.CapacityRange[1]))
+	}
+	if result.Limit == probe.LimitRate { // its burst passes for a peak
+		return capacity
+	}
+	return max(capacity, peak(climb, luckyPeak))
+}
+
+// peak is the highest goodput of any step of a climb, less some standard deviations of its count.
+func peak(run *history.Run, deviations float64) (most float64) {
 	for _, p := range run.Phases {
 		if p.Began() && p.Duration > 0 {
 			load := queueing.Window{To: min(int(p.Duration/p.Width), p.Buckets())}
-			most = max(most, load.Done(p.Tally("", history.OK))/p.Duration.Seconds())
+			done := load.Done(p.Tally("", history.OK))
+			most = max(most, (done-deviations*math.Sqrt(done))/p.Duration.Seconds())
 		}
 	}
 	return most

@@ -65,7 +65,7 @@ func facts(runs []*history.Run, r Result) []Fact {
 	all := []Fact{}
 	for _, run := range runs {
 		if run.Audit.Step == stepClimb && len(all) > 0 {
-			all = append(all, Fact{all[0].About, "peak goodput", units.Rate(peak(run))})
+			all = append(all, Fact{all[0].About, "peak goodput", units.Rate(peak(run, 0))})
 		}
 		if !run.Probe || len(run.Requests) == 0 {
 			continue

@@ -13,6 +13,7 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/plan"
+	"github.com/overload/overload/internal/probe"
 )
 
 // shop is a subject with a password in its env file, a token in a header, and a dependency that listens.
@@ -153,6 +154,37 @@ func TestCallsInTheBackgroundAreNeverHeldAgainstRetries(t *testing.T) {
 		if _, doubt := many.review(nil, Finding{Verdict: verdict}); (doubt != "") != doubted {
 			t.Errorf("%s: %q", verdict, doubt)
 		}
+	}
+}
+
+func TestAClimbCorrectsACapacityThatWasMeasuredInCollapse(t *testing.T) {
+	climb := &history.Run{Phases: []*history.Phase{{
+		Duration: time.Second, End: time.Second, Width: time.Second,
+		Tallies: []*history.Tally{{Outcome: history.OK, Count: 100, Buckets: []history.Bucket{{Count: 100, Done: 100}}}},
+	}}}
+	for _, c := range []struct {
+		result probe.Result
+		want   float64
+	}{
+		{probe.Result{Capacity: 50}, 85},
+		{probe.Result{Capacity: 90}, 90}, // the rest may be luck
+		{probe.Result{Capacity: 50, CapacityRange: &probe.Range{50, 200}}, 100},
+		{probe.Result{Capacity: 50, Limit: probe.LimitRate}, 50},
+	} {
+		if got := climbed(c.result, climb); got != c.want {
+			t.Errorf("%+v: %v, want %v", c.result, got, c.want)
+		}
+	}
+}
+
+func TestAPoolThatClosesAnIdleConnectionMakesNoCall(t *testing.T) {
+	run := &history.Run{Requests: []string{"orders", "healthz"}}
+	for _, sent := range []int64{200, 0, 200, 5} {
+		run.Phases = append(run.Phases, &history.Phase{End: time.Second, Tallies: []*history.Tally{{Count: 10}}, Traffic: map[string]*history.Traffic{"db": {Bytes: sent}}})
+	}
+	d := &dependency{name: "db"}
+	if d.readSurvey(run); !slices.Equal(d.callers, []string{"orders"}) {
+		t.Errorf("called by %v", d.callers)
 	}
 }
 

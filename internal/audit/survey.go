@@ -24,6 +24,7 @@ const (
 	gentlest      = 20.0 // requests a second, at most, where the load is not the point
 	lightShare    = 0.3  // of capacity
 	surveySamples = 10
+	farewellBytes = 15 // what a pool sends as it closes a few idle connections, which is no call
 )
 
 // knowledge is what the audit has learnt of the service, and writes its plans from.
@@ -78,25 +79,32 @@ func (k *knowledge) served() float64 { return cmp.Or(k.capacity, k.keptUp) }
 
 // first sends each request twice, since the very first may find the service still starting.
 func (k *knowledge) first() *draft {
-	return &draft{step: stepFirst, phases: []phase{{name: "first", rates: k.each(2), duration: time.Second}}}
+	once := phase{name: "first", rates: k.each(2), duration: 500 * time.Millisecond, drain: true}
+	again := once
+	again.name = "again"
+	return &draft{step: stepFirst, phases: []phase{once, again}}
 }
 
 // readFirst stops the audit at a request that does not work.
 func (k *knowledge) readFirst(run *history.Run, urls []string) error {
+	again := run.Phases[1]
 	for i, name := range k.requests {
-		ok := run.Phases[0].Tally(name, history.OK)
-		if ok.Count > 0 {
-			k.usual[name] = ok.Latency.Percentile(0)
+		for _, p := range run.Phases {
+			if ok := p.Tally(name, history.OK); ok.Count > 0 {
+				k.usual[name] = min(ok.Latency.Max(), cmp.Or(k.usual[name], ok.Latency.Max()))
+			}
+		}
+		if _, answered := k.usual[name]; answered {
 			continue
 		}
-		all := run.Phases[0].Tally(name)
+		all := again.Tally(name)
 		cause, advice := queueing.Commonest(all), "Mend that first. If it is the right answer, list it with --expect."
 		switch {
 		case slices.Contains([]string{"401", "403", "UNAUTHENTICATED", "PERMISSION_DENIED"}, cause):
 			advice = "To log in, add -H 'Authorization: Bearer TOKEN' or -b 'COOKIE', or audit a plan that has a login under setup."
 		case cause == "404":
 			advice = "Check the path. If it shows only after a login, add -H 'Authorization: Bearer TOKEN', or audit a plan with a login under setup."
-		case run.Phases[0].Tally(name, history.Timeout).Count > 0:
+		case again.Tally(name, history.Timeout).Count > 0:
 			cause, advice = "nothing in "+units.Duration(k.timeouts[name]), "Check the URL, or raise --timeout."
 		}
 		return fmt.Errorf("%s answered %s when idle, so no load was sent. %s", urls[i], cmp.Or(cause, "with a fallback"), advice)
@@ -107,8 +115,8 @@ func (k *knowledge) readFirst(run *history.Run, urls []string) error {
 // rested reports that a run of the first plan went as it did at first.
 func (k *knowledge) rested(run *history.Run) bool {
 	return !slices.ContainsFunc(k.requests, func(name string) bool {
-		ok := run.Phases[0].Tally(name, history.OK)
-		return ok.Count < run.Phases[0].Tally(name).Count || ok.Net.Percentile(0) > queueing.DownFactor*k.usual[name]+queueing.DownMargin
+		ok := run.Phases[1].Tally(name, history.OK)
+		return ok.Count == 0 || ok.Net.Percentile(0) > queueing.DownFactor*k.usual[name]+queueing.DownMargin
 	})
 }
 
@@ -145,7 +153,7 @@ func (d *dependency) use(p *history.Phase) float64 {
 	if d.http {
 		return float64(t.Calls)
 	}
-	return float64(t.Bytes)
+	return max(float64(t.Bytes)-farewellBytes, 0)
 }
 
 // readSurvey finds the requests that call the dependency, and reports whether anything did.
