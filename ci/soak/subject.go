@@ -10,7 +10,7 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-// What the end may have beyond the start. The collector and the calls in flight move both from one minute to the next.
+// What the end may have beyond the start. The collector moves the memory from one minute to the next, and a sample may catch a few calls.
 const (
 	mostGrowth       = 1.25
 	spareDescriptors = 10
@@ -40,18 +40,19 @@ func (s *subject) sample() error {
 	return nil
 }
 
-// in gives the medians of a minute, counted from 1.
+// in gives the median memory of a minute, counted from 1, and its fewest descriptors.
+// Their number follows the calls in flight, but a leak would raise its floor.
 func (s *subject) in(minute int) footprint {
-	median := func(all []int64) int64 { return slices.Sorted(slices.Values(all[(minute-1)*60 : minute*60]))[30] }
-	return footprint{median(s.memory), median(s.descriptors)}
+	sorted := func(all []int64) []int64 { return slices.Sorted(slices.Values(all[(minute-1)*60 : minute*60])) }
+	return footprint{sorted(s.memory)[30], sorted(s.descriptors)[0]}
 }
 
 func (s *subject) judge() error {
 	early, late := s.in(2), s.in(len(s.memory)/60)
 	growth := float64(late.memory) / float64(early.memory)
 	fmt.Printf("%s: %s after one minute, and %s at the end: %.2fx the memory\n", s.name, early, late, growth)
-	if growth > mostGrowth || float64(late.descriptors) > mostGrowth*float64(early.descriptors)+spareDescriptors {
-		return fmt.Errorf("%s grew by more than %vx", s.name, mostGrowth)
+	if growth > mostGrowth || late.descriptors > early.descriptors+spareDescriptors {
+		return fmt.Errorf("%s grew by more than %vx its memory or %d descriptors", s.name, mostGrowth, spareDescriptors)
 	}
 	return nil
 }

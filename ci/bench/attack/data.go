@@ -48,8 +48,8 @@ phases:
 		return trial{}, err
 	}
 	t, err := b.trial(rate, duration, "run", path)
-	if err == nil && t.ok == 0 {
-		err = fmt.Errorf("no request succeeded\n%s", t.Output)
+	if err == nil && t.ok < t.phase.Scheduled()*9/10 { // the cost of the rest would be put on these
+		err = fmt.Errorf("only %d requests succeeded\n%s", t.ok, t.Output)
 	}
 	return t, err
 }

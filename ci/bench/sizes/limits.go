@@ -29,11 +29,11 @@ func (b *rig) limits() error {
 		what, limit string
 		args        func() []string
 	}{
-		{"1,001 phases", "1,000", func() []string { return b.sendPlan(1001, 1, 5) }},
-		{"1,001 named requests", "1,000", func() []string { return b.sendPlan(1, 1001, 5) }},
-		{"a plan of 2MB", "1MiB", func() []string { return plan(lines{each: "# comment %09d\n", n: 100_000}) }},
-		{"aliases that come to a billion values", "200,000", func() []string { return plan(nestedAliases(9)) }},
-		{"a run of 8,761h", "8,760h", func() []string { return []string{"attack", b.url, "--rate", "1/s", "--duration", "8761h"} }},
+		{"1,001 phases", "1000", func() []string { return b.sendPlan(1001, 1, 5) }},
+		{"1,001 named requests", "1000", func() []string { return b.sendPlan(1, 1001, 5) }},
+		{"a plan of 2MB", "1 MiB", func() []string { return plan(lines{each: "# comment %09d\n", n: 100_000}) }},
+		{"aliases that come to a billion values", "200000", func() []string { return plan(nestedAliases(9)) }},
+		{"a run of 8,761h", "8760h", func() []string { return []string{"attack", b.url, "--rate", "1/s", "--duration", "8761h"} }},
 		{"1,000,001 lines of requests", "1,000,000", func() []string { return b.sendFile(b.write("targets.txt", b.vegetaFile(1_000_001))) }},
 		{"a request file or HAR of 10GiB", "256MiB", func() []string { return b.sendFile(huge("recording.har", 10<<30)) }},
 		{"a data file of 10GiB", "256MiB", func() []string { return b.sendRows(huge("users.csv", 10<<30), "") }},

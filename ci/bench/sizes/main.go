@@ -2,7 +2,7 @@
 
 // Command sizes measures what large inputs cost `overload`. It counts CPU time, so it can run beside other work.
 //
-//	go run ./ci/bench/sizes [-only million,tenfold,limits,hung]
+//	go run ./ci/bench/sizes [-only million,plans,requests,data,length,limits,hung]
 //
 // It exits 1 if a target is missed, and 2 if it could not measure. It needs nginx.
 package main
@@ -30,7 +30,8 @@ func main() {
 	bench.PlayVegeta()
 	b := &rig{}
 	b.Main(b.setUp, []bench.Part{
-		{Name: "million", Run: b.million}, {Name: "tenfold", Run: b.tenfold}, {Name: "limits", Run: b.limits}, {Name: "hung", Run: b.hung},
+		{Name: "million", Run: b.million}, {Name: "plans", Run: b.plans}, {Name: "requests", Run: b.requests}, {Name: "data", Run: b.data},
+		{Name: "length", Run: b.length}, {Name: "limits", Run: b.limits}, {Name: "hung", Run: b.hung},
 	}...)
 }
 

@@ -14,33 +14,53 @@ import (
 // About ten: a slice that doubles, or the collector's timing, moves a cost by this much.
 const mostGrowth = 13
 
-// tenfold runs each kind of input at a size, and at ten times that. Where there is a limit, the larger is at it.
-func (b *rig) tenfold() error {
+// input is a kind of thing that can be many.
+type input struct {
+	what string
+	size int // a tenth of the limit, where that is quick to reach
+	args func(size int) []string
+}
+
+func (b *rig) plans() error {
+	return b.tenfold([]input{
+		{"phases", 100, func(n int) []string { return b.sendPlan(n, 1, 5) }},
+		{"named requests", 100, func(n int) []string { return b.sendPlan(1, n, n) }},
+		{"phases, with as many named requests and 5 sent in each,", 100, func(n int) []string { return b.sendPlan(n, n, 5) }},
+	})
+}
+
+func (b *rig) requests() error {
 	file := func(name string, text func(int) lines) func(int) []string {
 		return func(n int) []string { return b.sendFile(b.write(name, text(n))) }
 	}
+	return b.tenfold([]input{
+		{"entries of a HAR", 10_000, file("recording.har", b.harFile)},
+		{"lines of a request file in JSON", 100_000, file("targets.json", b.jsonFile)},
+		{"requests of a .http file", 100_000, file("requests.http", b.httpFile)},
+		{"lines of a request file", 100_000, file("targets.txt", b.vegetaFile)},
+	})
+}
+
+func (b *rig) data() error {
 	rows := func(name string, text func(int) lines, setup string) func(int) []string {
 		return func(n int) []string { return b.sendRows(b.write(name, text(n)), setup) }
 	}
-	for _, input := range []struct {
-		what string
-		size int
-		args func(size int) []string
-	}{
-		{"phases", 100, func(n int) []string { return b.sendPlan(n, 1, 5) }},
-		{"named requests", 100, func(n int) []string { return b.sendPlan(1, n, n) }},
-		{"phases, with as many named requests and 5 sent in each", 100, func(n int) []string { return b.sendPlan(n, n, 5) }},
-		{"lines of a request file", 100_000, file("targets.txt", b.vegetaFile)},
-		{"lines of a request file in JSON", 100_000, file("targets.json", b.jsonFile)},
-		{"requests of a .http file", 100_000, file("requests.http", b.httpFile)},
-		{"entries of a HAR", 10_000, file("recording.har", b.harFile)},
+	return b.tenfold([]input{
 		{"rows of CSV", 500_000, rows("users.csv", csvRows, "")},
 		{"rows of JSON", 300_000, rows("users.jsonl", jsonRows, "")},
 		{"rows with a login each", 2000, rows("users.csv", csvRows, "setup: {login: {url: /login, each: users, capture: {token: {header: Token}}}}")},
-		{"seconds at 2,000/s", 3, func(n int) []string {
-			return b.reported("attack", b.url, "--rate", "2000/s", "--duration", fmt.Sprint(n, "s"))
-		}},
-	} {
+	})
+}
+
+func (b *rig) length() error {
+	return b.tenfold([]input{{"seconds at 2,000/s", 3, func(n int) []string {
+		return b.reported("attack", b.url, "--rate", "2000/s", "--duration", fmt.Sprint(n, "s"))
+	}}})
+}
+
+// tenfold runs each input at its size, and at ten times that.
+func (b *rig) tenfold(inputs []input) error {
+	for _, input := range inputs {
 		small, smallErr := b.measure(input.args(input.size))
 		large, largeErr := b.measure(input.args(10 * input.size))
 		if err := errors.Join(smallErr, largeErr); err != nil {

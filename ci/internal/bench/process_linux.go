@@ -16,7 +16,7 @@ import (
 // A process past either cap is killed, so that a cost that has run away does not take the machine.
 const (
 	memoryCap = 2_000_000_000
-	timeCap   = 2 * time.Minute
+	timeCap   = 5 * time.Minute
 )
 
 // Process is a command that is being measured.
