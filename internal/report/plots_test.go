@@ -16,7 +16,7 @@ import (
 
 func plotted(t *testing.T, r *figures.Run, title string) plots.Plot {
 	t.Helper()
-	all := plots.OfRun(r)
+	all := plots.OfRun(r, []*figures.Run{r})
 	at := slices.IndexFunc(all, func(p plots.Plot) bool { return p.Title == title })
 	if at < 0 {
 		t.Fatalf("no chart of %q", title)
@@ -121,7 +121,7 @@ func TestTheChartThatAFailedCheckReadComesFirst(t *testing.T) {
 	} {
 		run := variant("slow", "latency", quick, quick)
 		run.Phases[1].Checks = []string{check}
-		if got := plots.Rows([][]plots.Plot{plots.OfRun(of(run).runs[0])})[0][0].Title; got != want {
+		if got := plots.Timelines(of(run).runs)[0].Figures[0].Title; got != want {
 			t.Errorf("%s: the first chart is %q, want %q", check, got, want)
 		}
 	}
@@ -147,5 +147,14 @@ func TestAnyGaugeCanBeDrawn(t *testing.T) {
 		if page := written(t, of(run), "html"); strings.Contains(page, "NaN") || strings.Contains(page, "Inf") {
 			t.Errorf("a gauge at %v broke a chart", value)
 		}
+	}
+}
+
+func TestARequestThatWasNeverSentHasNoChart(t *testing.T) {
+	t.Parallel()
+	run := variant("", "latency", quick, quick)
+	run.Requests = append(run.Requests, "idle")
+	if page := written(t, of(run), "html"); strings.Contains(page, "What came of idle") || !strings.Contains(page, "What came of list") {
+		t.Error("want a chart of list, and none of idle")
 	}
 }

@@ -65,7 +65,7 @@ func Timelines(group []*figures.Run) []Column {
 	var columns []Column
 	var plots [][]Plot
 	for _, r := range group {
-		if own := OfRun(r); len(own) > 0 {
+		if own := OfRun(r, group); len(own) > 0 {
 			columns, plots = append(columns, Column{Variant: r.Variant, Verdict: r.Verdict}), append(plots, own)
 		}
 	}
@@ -78,7 +78,7 @@ func Timelines(group []*figures.Run) []Column {
 	case 2, 4:
 		room = Size{Half.Width, Whole.Height}
 	}
-	for _, across := range Rows(plots) {
+	for _, across := range rows(plots) {
 		for i, f := range Draw(room, across...) {
 			columns[i].Figures = append(columns[i].Figures, f)
 		}
@@ -86,9 +86,9 @@ func Timelines(group []*figures.Run) []Column {
 	return columns
 }
 
-// Rows puts the same chart of each run together. Those that a failed check read
+// rows puts the same chart of each run together. Those that a failed check read
 // come first: behind a 202, every other chart looks well.
-func Rows(plots [][]Plot) [][]Plot {
+func rows(plots [][]Plot) [][]Plot {
 	var failed, rest [][]Plot
 	for row := range len(slices.MinFunc(plots, func(a, b []Plot) int { return len(a) - len(b) })) {
 		var across []Plot

@@ -56,8 +56,8 @@ type plotter struct {
 	figures.Timeline
 }
 
-// OfRun lists the same charts for each variant of a plan, in the same order.
-func OfRun(r *figures.Run) []Plot {
+// OfRun lists the same charts for each run of a group, in the same order. A request that none of them sent has no chart.
+func OfRun(r *figures.Run, group []*figures.Run) []Plot {
 	p, h := plotter{r, figures.NewTimeline(r)}, r.History
 	if len(p.Timeline) == 0 {
 		return nil
@@ -65,7 +65,10 @@ func OfRun(r *figures.Run) []Plot {
 	var plots []Plot
 	if len(h.Requests) > 1 && len(h.Requests) <= maxRequestPlots {
 		for _, name := range h.Requests {
-			plots = append(plots, p.outcomes(name))
+			sent := func(r *figures.Run) bool { return has(r, func(t *history.Tally) bool { return t.Request == name }) }
+			if slices.ContainsFunc(group, sent) {
+				plots = append(plots, p.outcomes(name))
+			}
 		}
 	} else {
 		plots = append(plots, p.outcomes(""))
