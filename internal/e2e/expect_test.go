@@ -105,8 +105,8 @@ func (r *report) mustExitAs(t *testing.T, verdicts string) {
 	}
 }
 
-// expectOf tries again after an inconclusive verdict, which is the right one on a
-// machine too busy to deliver the load. A wrong pass or a wrong fail is final.
+// expectOf tries again after an inconclusive verdict or an unmeasured capacity, which are right
+// on a machine too busy to deliver the load. A wrong pass or a wrong fail is final.
 func expectOf(t *testing.T, want string, run func() *report) *report {
 	t.Helper()
 	for try := 1; ; try++ {
@@ -116,6 +116,7 @@ func expectOf(t *testing.T, want string, run func() *report) *report {
 			return r
 		}
 		noise := slices.EqualFunc(got, strings.Fields(want), func(got, want string) bool { return got == want || got == "inconclusive" })
+		noise = noise || r.code == 4 && strings.Contains(r.output, "our own side was the limit")
 		if !noise || try == tries {
 			t.Fatalf("got %q, want %q; the history is %s", strings.Join(got, " "), want, keepHistory(r))
 		}
