@@ -134,7 +134,9 @@ word() {
 # reasons STEM: the opening of the Markdown report as plain text, or else the end of the log.
 reasons() {
   if [[ -s $1.md ]]; then
-    sed -e '/^### /,$d' -e 's/^## //' -e 's/^> *//' -e 's/\*\*//g' -e 's/\\\(.\)/\1/g' -e '/^$/d' "$1.md"
+    # An audit has a table there, of which we keep the rows that did not pass.
+    sed -e '/^### /,$d' -e '/^- /,$d' -e '/^| verdict |/d' -e '/^|---/d' -e '/^| ✅/d' -e 's/^| \(.*\) |$/\1/' -e 's/ | /: /g' "$1.md" |
+      sed -e 's/^## //' -e 's/^> *//' -e 's/\*\*//g' -e 's/\\\(.\)/\1/g' -e '/^$/d'
   else
     tail -n 20 "$1.log"
   fi
