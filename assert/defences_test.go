@@ -131,6 +131,11 @@ func TestRetryAfter(t *testing.T) {
 	expect(t, check, unsure, "as long anyway", run(sim.Client{Retries: 1, Backoff: 2 * time.Second}))
 	expect(t, check, unsure, "as long anyway", run(sim.Client{Retries: 1, Backoff: time.Second}, unasked))
 	expect(t, check, unsure, "only 0 retries", run(sim.Client{}))
+	starved := run(sim.Client{Retries: 1, Backoff: time.Second})
+	for _, trace := range starved.Phases[0].Traffic["db"].Traces {
+		trace.Sent -= time.Second
+	}
+	expect(t, check, unsure, "first calls", starved)
 	expect(t, check, unsure, "not every call", run(sim.Client{Retries: 1, DropsID: true}))
 }
 

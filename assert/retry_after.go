@@ -13,8 +13,11 @@ import (
 // the reply went out, so our own lateness can only make it look longer.
 func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 	var least history.Wait
-	var sooner queueing.Series // than was asked, in seconds
+	var sooner, first queueing.Series // than was asked; and from a request to its first call. In seconds.
 	for _, t := range traces {
+		if len(t.Waits) > 0 && t.Request != "" {
+			first = append(first, (t.At[0] - t.Sent).Seconds())
+		}
 		for _, w := range t.Waits {
 			if len(sooner) == 0 || w.Took-w.Asked < least.Took-least.Asked {
 				least = w
@@ -44,6 +47,9 @@ func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 	case seen && unasked >= least.Asked-queueing.Hiccup, !seen && least.Took > near:
 		result = inconclusive("no retry came sooner than %s after a reply that asked for %s, but it may wait as long anyway", took, asked).
 			advise("Raise retry_after well above its own backoff, or put a phase first with the same status and no retry_after.")
+	case first.Median() > least.Asked.Seconds()/2:
+		result = inconclusive("no retry came sooner than %s, but its first calls took %s to come too", took, units.Duration(queueing.Seconds(first.Median()))).
+			advise("A service that is that slow looks as if it waited. Lower the rate, or raise retry_after.")
 	default:
 		result = pass("all %d retries waited for the %s that was asked, the soonest for %s", retries, asked, took)
 	}

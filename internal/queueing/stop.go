@@ -46,7 +46,7 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		// But a busy server answers on some threads while another has yet to accept, and closing its port resets those connections.
 		unaccepted := stop.Drained && c.End+race < lastAnswer && age < Few*race
 		heardSince := c.Sent+race < signal.Heard-c.Stalled && !unaccepted
-		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End
+		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End+s.RoundTrip()
 		switch {
 		case c.Sent >= signal.At && held > race && (cutAtExit || held > LongestPause || lastAnswer == 0):
 			stop.CutLater++
