@@ -11,6 +11,7 @@ import (
 	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/text"
+	"github.com/overload/overload/internal/units"
 )
 
 // audited lays out an audit's findings, which take the place of its runs' checks.
@@ -28,7 +29,7 @@ func (a *audited) summary() string {
 			parts = append(parts, fmt.Sprint(n, " ", kind.Text))
 		}
 	}
-	return text.Counted(len(a.Findings), "question") + ": " + strings.Join(parts, ", ")
+	return units.Plural(len(a.Findings), "question") + ": " + strings.Join(parts, ", ")
 }
 
 // auditRow is a finding, or several that went unanswered for one reason.

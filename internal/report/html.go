@@ -15,6 +15,7 @@ import (
 	"github.com/overload/overload/internal/report/layout"
 	"github.com/overload/overload/internal/report/plots"
 	"github.com/overload/overload/internal/report/text"
+	"github.com/overload/overload/internal/units"
 )
 
 var (
@@ -118,7 +119,7 @@ func (r *Report) page() page {
 		plans = append(plans, e.Plan)
 	}
 	if plans = slices.Compact(plans); len(plans) > 3 {
-		plans = []string{text.Counted(len(plans), "plan")}
+		plans = []string{units.Plural(len(plans), "plan")}
 	}
 	p.Title = cmp.Or(text.List(plans), "overload")
 	return p

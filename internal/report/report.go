@@ -13,7 +13,7 @@ import (
 	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/layout"
-	"github.com/overload/overload/internal/report/text"
+	"github.com/overload/overload/internal/units"
 )
 
 const (
@@ -141,7 +141,7 @@ func (r *Report) headline() (heading layout.Cell, words string) {
 func (r *Report) summary() string {
 	var parts []string
 	if len(r.errors) > 0 {
-		parts = append(parts, text.Counted(len(r.errors), "plan")+" could not run")
+		parts = append(parts, units.Plural(len(r.errors), "plan")+" could not run")
 	}
 	if all := figures.ChecksOf(r.runs); len(all) > 0 {
 		parts = append(parts, score(all))
@@ -160,7 +160,7 @@ func (r *Report) summary() string {
 // score reads "2 of 5 checks failed, 1 inconclusive".
 func score(checks []figures.Check) string {
 	failed, unsure := len(figures.Having(checks, assert.Fail)), len(figures.Having(checks, assert.Inconclusive))
-	all := text.Counted(len(checks), "check")
+	all := units.Plural(len(checks), "check")
 	switch {
 	case failed > 0 && unsure > 0:
 		return fmt.Sprintf("%d of %s failed, %d inconclusive", failed, all, unsure)

@@ -14,7 +14,6 @@ import (
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/layout"
-	"github.com/overload/overload/internal/report/text"
 	"github.com/overload/overload/internal/sweep"
 	"github.com/overload/overload/internal/units"
 )
@@ -128,20 +127,20 @@ func (p *sweepPoint) measure(run *history.Run, phase int) {
 }
 
 func (s *Sweep) summary() string {
-	effort := fmt.Sprintf("%s in %s", text.Counted(len(s.Points), "value"), text.Counted(s.Runs, "run"))
+	effort := fmt.Sprintf("%s in %s", units.Plural(len(s.Points), "value"), units.Plural(s.Runs, "run"))
 	switch {
 	case len(s.Points) == 0:
 		return "nothing ran"
 	case !s.result.Measured():
 		return "no run passed or failed; " + effort
 	case len(s.Unsure) > 0 && len(s.Edges) == 0:
-		return fmt.Sprintf("unsure in %s; %s", text.Counted(len(s.Unsure), "place"), effort)
+		return fmt.Sprintf("unsure in %s; %s", units.Plural(len(s.Unsure), "place"), effort)
 	case len(s.Unsure) > 0:
-		return fmt.Sprintf("%s, and unsure in %s; %s", text.Counted(len(s.Edges), "edge"), text.Counted(len(s.Unsure), "place"), effort)
+		return fmt.Sprintf("%s, and unsure in %s; %s", units.Plural(len(s.Edges), "edge"), units.Plural(len(s.Unsure), "place"), effort)
 	case len(s.Edges) == 0:
 		return fmt.Sprintf("no edge: it %sed at every value tried; %s", s.Points[0].Verdict, effort)
 	}
-	return text.Counted(len(s.Edges), "edge") + "; " + effort
+	return units.Plural(len(s.Edges), "edge") + "; " + effort
 }
 
 func (s *Sweep) title() string { return s.Plan + " over " + s.Variable }

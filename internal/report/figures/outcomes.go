@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/report/text"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -136,7 +135,7 @@ func (o *outcome) CauseWords() string {
 		parts = append(parts, name+" × "+units.Count(o.Causes[name]))
 	}
 	if len(names) > shown {
-		parts = append(parts, "and "+text.Counted(len(names)-shown, "other"))
+		parts = append(parts, "and "+units.Plural(len(names)-shown, "other"))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -114,7 +114,7 @@ func (p *Phase) Notes() []string {
 		notes = append(notes, "peak memory: "+strings.Join(memory, ", "))
 	}
 	if p.Resent > 0 {
-		notes = append(notes, "resent: "+text.Counted(p.Resent, "stream")+" that the server's GOAWAY left unprocessed, with the time lost in these latencies")
+		notes = append(notes, "resent: "+units.Plural(p.Resent, "stream")+" that the server's GOAWAY left unprocessed, with the time lost in these latencies")
 	}
 	if p.LagP99 != nil && *p.LagP99 > Millis(notableLag) {
 		notes = append(notes, fmt.Sprintf("our own lag: requests went out late by %s at p99 and %s at most, which these latencies include", p.LagP99, p.LagMax))
@@ -126,9 +126,9 @@ func (t traffic) describe(proxy history.Proxy) string {
 	if !t.Observable {
 		return fmt.Sprintf("%ss %s under %s", CallNoun(proxy), NotObservable, t.HiddenBy)
 	}
-	s := text.Counted(t.Calls, "new "+CallNoun(proxy))
+	s := units.Plural(t.Calls, "new "+CallNoun(proxy))
 	if proxy.HTTP {
-		s = text.Counted(t.Calls, CallNoun(proxy))
+		s = units.Plural(t.Calls, CallNoun(proxy))
 	}
 	if t.Faulted > 0 {
 		s += ", " + units.Count(t.Faulted) + " met a fault"
@@ -156,7 +156,7 @@ func (r readings) describe() string {
 		parts = append(parts, "no readings")
 	}
 	if r.Missed > 0 {
-		parts = append(parts, fmt.Sprintf("%s failed (%s)", text.Counted(r.Missed, "reading"), r.Cause))
+		parts = append(parts, fmt.Sprintf("%s failed (%s)", units.Plural(r.Missed, "reading"), r.Cause))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/probe"
-	"github.com/overload/overload/internal/report/text"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -129,7 +128,7 @@ func (r *Run) Setting() []string {
 		facts = append(facts, "measured capacity "+units.Rate(r.Capacity))
 	}
 	if s := r.Shards; s != nil {
-		facts = append(facts, fmt.Sprintf("%d of %s", len(s.Have), text.Counted(s.Of, "shard")))
+		facts = append(facts, fmt.Sprintf("%d of %s", len(s.Have), units.Plural(s.Of, "shard")))
 	}
 	return append(facts, fmt.Sprintf("seed %d", r.Seed))
 }
