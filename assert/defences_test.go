@@ -64,6 +64,13 @@ func TestDrains(t *testing.T) {
 		expect(t, check, want, "in flight", backlog)
 	}
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
+	for each, want := range map[time.Duration]assert.Verdict{15 * ms: fail, 40 * ms: unsure} {
+		crowded := run(300*ms, sim.Shutdown{}, 50)
+		for i := range time.Duration(30) {
+			crowded.Stalls, crowded.Stalled = append(crowded.Stalls, history.Span{From: i * 100 * ms, To: i*100*ms + each}), crowded.Stalled+each
+		}
+		expect(t, check, want, "TERM cut", crowded)
+	}
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{Waits: true, Grace: 200 * ms}, 50))
 	expect(t, check, fail, "still running", run(300*ms, sim.Shutdown{Waits: true, Then: time.Minute}, 50))
 	expect(t, check, fail, "over 1s", run(300*ms, sim.Shutdown{Waits: true, Then: time.Second}, 50))

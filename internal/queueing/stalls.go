@@ -65,3 +65,13 @@ func (s Stretch) bunched(w Window) float64 {
 	}
 	return math.Ceil(w.Due(s.Sent) * Ratio(catchingUp, to-from) / 2)
 }
+
+// Crowded reports that other work took the processor from us again and again, for much of
+// a run. The services that we started run below our priority, and so got less still.
+func Crowded(run *history.Run) bool {
+	var end time.Duration
+	for _, p := range run.Phases {
+		end = max(end, p.End)
+	}
+	return len(run.Services) > 0 && run.Shards == nil && len(run.Stalls) >= MinSamples && Ratio(run.Stalled, end) > CrowdedShare
+}
