@@ -57,6 +57,9 @@ func (k *knowledge) surge() *draft {
 	light := []rate{{request: k.main, perSecond: min(lightShare*k.capacity, 100)}}
 	share := fmt.Sprintf("request.%s.ok.rate >= ", k.main)
 	within := max(2*timeout, 4*time.Second)
+	overloaded := func(question string) check {
+		return check{question: question, text: "request." + k.main + ".ok.share <= 90%", role: proviso, means: "it kept up, so its capacity was measured too low"}
+	}
 	return &draft{step: stepSurge, request: k.main, phases: append(calm(light, lasting(2*time.Second, enoughSamples, light[0].perSecond)),
 		// A queue with no limit goes on answering in time for one and a half timeouts.
 		phase{name: "surge", rates: k.times(factor), duration: lasting(max(timeout*8/5, 5*time.Second), enoughRejected, (factor-1)*k.capacity), checks: []check{
@@ -67,6 +70,7 @@ func (k *knowledge) surge() *draft {
 				means: starved},
 			// A rate counts answers to earlier requests too, which a pause of ours may have saved from their timeout.
 			{question: goodput, text: fmt.Sprintf("request.%s.ok.share >= %.3g%%", k.main, 100*leastGoodput/factor), means: starved},
+			overloaded(goodput), overloaded(recovery),
 		}},
 		phase{name: "after", rates: light, duration: within + lasting(2*time.Second, enoughSamples, light[0].perSecond), checks: []check{
 			{question: recovery, text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},

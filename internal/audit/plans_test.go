@@ -188,6 +188,15 @@ func TestAPoolThatClosesAnIdleConnectionMakesNoCall(t *testing.T) {
 	}
 }
 
+func TestGoodputAndRecoveryPassOnlyAfterAnOverload(t *testing.T) {
+	d, asked := informed(shop(t, "http", "5s"), 100).surge(), []string{goodput, recovery}
+	for _, question := range asked {
+		if !slices.ContainsFunc(d.places(question, asked), func(c history.AuditsCheck) bool { return c.Role == proviso }) {
+			t.Errorf("%s can pass though the service kept up", question)
+		}
+	}
+}
+
 func TestRedisIsKnownBehindAPlansProxy(t *testing.T) {
 	redis, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
