@@ -10,10 +10,10 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-// What the end may have beyond the start. The collector moves the memory from one minute to the next, and a sample may catch a few calls.
+// What the end may have beyond the start.
 const (
-	mostGrowth       = 1.25
-	spareDescriptors = 10
+	mostGrowth       = 1.25 // the collector moves the memory from one minute to the next
+	spareDescriptors = 32   // the precise timers that a proxy may come to keep
 )
 
 // subject is a process that is watched, with a sample for each second.
