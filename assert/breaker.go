@@ -133,7 +133,10 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 		}
 	}
 	// Of the requests that need the dependency: those that a cache answers are ok whatever the breaker does.
-	served := 1 - (usual.ok-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.calls, 1)
+	servedIn := func(w queueing.Window) float64 {
+		return 1 - (usual.ok-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.calls, 1)
+	}
+	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	var result Result
 	switch {
 	case usual.perSecond == 0 && served >= queueing.Resumed && share < queueing.Resumed:
@@ -150,6 +153,9 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 	case min(share, served, atFirst+queueing.Trickle) < queueing.Resumed:
 		result = inconclusive("%s after it was healed, %s got %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
 			advise("The breaker was closing just then. Raise closes_within a little.")
+	case usual.ok == 1 && atLast < 1-queueing.SustainedShare:
+		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
+			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
 	default:
 		result = pass("calls to %s had resumed %s after it was healed", c.proxy, after)
 	}

@@ -92,6 +92,8 @@ func TestRetries(t *testing.T) {
 			f.lag = upTo(30 * ms)
 			return f
 		})},
+		story{"a second loop with a fixed wait", backoff, unsure, "every time", failing(every(4, attempts(100*ms, 100*ms), attempts(100*ms, 200*ms)))},
+		story{"XOR for a power", backoff, fail, "fell from", failing(always(attempts(180*ms, ms, 60*ms, 360*ms)))},
 		story{"lockstep", jitter, fail, "all alike", failing(always(attempts(50*ms, 100*ms)))},
 		story{"the worst part decides", "retries: {proxy: db, max: 3, backoff: true, jitter: true}", fail, "all alike", failing(always(attempts(50*ms, 100*ms)))},
 	)
@@ -123,6 +125,7 @@ func TestBreaker(t *testing.T) {
 		}}}},
 		story{"too few requests", opens, unsure, "only 10", []act{calm, {rate: 5, fault: "status", each: until(500*ms, failed, fallback)}}},
 		story{"closes", closes, pass, "resumed", []act{calm, opensAt(500 * ms), {each: until(800*ms, fallback, healthy)}}},
+		story{"one shard stays open", closes, unsure, "to the end only", []act{calm, opensAt(500 * ms), {each: every(8, fallback, healthy)}}},
 		story{"closes late", closes, fail, "stayed open", []act{calm, opensAt(500 * ms), {each: until(1600*ms, fallback, healthy)}}},
 		story{"never opened", closes, unsure, "never fell", []act{calm, opensAt(forever), {each: always(healthy)}}},
 		story{"both", "breaker: {proxy: db, opens_within: 1s, closes_within: 1s}", fail, "stayed open", []act{calm, opensAt(500 * ms), {each: always(fallback)}}},
@@ -138,6 +141,7 @@ func TestRecovers(t *testing.T) {
 	tell(t,
 		story{"in time", check, pass, "100% ok", after(until(900*ms, timedOut, healthy))},
 		story{"a rare error", check, pass, "", []act{calm, {name: "outage", fault: "status", each: always(attempts())}, {rate: 200, length: 9 * time.Second, each: every(67, rejected, healthy)}}},
+		story{"one connection stays dead", check, unsure, "all through", []act{calm, {name: "outage", fault: "status", each: always(attempts())}, {length: 9 * time.Second, each: every(100, timedOut, healthy)}}},
 		story{"late", check, fail, "back only after", after(until(2*time.Second, timedOut, healthy))},
 		story{"stays down", check, fail, "still down", after(always(timedOut))},
 		story{"ok but slow", check, fail, "p50 7", after(always(slow))},

@@ -77,7 +77,11 @@ func (c givesUp) hangsUp(s scope) Result {
 		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
 	}
-	return pass("closed %s to %s within %s, and left none open", units.Plural(decided, "call"), c.proxy, units.Duration(waits.Max())).with(figures)
+	result := pass("closed %s to %s within %s", units.Plural(decided, "call"), c.proxy, units.Duration(t.Abandoned.Max()))
+	if n := t.Stuck.Count(); n > 0 {
+		result.Message += "; " + units.Plural(n, "call") + " began too late to judge, and may have no timeout"
+	}
+	return result.with(figures)
 }
 
 // answers judges by our own requests, since a black hole sees nothing of its callers.

@@ -128,14 +128,16 @@ func (r recovery) judge(within time.Duration) Result {
 	neverBack := states[0] == Fail && !slices.Contains(before, Pass) && r.state(queueing.Window{From: max(w.From-queueing.LeastBuckets, 0), To: w.From}) == Fail
 	at := func(part int) string { return units.Duration(r.Length(queueing.Window{To: w.Part(part, parts).From})) }
 	// A few that stay slow or broken move no median, but they do so in every stretch, which no pause does.
-	var harmed queueing.Series
+	var harmed, hung queueing.Series
 	for i := range parts {
 		latency, late := w.Part(i, parts).Latency(r.ok)
 		good := latency.Count() - latency.Over(late+queueing.DownFactor*r.baseOK.Net.Percentile(99)+queueing.DownMargin)
 		harmed = append(harmed, r.baseShare-queueing.Ratio(float64(good), r.awaited(w.Part(i, parts))))
+		hung = append(hung, w.Part(i, parts).Due(r.Timeouts))
 	}
+	fewDown := parts >= queueing.Few && harmed.Quantile(1-queueing.LastingShare) > 0 && harmed.Mean() > 2*queueing.BackShare || hung.Over(0) >= queueing.Few
 	switch {
-	case down == 0 && parts >= queueing.Few && harmed.Quantile(1-queueing.LastingShare) > 0 && harmed.Mean() > 2*queueing.BackShare && r.baseShare == 1:
+	case down == 0 && fewDown && r.baseShare == 1:
 		return inconclusive("from %s on, %s, but %s of requests were slow or not ok all through", units.Duration(within), r.describe(w), units.Share(harmed.Mean())).
 			advise("Part of the service may have stayed down, such as one connection or shard. If the machine was busy, run again.").with(figures)
 	case Worst(states...) == Pass:

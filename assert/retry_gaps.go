@@ -43,7 +43,11 @@ func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Resul
 	var parts []Result
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		if len(byName[name]) >= queueing.MinSamples {
-			result := judge(gaps{s.stretch(), byName[name]})
+			g := gaps{s.stretch(), byName[name]}
+			result := judge(g)
+			if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
+				result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
+			}
 			if len(byName) > 1 && name != "" {
 				result.Message = name + ": " + result.Message
 			}
@@ -73,6 +77,23 @@ func (g gaps) last() (int, gaps) {
 	return last, g
 }
 
+// flat is the most requests that all had one and the same wait before each retry, and that wait.
+func (g gaps) flat() (most, wait float64) {
+	var waits queueing.Series
+	for _, at := range g.attempts {
+		if steps := at.Steps(); len(steps) > 1 && steps[0] > queueing.Few*immediate && slices.Max(steps)-slices.Min(steps) < 2*immediate {
+			waits = append(waits, steps.Mean())
+		}
+	}
+	slices.Sort(waits)
+	for i, from := range waits {
+		if to, _ := slices.BinarySearch(waits, from+immediate); float64(to-i) > most {
+			most, wait = float64(to-i), from
+		}
+	}
+	return most, wait
+}
+
 func (g gaps) grow() Result {
 	last, g := g.last()
 	first, _ := g.nth(0)
@@ -91,7 +112,14 @@ func (g gaps) grow() Result {
 	sign := func(share float64) float64 { return (grew/n - share) * 2 * math.Sqrt(n) }
 	figures := evidence{"first_gap_ms": from / 1e6, "last_gap_ms": to / 1e6}
 	const backOff = "Wait before a retry, and about twice as long before each further one."
+	dip := from
+	for i := 1; i < last; i++ {
+		between, _ := g.nth(i)
+		dip = min(dip, between.Quantile(1-queueing.Outliers))
+	}
 	switch {
+	case dip < from/2-immediate:
+		return fail("gaps fell from %s to %s", gap(from), gap(dip)).advise(backOff).with(figures)
 	case to < immediate:
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
