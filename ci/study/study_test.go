@@ -26,13 +26,13 @@ func judged(t *testing.T, slug string, verdicts ...assert.Verdict) *trial {
 func TestMissesAreCountedOverTheChecksThatCouldHaveGivenOne(t *testing.T) {
 	var out strings.Builder
 	met := summarise(&out, []*trial{
-		judged(t, "lab-unbounded-sheds-30", assert.Pass, assert.Inconclusive, assert.Fail), // right: fail, pass, fail
+		judged(t, "lab-unbounded-sheds-30", assert.Pass, assert.Inconclusive, assert.Inconclusive), // right: fail, inconclusive, fail
 		judged(t, "lab-never-saturated", assert.Fail, assert.Inconclusive, assert.Inconclusive),
 	}, []condition{quiet})
 	for _, want := range []string{
-		"| lab, unbounded, sheds 30% | 1 | 1 of 2 | 0 of 1 | 1 of 3 |",
+		"| lab, unbounded, sheds 30% | 1 | 1 of 3 | 0 of 1 | 1 of 2 |",
 		"| lab, never saturated | 1 | 0 of 3 | 1 of 3 | – |",
-		"| all | 2 | 1 of 5 | 1 of 4 | 1 of 3 |",
+		"| all | 2 | 1 of 6 | 1 of 4 | 1 of 2 |",
 		"inconclusive check: 1 of 2",
 	} {
 		if met || !strings.Contains(out.String(), want) {

@@ -29,8 +29,7 @@ const (
 	fineFactor = 12
 
 	creepStep   = 400 * time.Millisecond
-	creepFactor = 1.1
-	creepSteps  = 20
+	creepFactor = 1.15
 	shortMemory = 2500 * time.Millisecond // only a limit that forgets this soon can be found with steps so short
 )
 

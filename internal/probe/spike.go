@@ -64,7 +64,7 @@ func agree(run *history.Run, name string, shows func(step) bool) bool {
 func (p *prober) creep(ctx context.Context) (err error) {
 	p.sleep(ctx, p.now().Add(shortMemory))
 	rate, shed := p.strainedAt/8, false
-	for i := 0; i < creepSteps && !shed && err == nil && rate <= p.MaxRate && p.now().Sub(p.start) <= budget-creepStep; i++ {
+	for !shed && err == nil && rate <= min(p.MaxRate, creepFactor*p.strainedAt) && p.now().Sub(p.start) <= budget-creepStep {
 		err = p.steady(ctx, stepCreep, int(max(math.Round(rate*creepStep.Seconds()), 1)), rate)
 		p.look(func(s step) { shed = shedAny(s) })
 		rate *= creepFactor
