@@ -2,6 +2,7 @@ package assert
 
 import (
 	"github.com/overload/overload/internal/queueing"
+	"github.com/overload/overload/internal/units"
 )
 
 // fewTrials judges the calls of the faulty phase that came once the breaker had opened.
@@ -21,6 +22,9 @@ func (s scope) fewTrials(proxy string, most int) Result {
 	case t.Peak > most:
 		result = inconclusive("once it had opened, %d calls to %s were open at once, but only for a moment", t.Peak, proxy).
 			advise("Make the calls last, with hang or with latency beside the status, so that a real excess lasts too.")
+	case t.Early > 2*limit:
+		result = inconclusive("it held calls to %s back, and then began %s within %s, before the earlier ones had all ended", proxy, whole(t.Early), units.Duration(calls.Stretch.Width)).
+			advise("Its first trial may let every caller through. Make the calls shorter, with latency beside status: 503, so that they end while it is open.")
 	case t.Calls == 0:
 		result = inconclusive("the breaker opened, and tried no call to %s after that", proxy).advise("Make the faulty phase several times as long as it stays open.")
 	case t.Wanted < limit+1 || (t.Wanted-limit)*t.Calls/float64(t.Peak) < queueing.Few || t.Before <= most && t.Peak == t.Before && calls.Stretch.InFlight(calls.Stretch.Sent).In(t.Window).Quantile(1) > limit+1:

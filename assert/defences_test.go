@@ -63,6 +63,9 @@ func TestDrains(t *testing.T) {
 		signal.Caught[history.Reset] = []history.Caught{{Sent: signal.At - age, End: signal.At + 15*ms}}
 		expect(t, check, want, "in flight", backlog)
 	}
+	left := run(300*ms, sim.Shutdown{Waits: true}, 0)
+	left.Signals[0].Caught[history.Abandoned] = []history.Caught{{Sent: 900 * ms, End: 1900 * ms}}
+	expect(t, check, unsure, "no whole answer", left)
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
 	for each, want := range map[time.Duration]assert.Verdict{15 * ms: fail, 40 * ms: unsure} {
 		crowded := run(300*ms, sim.Shutdown{}, 50)
@@ -157,6 +160,13 @@ func TestMaxTrials(t *testing.T) {
 	}
 	expect(t, check, pass, "at most 1", run("hang", breaker(1, 700*ms)))
 	expect(t, check, fail, "max_trials", run("hang", breaker(2, 700*ms)))
+	waves := func(_ int, at time.Duration) fate {
+		if at < 300*ms || at >= 650*ms && at < 950*ms || at%time.Second == 0 && at > time.Second {
+			return hangs(history.Failed, 300*ms, 300*ms)
+		}
+		return rejected
+	}
+	expect(t, check, unsure, "first trial", play(calm, act{fault: "hang", length: 6 * time.Second, each: waves}))
 	expect(t, check, unsure, "held back", run("status", breaker(sim.Unlimited, 700*ms)))
 	expect(t, check, unsure, "tried no call", run("hang", breaker(sim.Unlimited, time.Minute)))
 	expect(t, check, unsure, "no breaker", run("hang", sim.Client{Bulkhead: 1, Retries: 2, Backoff: 400 * ms}))

@@ -29,7 +29,7 @@ func (r Reading) pushBack(s signs) PushBack {
 	switch {
 	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill(s) && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
-	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && !r.Growing):
+	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && (!r.Growing || r.waited(w) && r.Timeouts.Count == 0)):
 		return Deadline
 	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
 		return Rate

@@ -43,7 +43,8 @@ func (r Reading) signs() (s signs) {
 	_, strayed := admitted.running().fit()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
-	idled := known && uneven < Outliers*chance && steadiness(w.Of(r.Served, done).running(), chance) < Likely
+	lump := r.Goodput.Value * r.Unloaded.Mean.Seconds() // they may all finish together
+	idled := known && uneven+lump*lump < Outliers*chance && steadiness(w.Of(r.Served, done).running(), chance) < Likely
 	s.slowedByLoad = (s.spared || s.onset) && r.slowed() && !idled
 	s.standing = s.slowedByLoad && !r.Growing && w.Due(r.Served) >= MinSamples &&
 		max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance)) >= Likely

@@ -70,8 +70,9 @@ func (s Stretch) bunched(w Window) float64 {
 // a run. The services that we started run below our priority, and so got less still.
 func Crowded(run *history.Run) bool {
 	var end time.Duration
+	var niced bool // histories without connect times are from before they were
 	for _, p := range run.Phases {
-		end = max(end, p.End)
+		end, niced = max(end, p.End), niced || p.Connect > 0
 	}
-	return len(run.Services) > 0 && run.Shards == nil && len(run.Stalls) >= MinSamples && Ratio(run.Stalled, end) > CrowdedShare
+	return niced && len(run.Services) > 0 && run.Shards == nil && len(run.Stalls) >= MinSamples && Ratio(run.Stalled, end) > CrowdedShare
 }

@@ -14,7 +14,7 @@ type Stop struct {
 	Lost     map[history.Outcome]int // that it had surely taken in
 	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway
 	Raced    int                     // sent as it closed their idle connection
-	CutLater int                     // sent after the signal, held for a while, and then reset
+	CutLater int                     // sent after the signal, held for a while, and then reset or never answered
 }
 
 // StopAt reads a signal that began this stretch, which is not the first.
@@ -61,7 +61,8 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 			stop.Doubtful++
 		}
 	}, history.Reset, history.Refused, history.Failed, history.Timeout)
-	each(func(history.Outcome, history.Caught) { stop.Doubtful++ }, history.Unsent)
+	each(func(history.Outcome, history.Caught) { stop.Doubtful++ }, history.Unsent, history.Abandoned)
+	stop.CutLater += int(s.Timeouts.Count)
 	if len(signal.Caught[history.Reset]) == history.MaxCaught {
 		stop.Doubtful++ // any more went unlisted
 	}

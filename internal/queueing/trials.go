@@ -11,6 +11,7 @@ type Trials struct {
 	Peak    int     // open at once
 	Lasting float64 // the same, on average through a bucket
 	Before  int     // the peak before it opened
+	Early   float64 // the most that began in a bucket once it had first held calls back, but before all earlier ones had ended
 	Wanted  float64 // how many would have been open at once, had every request made its call
 }
 
@@ -28,11 +29,16 @@ func (c Calls) Trials(usual float64) (t Trials) {
 	inFlight, begun := s.InFlight(s.Sent), c.Begun(load)
 	turnedAway := s.Sent.Net.Percentile(25)
 	var quiet float64
-	var opened bool
+	var opened, eased bool
+	standing := c.Open(load)
 	for t.To = load.To; t.From < t.To && !opened; t.From++ {
 		if quiet += spared[t.From]; begun[t.From] > 0 {
 			quiet = 0
 		}
+		if eased {
+			t.Early = max(t.Early, begun[t.From])
+		}
+		eased = eased || quiet >= enough && standing[t.From] < standing[:t.From].Quantile(1)/2
 		// A full pool whose workers all wait to retry has no call open either, and turns the rest away at once.
 		pool := turnedAway < QuickAnswer && inFlight[t.From]-spared[t.From]*Ratio(turnedAway, s.Width) > 0.5
 		opened = quiet >= enough && peaks[t.From] == 0 && spared[t.From] > 0 && !pool
