@@ -80,6 +80,7 @@ func (s *Service) Continue() {
 
 // alive is false for an orphan that has ended, and that nothing has waited for.
 func alive(p *process.Process) bool {
-	status, _ := p.Status() // where it cannot be read, running decides
+	// Status writes to its receiver, which other goroutines share. Where it cannot be read, running decides.
+	status, _ := (&process.Process{Pid: p.Pid}).Status()
 	return running(p) && !slices.Contains(status, process.Zombie)
 }
