@@ -67,7 +67,7 @@ func TestDrains(t *testing.T) {
 	left.Signals[0].Caught[history.Abandoned] = []history.Caught{{Sent: 900 * ms, End: 1900 * ms}}
 	expect(t, check, unsure, "no whole answer", left)
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
-	for each, want := range map[time.Duration]assert.Verdict{15 * ms: fail, 40 * ms: unsure} {
+	for each, want := range map[time.Duration]assert.Verdict{25 * ms: fail, 40 * ms: unsure} {
 		crowded := run(300*ms, sim.Shutdown{}, 50)
 		for i := range time.Duration(30) {
 			crowded.Stalls, crowded.Stalled = append(crowded.Stalls, history.Span{From: i * 100 * ms, To: i*100*ms + each}), crowded.Stalled+each

@@ -74,5 +74,5 @@ func Crowded(run *history.Run) bool {
 	for _, p := range run.Phases {
 		end, niced = max(end, p.End), niced || p.Connect > 0
 	}
-	return niced && len(run.Services) > 0 && run.Shards == nil && len(run.Stalls) >= MinSamples && Ratio(run.Stalled, end) > CrowdedShare
+	return niced && len(run.Services) > 0 && run.Shards == nil && len(run.Stalls) >= MinSamples && Ratio(run.Stalled, end) > starvedShare
 }

@@ -37,8 +37,10 @@ const (
 	LongestPause = 700 * time.Millisecond
 	// OwnLag is a median lag that is no noise: we cannot send that fast.
 	OwnLag = 20 * time.Millisecond
-	// CrowdedShare of a step or a run spent waiting for the machine put real servers' figures far off.
+	// CrowdedShare of a step spent waiting for the machine put real servers' figures far off.
 	CrowdedShare = 0.25
+	// starvedShare of a run spent so is the least at which started services have got wrong verdicts.
+	starvedShare = 0.33
 )
 
 // Overload.
