@@ -149,7 +149,7 @@ func runAudit(c *cli.Context, subject *audit.Subject, options audit.Options) (re
 			unsaved = errors.Join(unsaved, os.WriteFile(filepath.Join(options.SaveIn, name), []byte(text), 0o666))
 		}
 		if unsaved == nil && len(outcome.Plans) > 0 {
-			options.Progress.Printf("saved a plan for each question: repeat them with `overload run %s`", filepath.Join(options.SaveIn, "*.yaml"))
+			options.Progress.Printf("saved a plan for each question that could be asked: repeat them with `overload run %s`", filepath.Join(options.SaveIn, "*.yaml"))
 		}
 	}
 	options.Progress.Printf("")

@@ -28,9 +28,9 @@ func reword(question string, r assert.Result, requests int64) string {
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
 		if requests > 1 {
-			return "with every call failing, " + units.Count(requests) + " requests made " + units.Number(value)
+			return "with every call failing, " + units.Count(requests) + " requests made " + units.Plural(int(value), "attempt")
 		}
-		return "with every call failing, one request made " + units.Number(value)
+		return "with every call failing, one request made " + units.Plural(int(value), "attempt")
 	case isolation:
 		return "requests that never call it stayed ok while it was slow or hung"
 	case goodput:

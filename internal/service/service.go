@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -138,5 +139,9 @@ func (s *Service) Stop() {
 		s.group.kill()
 		killAll(members)
 		<-s.done
+		// A child that is still dying keeps its port, which the next start may want.
+		for end := time.Now().Add(grace); slices.ContainsFunc(members, alive) && time.Now().Before(end); {
+			time.Sleep(exitInterval)
+		}
 	})
 }

@@ -100,9 +100,12 @@ func TestStopEndsTheChildrenToo(t *testing.T) {
 				t.Errorf("its memory is %d, %v", bytes, err)
 			}
 			// A busy machine may use up the grace, and then a kill is right.
-			begun := time.Now()
+			begun, members := time.Now(), s.tree.refresh()
 			if s.Stop(); s.Status() != c.status && (s.Status() != "signal: killed" || time.Since(begun) < grace) {
 				t.Errorf("it ended with %s, want %s", s.Status(), c.status)
+			}
+			if slices.ContainsFunc(members, alive) {
+				t.Error("a child was still there, and would have kept its port from the next start")
 			}
 			wantAllEnded(t, config.Dir)
 		})

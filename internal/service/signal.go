@@ -81,6 +81,8 @@ func (s *Service) Continue() {
 // alive is false for an orphan that has ended, and that nothing has waited for.
 func alive(p *process.Process) bool {
 	// Status writes to its receiver, which other goroutines share. Where it cannot be read, running decides.
-	status, _ := (&process.Process{Pid: p.Pid}).Status()
-	return running(p) && !slices.Contains(status, process.Zombie)
+	own := &process.Process{Pid: p.Pid}
+	status, _ := own.Status()
+	threads, _ := own.NumThreads() // its first thread is a zombie before the last has closed its sockets
+	return running(p) && (!slices.Contains(status, process.Zombie) || threads > 1)
 }
