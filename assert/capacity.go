@@ -46,9 +46,14 @@ func (t threshold) lasting(s scope, result Result, limit measure) Result {
 	if result.Verdict != Pass || !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK || q.Finding == queueing.TooShort {
 		return result
 	}
-	if last := q.FinalGoodput(); last.High < limit.value {
+	// Chance may explain a small shortfall, but not one with timeouts beside it.
+	last := q.FinalGoodput()
+	if last.High < limit.value || last.Value < limit.value && q.Load().Part(2, 3).Due(q.Timeouts) >= queueing.Few {
 		return inconclusive("%s, but only %s in the last third of the phase", result.Message, units.Rate(last.Value)).
 			advise("It seems to fade. Make the phase longer, and set drain: true on the one before.").with(result.Evidence)
+	}
+	if last.Value < limit.value {
+		result.Message += "; but " + units.Rate(last.Value) + " in the last third, which only a longer phase can tell from chance"
 	}
 	if q.Growing {
 		result.Message += "; but its queue grew, and goodput falls once the wait passes the timeout"

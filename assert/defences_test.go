@@ -66,6 +66,8 @@ func TestDrains(t *testing.T) {
 	left := run(300*ms, sim.Shutdown{Waits: true}, 0)
 	left.Signals[0].Caught[history.Abandoned] = []history.Caught{{Sent: 900 * ms, End: 1900 * ms}}
 	expect(t, check, unsure, "no whole answer", left)
+	left.Signals[0].Caught[history.Abandoned], left.Signals[0].Caught[history.Rejected] = nil, []history.Caught{{Sent: 900 * ms, End: 1020 * ms}}
+	expect(t, check, pass, "1 of them by a rejection", left)
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
 	for each, want := range map[time.Duration]assert.Verdict{25 * ms: fail, 40 * ms: unsure} {
 		crowded := run(300*ms, sim.Shutdown{}, 50)
@@ -228,6 +230,11 @@ func TestCapacityAsAValue(t *testing.T) {
 	}})
 	fades.Capacity = 80
 	expect(t, check, unsure, "last third", fades)
+	for end, want := range map[history.Outcome]assert.Verdict{history.Timeout: unsure, history.Rejected: pass} {
+		stops := play(act{each: until(2700*ms, healthy, map[history.Outcome]fate{history.Timeout: timedOut, history.Rejected: rejected}[end])})
+		stops.Capacity = 82
+		expect(t, check, want, "last third", stops)
+	}
 
 	piling := sim.Run(sim.Config{Service: sim.Service{Workers: 1, Queue: sim.Unlimited, Time: 10 * ms}, Timeout: 10 * time.Second}, steady(200, 3*time.Second))
 	piling.Capacity = 100

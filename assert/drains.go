@@ -75,6 +75,9 @@ func (c drains) answered(stop queueing.Stop) Result {
 			advise("Quick answers were on their way anyway, and rejections finish no work. Send a request that it takes 200ms or more to serve, or put latency on its dependency, so that several are in flight.")
 	default:
 		result = pass("answered all %d requests in flight at %s", inFlight, c.signal.Name)
+		if stop.Rejected > 0 {
+			result.Message += fmt.Sprintf(", %d of them by a rejection", stop.Rejected)
+		}
 	}
 	return result.with(evidence{"in_flight": float64(inFlight), "lost": float64(lost), "raced": float64(stop.Raced)})
 }

@@ -9,6 +9,7 @@ import (
 // Stop is what became of the requests in flight at a signal.
 type Stop struct {
 	Answered int  // in whole, rejections included
+	Rejected int  // of those
 	Drained  bool // it went on answering for longer than replies are on their way, and only then exited
 
 	Lost     map[history.Outcome]int // that it had surely taken in
@@ -33,7 +34,9 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	var finished int
 	var lastAnswer time.Duration
 	each(func(o history.Outcome, c history.Caught) {
-		stop.Answered++
+		if stop.Answered++; o == history.Rejected {
+			stop.Rejected++
+		}
 		if after := c.End - c.Stalled - signal.At; o != history.Rejected && after > race && (signal.Exited == 0 || c.End < signal.Exited+race && signal.Exited > signal.At+race) {
 			finished++
 			stop.Drained = stop.Drained || finished >= firstFew || after > LongestPause
