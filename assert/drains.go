@@ -49,7 +49,11 @@ func (c drains) judge(s scope) Result {
 	if !c.signal.Sent {
 		return inconclusive("%s had ended before its signal", c.signal.Service).advise("Mend that first.")
 	}
-	return all(c.answered(s.stretch().StopAt(c.signal)), c.exited(s.stretch()))
+	result := all(c.answered(s.stretch().StopAt(c.signal)), c.exited(s.stretch()))
+	if failed := s.tally(history.Failed); result.Verdict == Pass && failed.Count > 0 {
+		result.Message += fmt.Sprintf("; but %s got an error (mostly %s), which failed.count == 0 would forbid", units.Plural(failed.Count, "later request"), queueing.Commonest(failed))
+	}
+	return result
 }
 
 func (c drains) answered(stop queueing.Stop) Result {

@@ -42,7 +42,7 @@ func (s scope) untraced(proxy string) *Result {
 		return new(noTraffic(proxy))
 	case len(calls.Traces) == 0 || !calls.AllTraced():
 		return new(inconclusive("not every call to %s carried %s from a request", proxy, s.proxy(proxy).Correlate).
-			advise("Have the service pass that header on with every attempt."))
+			advise("Have the service pass that header on with every attempt. If it does, calls of the phase before ran into this one: set drain: true on that."))
 	}
 	return nil
 }
