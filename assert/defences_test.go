@@ -75,6 +75,7 @@ func TestDrains(t *testing.T) {
 			crowded.Stalls, crowded.Stalled = append(crowded.Stalls, history.Span{From: i * 100 * ms, To: i*100*ms + each}), crowded.Stalled+each
 		}
 		expect(t, check, want, "TERM cut", crowded)
+		expect(t, "ok.count > 0", want, "", crowded)
 	}
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{Waits: true, Grace: 200 * ms}, 50))
 	expect(t, check, fail, "still running", run(300*ms, sim.Shutdown{Waits: true, Then: time.Minute}, 50))
