@@ -61,10 +61,11 @@ func agree(run *history.Run, name string, shows func(step) bool) bool {
 
 // creep measures from below a limit that counts rejected requests too, and so admits nothing in overload.
 // It raises the rate a little at a time from well under the one that strained the service, until the first rejection.
+// It may overrun the budget: cut short, its steps would show nothing.
 func (p *prober) creep(ctx context.Context) (err error) {
 	p.sleep(ctx, p.now().Add(shortMemory))
 	rate, shed := p.strainedAt/8, false
-	for !shed && err == nil && rate <= min(p.MaxRate, creepFactor*p.strainedAt) && p.now().Sub(p.start) <= budget-creepStep {
+	for !shed && err == nil && rate <= min(p.MaxRate, creepFactor*p.strainedAt) {
 		err = p.steady(ctx, stepCreep, int(max(math.Round(rate*creepStep.Seconds()), 1)), rate)
 		p.look(func(s step) { shed = shedAny(s) })
 		rate *= creepFactor
