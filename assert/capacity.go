@@ -42,8 +42,11 @@ func (t threshold) underOffered(s scope, limit measure) *Result {
 
 // lasting holds a pass against the end of the phase. A backlog from before it, or a good start, can make up an average that the service no longer serves.
 func (t threshold) lasting(s scope, result Result, limit measure) Result {
+	if result.Verdict != Pass || !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK {
+		return result
+	}
 	q := s.only(t.left.request).queue()
-	if result.Verdict != Pass || !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK || q.Finding == queueing.TooShort {
+	if q.Finding == queueing.TooShort {
 		return result
 	}
 	// Chance may explain a small shortfall, but not one with timeouts beside it.

@@ -66,9 +66,9 @@ func (s Stretch) bunched(w Window) float64 {
 	return math.Ceil(w.Due(s.Sent) * Ratio(catchingUp, to-from) / 2)
 }
 
-// Crowded reports that other work took the processor from us again and again, for much of
+// MachineStarved reports that other work took the processor from us again and again, for much of
 // a run. The services that we started run below our priority, and so got less still.
-func Crowded(run *history.Run) bool {
+func MachineStarved(run *history.Run) bool {
 	var end time.Duration
 	var niced bool // histories without connect times are from before they were
 	for _, p := range run.Phases {
