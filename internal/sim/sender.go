@@ -20,6 +20,7 @@ type sender struct {
 	ours     process
 	shards   []*shard
 	flights  map[*flight]bool
+	awaited  []*flight // in the order sent, from the oldest that may be in flight
 	nextSend time.Duration
 
 	Dues []time.Duration // of every request so far
@@ -140,16 +141,29 @@ func (s *Sim) launch(f *flight) {
 			}
 		})
 	}
-	s.ours.after(s.config.Timeout, func() {
-		if !s.flights[f] {
-			return
+	if s.awaited = append(s.awaited, f); len(s.awaited) == 1 {
+		s.watchOldest()
+	}
+}
+
+// watchOldest sets one timer for all that are in flight, as they time out in the order that they were sent.
+func (s *Sim) watchOldest() {
+	f := s.awaited[0]
+	s.clock.at(s.ours.later(f.sent, s.config.Timeout), func() {
+		if s.flights[f] {
+			s.server.state.TimedOut++
+			stage := "response"
+			if f.connecting {
+				stage = "connect"
+			}
+			s.hangUp(f, history.Timeout, stage)
 		}
-		s.server.state.TimedOut++
-		stage := "response"
-		if f.connecting {
-			stage = "connect"
+		for len(s.awaited) > 0 && !s.flights[s.awaited[0]] {
+			s.awaited = s.awaited[1:]
 		}
-		s.hangUp(f, history.Timeout, stage)
+		if len(s.awaited) > 0 {
+			s.watchOldest()
+		}
 	})
 }
 
