@@ -73,7 +73,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		}
 		var again []*history.Question
 		for _, q := range asked {
-			if !died && q.Doubt == "" && try < triesFor(runs) && answer(*q, runs).Verdict == assert.Inconclusive {
+			if !died && try < triesFor(runs) && mayBeAPause(*q, runs) {
 				again = append(again, q)
 			} else {
 				a.Plans[planName(q.Name, q.Dependency)+".yaml"] = a.subject.saved(d, *q, a.SaveIn)
@@ -86,6 +86,12 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 			a.Progress.Printf("asking %s again, since a pause may have hidden the answer", strings.Join(namesOf(again), ", "))
 		}
 	}
+}
+
+// mayBeAPause reports that a question has no answer, and that the same plan might yet give one.
+func mayBeAPause(q history.Question, runs []*history.Run) bool {
+	found := answer(q, runs)
+	return q.Doubt == closeAttempts || q.Doubt == "" && found.Verdict == assert.Inconclusive && !found.settled
 }
 
 func triesFor(runs []*history.Run) int {
@@ -107,8 +113,7 @@ func (a *auditor) explain(ctx context.Context, err error) string {
 		return notReached
 	}
 	a.Progress.Printf("%v", err)
-	line, _, _ := strings.Cut(err.Error(), "\n")
-	return line
+	return runner.Cause(err)
 }
 
 // awaitRest keeps one question's harm from the next. A restart clears the service, but not the backlog
@@ -143,11 +148,18 @@ func (a *auditor) perform(ctx context.Context, d *draft, asked []string) (runs [
 		return nil, err
 	}
 	options := a.runnerOptions()
+	variants, skipTheRest := context.WithCancel(ctx)
+	defer skipTheRest()
 	options.Finished = func(run *history.Run) {
 		run.Audit = &history.Audit{Step: d.step, Dependency: d.dependency}
 		runs = append(runs, run)
 		a.backlog = a.backlog || d.step == stepSurge || d.step == stepClimb
+		if d.untilFailure && assert.Judge(runs)[len(runs)-1].Verdict == assert.Fail {
+			skipTheRest()
+		}
 	}
-	err = runner.Run(ctx, p, p.Variants, options)
+	if err = runner.Run(variants, p, p.Variants, options); variants.Err() != nil {
+		err = nil // an interrupt shows below
+	}
 	return runs, cmp.Or(err, ctx.Err())
 }

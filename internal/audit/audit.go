@@ -174,14 +174,14 @@ func (a *auditor) drafts() (all []*draft) {
 		if slowed == nil && slices.Contains(d.callers, a.main) {
 			slowed = d
 		}
-		all = append(all, a.retries(d, false), a.survival(d, 4*time.Second), a.connectTimeout(d), a.responseTimeout(d, d.http, false))
+		all = append(all, a.retries(d, false), a.survival(d, soonBack), a.connectTimeout(d), a.responseTimeout(d, d.http, false))
 		if len(a.bystanders(d)) > 0 {
 			all = append(all, a.isolation(d, a.subject.speaksHTTP1()))
 		}
 	}
-	all = append(all, a.gracefulStop(slowed, 3*time.Second))
+	all = append(all, a.gracefulStop(slowed, shortGrace))
 	if a.capacity > 0 && a.unknown == "" {
-		all = append(all, a.surge(), a.leaks())
+		all = append(all, a.surge(), a.leaks(a.usual[a.main]/2))
 	} else {
 		for _, q := range a.open("", bounded, fastRejections, goodput, recovery, leaks) {
 			q.Doubt = a.unknown

@@ -27,6 +27,8 @@ type draft struct {
 	phases     []phase
 	fresh      []string // requests that open a connection each time, as a health check does
 
+	untilFailure bool // once a variant has failed, the later ones would add nothing
+
 	// review, if set, looks at the outcome. It may give a plan to run in this one's place, or a reason not to trust it.
 	review func(runs []*history.Run, found Finding) (next *draft, doubt string)
 }

@@ -36,6 +36,8 @@ type Finding struct {
 	Advice     string             `json:"advice,omitempty"` // its cure, or how to get an answer
 	Evidence   map[string]float64 `json:"evidence"`
 	Plan       string             `json:"plan,omitempty"` // whose runs are the evidence
+
+	settled bool // what left it inconclusive was plainly seen, and is no doing of the machine
 }
 
 // Title names the question, and the dependency that it is about.
@@ -122,6 +124,7 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 				return
 			}
 			result := judgement.Phases[c.Phase][c.Index]
+			result.Message = inWords(result.Message)
 			if result.Verdict == assert.Fail && c.Means != "" {
 				result.Message, result.Advice = c.Means+": "+result.Message, ""
 			}
@@ -143,13 +146,13 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 		decisive = unmet
 		decisive.Verdict = assert.Inconclusive
 	} else if unmet := worst(byRole[proviso]); unmet.Verdict != assert.Pass && decisive.Verdict == assert.Pass {
-		decisive = unmet
+		decisive, f.settled = unmet, unmet.Verdict == assert.Fail
 		decisive.Verdict = assert.Inconclusive
 	}
 	f.Verdict, f.Message, f.Advice = decisive.Verdict, decisive.Message, decisive.Advice
 	switch {
 	case f.Verdict != assert.Inconclusive:
-	case busy(runs):
+	case busy(runs) && !f.settled:
 		f.Advice = "The machine was busy. Ask again on a quieter one, with --only " + q.Name + "."
 	case f.Advice != "":
 		f.Advice = "In the plan that --save writes: " + f.Advice

@@ -91,3 +91,41 @@ func TestSkippedQuestionsLeaveTheVerdictAloneUnlessAllAre(t *testing.T) {
 		t.Errorf("all skipped: %s", got)
 	}
 }
+
+func TestAFindingNamesNoMetric(t *testing.T) {
+	for message, want := range map[string]string{
+		"request.quote.ok.rate was 5/s":                        "quote was served at 5/s",
+		"request.quote.ok.rate was 5/s, and phase.before 40/s": "quote was served at 5/s, against 40/s before",
+		"request.list.ok.share was 12.5%, but we sent 4 late":  "list was 12.5% ok, but we sent 4 late",
+		"proxy.db.calls was 1,200, and all.count 13":           "the calls to db came to 1,200, and the requests to 13",
+		"proxy.db.spacing was 1.2ms":                           "its calls to db were 1.2ms apart",
+		"abandoned.count was 11, but we sent 9 late":           "11 hung up, but we sent 9 late",
+	} {
+		if got := inWords(message); got != want {
+			t.Errorf("%q, want %q", got, want)
+		}
+	}
+	if f := answer(asking(retries, ""), []*history.Run{threeCalls(retries, breaks)}); f.Message != "the calls to db came to 3" {
+		t.Error(f.Message)
+	}
+}
+
+func TestOnlyWhatAPauseMayHaveHiddenIsAskedAgain(t *testing.T) {
+	hasty := asking(retries, "")
+	hasty.Doubt = closeAttempts
+	for name, c := range map[string]struct {
+		question history.Question
+		run      *history.Run
+		want     bool
+	}{
+		"a pass":                        {asking(retries, ""), threeCalls(retries, holds), false},
+		"a failure":                     {asking(retries, ""), threeCalls(retries, breaks), false},
+		"a proviso that plainly failed": {asking(retries, "", proviso), threeCalls(retries, holds, breaks), false},
+		"a premise that failed":         {asking(retries, "", premise), threeCalls(retries, holds, breaks), true},
+		"attempts close together":       {hasty, threeCalls(retries, holds), true},
+	} {
+		if got := mayBeAPause(c.question, []*history.Run{c.run}); got != c.want {
+			t.Errorf("%s: %v", name, got)
+		}
+	}
+}

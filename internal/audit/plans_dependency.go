@@ -21,6 +21,11 @@ const (
 	// An answer quicker than this waited for no timeout.
 	leastTimeout = 20 * time.Millisecond
 
+	// A service has the first of these to work again once its dependency is back, and in a further run the second.
+	soonBack, latestBack = 3 * time.Second, longestGrace + 5*time.Second
+
+	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
+
 	// Phases and variants that the facts are read from.
 	phaseOutage = "outage"
 	dead        = "dead"
@@ -35,7 +40,7 @@ const LeastIsolated = 0.95
 func (k *knowledge) about(step string, d *dependency) *draft {
 	request := d.callers[0]
 	pace := k.alone(request)
-	return &draft{step: step, dependency: d.name, request: request, phases: calm([]rate{{request: request, perSecond: pace}}, lasting(500*time.Millisecond, 3, pace))}
+	return &draft{step: step, dependency: d.name, request: request, phases: calm([]rate{{request: request, perSecond: pace}}, lasting(shortCalm, 3, pace))}
 }
 
 func givesUp(d *dependency, within time.Duration) check {
@@ -59,7 +64,7 @@ func (k *knowledge) responseTimeout(d *dependency, withBody, linger bool) *draft
 	if withBody {
 		stuck.fault, stuck.variants = "", []variant{{"no_reply", "hang"}, {"no_body", "{hang: body}"}}
 	}
-	plan.phases = append(plan.phases, stuck)
+	plan.phases, plan.untilFailure = append(plan.phases, stuck), true
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		var hung, open int64 // in the last variant, and in any
 		for _, run := range runs {
@@ -113,8 +118,11 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		fault = "{status: 503}"
 	}
 	calls := "proxy." + d.name + ".calls"
-	quiet := len(plan.phases)
-	counted := single("failing", plan.request, min(k.timeouts[plan.request], 3*time.Second)).under(fault,
+	quiet, watched := len(plan.phases), 3*time.Second
+	if timed { // the first run has seen that no call follows the answer
+		watched = time.Second
+	}
+	counted := single("failing", plan.request, min(k.timeouts[plan.request], watched)).under(fault,
 		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
 		check{text: calls + " >= 1", role: proviso, means: "the request made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
@@ -137,10 +145,12 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
 		switch {
+		case before != nil && before.Calls > 0 && p.Tally(plan.request, history.Timeout).Count > 0:
+			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
 		case before != nil && before.Calls > 0:
 			return k.retriesOfMany(d, fault), ""
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
-			return nil, "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
+			return nil, closeAttempts
 		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
 			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1] {
 				return nil, "it went on calling after it had answered, and was not seen to stop"
@@ -223,9 +233,12 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
 		}},
 	)}
-	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
-		if found.Verdict != assert.Pass && len(runs[0].Exits) == 0 && within < longestGrace {
-			return k.survival(d, longestGrace+5*time.Second), ""
+	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
+		switch {
+		case found.Verdict == assert.Inconclusive && within == soonBack: // it may have come back just then
+			return k.survival(d, 2*soonBack), ""
+		case found.Verdict != assert.Pass && within < latestBack:
+			return k.survival(d, latestBack), ""
 		}
 		return nil, ""
 	}

@@ -21,7 +21,10 @@ const (
 	enoughRejected = 150 // for a p99
 	// Kubernetes kills a pod this long after SIGTERM, and breakers commonly stay open for as long.
 	longestGrace = 30 * time.Second
-	longerGrace  = 4 // times the last: a run goes on to its end, even once the service has exited
+	// A run goes on to its end even once the service has exited, so this is tried first. It outlasts the 5s for
+	// which Node keeps an idle connection, and Go a new one.
+	shortGrace = 7 * time.Second
+	shortCalm  = 300 * time.Millisecond
 	// A request that takes this long is seen to be served after a signal.
 	slowEnough = 200 * time.Millisecond
 	fewWorkers = 4
@@ -80,22 +83,32 @@ func (k *knowledge) surge() *draft {
 
 // leaks compares what it serves at its capacity, before and after callers hang up. It never
 // overloads the service, so what another question would find does not show here.
-func (k *knowledge) leaks() *draft {
+func (k *knowledge) leaks(hangUpAfter time.Duration) *draft {
+	const before, hangUps, leastHungUp = 1, 2, 20 // the first two are phases
 	served, full := fmt.Sprintf("request.%s.ok.rate >= ", k.main), lasting(max(3*time.Second, 10*k.usual[k.main]), enoughSamples, k.capacity)
-	return &draft{step: leaks, request: k.main, phases: []phase{
+	d := &draft{step: leaks, request: k.main, phases: []phase{
 		warm(k.times(lightShare)),
 		{name: "before", rates: k.times(1), duration: full, drain: true, checks: []check{
 			{text: served + perSecond(0.7*k.capacity), saved: served + "0.7x capacity", role: premise, means: "it was short of its capacity before any caller hung up"},
 		}},
 		// Random arrivals make some hang up in the queue, and others at work.
-		{name: "hang-ups", rates: k.times(0.9), duration: full, keys: fmt.Sprintf("arrivals: poisson\nabandon: {after: %s}", span(k.usual[k.main]/2)), checks: []check{
-			{text: "abandoned.count >= 20", role: proviso, means: "it answered before callers could hang up"},
+		{name: "hang-ups", rates: k.times(0.9), duration: full, keys: fmt.Sprintf("arrivals: poisson\nabandon: {after: %s}", span(hangUpAfter)), checks: []check{
+			{text: fmt.Sprint("abandoned.count >= ", leastHungUp), role: proviso, means: "it answered before callers could hang up"},
 		}},
 		{name: "rest", duration: max(k.timeouts[k.main]/2, 2*time.Second)},
 		{name: "after", rates: k.times(1), duration: full, checks: []check{
 			{text: fmt.Sprint(served, capacityBack, "x phase.before"), means: "its capacity did not come back after callers hung up"},
 		}},
 	}}
+	d.review = func(runs []*history.Run, _ Finding) (*draft, string) {
+		// The service time that we went by may be from a cold service, or a busy moment.
+		sooner := runs[0].Phases[before].Tally(k.main, history.OK).Latency.Percentile(0) / 2
+		if runs[0].Phases[hangUps].Tally(k.main, history.Abandoned).Count < leastHungUp && sooner >= time.Millisecond && sooner < hangUpAfter*2/3 {
+			return k.leaks(sooner), ""
+		}
+		return nil, ""
+	}
+	return d
 }
 
 // gracefulStop needs requests that stay in flight for a while. It slows a dependency to get them,
@@ -120,7 +133,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 	}
 	busy.rates = []rate{{request: k.main, perSecond: min(pace, k.maxRate)}}
 	light := []rate{{request: k.main, perSecond: min(k.alone(k.main), pace)}}
-	d.phases = append(calm(light, lasting(500*time.Millisecond, 3, light[0].perSecond)), busy, phase{
+	d.phases = append(calm(light, lasting(shortCalm, 3, light[0].perSecond)), busy, phase{
 		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, fault: busy.fault, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
 		checks: []check{{text: fmt.Sprintf("drains: {service: %q, within: %s}", k.service, span(within))}},
 	})
@@ -128,7 +141,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 		lost, counted := found.Evidence["lost"]
 		switch {
 		case found.Verdict == assert.Fail && counted && lost == 0 && within < longestGrace:
-			return k.gracefulStop(slowed, min(longerGrace*within, longestGrace)), "" // it is only slow to exit
+			return k.gracefulStop(slowed, longestGrace), "" // it is only slow to exit
 		case found.Verdict == assert.Inconclusive && d.dependency != "":
 			return k.gracefulStop(nil, within), ""
 		}

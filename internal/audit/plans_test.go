@@ -110,7 +110,7 @@ func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
 
 func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
-	length := func() time.Duration { return a.survival(a.subject.dependencies[0], 4*time.Second).length() }
+	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() }
 	before := length()
 	a.requests, a.usual["export"] = append(a.requests, "export"), time.Second
 	if after := length(); after > before+2*time.Second || a.gentle("export") > 0.5 {
@@ -164,14 +164,16 @@ func TestAClimbCorrectsACapacityThatWasMeasuredInCollapse(t *testing.T) {
 	}}}
 	for _, c := range []struct {
 		result probe.Result
+		spread float64
 		want   float64
 	}{
-		{probe.Result{Capacity: 50}, 85},
-		{probe.Result{Capacity: 90}, 90}, // the rest may be luck
-		{probe.Result{Capacity: 50, CapacityRange: &probe.Range{50, 200}}, 100},
-		{probe.Result{Capacity: 50, Limit: probe.LimitRate}, 50},
+		{probe.Result{Capacity: 50}, 1, 85},
+		{probe.Result{Capacity: 90}, 1, 90}, // the rest may be luck
+		{probe.Result{Capacity: 90}, 0, 96.25},
+		{probe.Result{Capacity: 50, CapacityRange: &probe.Range{50, 200}}, 1, 100},
+		{probe.Result{Capacity: 50, Limit: probe.LimitRate}, 1, 50},
 	} {
-		if got := climbed(c.result, climb); got != c.want {
+		if got := climbed(c.result, climb, c.spread); got != c.want {
 			t.Errorf("%+v: %v, want %v", c.result, got, c.want)
 		}
 	}

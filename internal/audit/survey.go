@@ -36,6 +36,7 @@ type knowledge struct {
 	maxRate  float64
 
 	main     string  // the request that overloads it
+	spread   float64 // of its service time
 	capacity float64 // for that one; 0 if it is not known
 	unknown  string  // why not
 	keptUp   float64 // the most that it was then seen to serve
@@ -142,7 +143,7 @@ func (k *knowledge) readSurvey(run *history.Run) {
 			k.usual[name] = ok.Latency.Percentile(25) // pauses only add to it, and taking ours out can take too much
 		}
 		if k.main == "" || k.usual[name] > k.usual[k.main]*3/2+time.Millisecond {
-			k.main = name
+			k.main, k.spread = name, queueing.ServiceTimeOf(queueing.StretchOf(run, surveyAlone+i, name)).Spread
 		}
 	}
 }

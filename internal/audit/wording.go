@@ -1,11 +1,36 @@
 package audit
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/internal/units"
 )
+
+// metricWords has the metrics that the audit's thresholds use, as their messages begin.
+var metricWords = []struct {
+	metric *regexp.Regexp
+	words  string
+}{
+	{regexp.MustCompile(`^request\.(\S+)\.ok\.rate was (\S+), and phase\.before (\S+/s)`), "$1 was served at $2, against $3 before"},
+	{regexp.MustCompile(`^request\.(\S+)\.ok\.rate was`), "$1 was served at"},
+	{regexp.MustCompile(`^request\.(\S+)\.ok\.share was (\S+%)`), "$1 was $2 ok"},
+	{regexp.MustCompile(`^ok\.share was (\S+%)`), "$1 of requests were ok"},
+	{regexp.MustCompile(`^proxy\.(\S+)\.calls was (\S+), and all\.count ([\d,]*\d)`), "the calls to $1 came to $2, and the requests to $3"},
+	{regexp.MustCompile(`^proxy\.(\S+)\.calls was`), "the calls to $1 came to"},
+	{regexp.MustCompile(`^proxy\.(\S+)\.spacing was ([^\s,]+)`), "its calls to $1 were $2 apart"},
+	{regexp.MustCompile(`^timeout\.count was ([\d,]*\d)`), "$1 timed out"},
+	{regexp.MustCompile(`^abandoned\.count was ([\d,]*\d)`), "$1 hung up"},
+}
+
+// inWords is a threshold's message for one who has never seen its plan.
+func inWords(message string) string {
+	for _, m := range metricWords {
+		message = m.metric.ReplaceAllString(message, m.words)
+	}
+	return message
+}
 
 // reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
 func reword(question string, r assert.Result, requests int64) string {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -70,6 +71,12 @@ type redacted struct {
 
 func (e redacted) Error() string { return e.text }
 func (e redacted) Unwrap() error { return e.err }
+
+// Cause is the part of a run's error that belongs in a report. What a service wrote follows it, and stays on standard error.
+func Cause(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
 
 func (r *runner) runVariant(ctx context.Context, p *plan.Plan, index int) error {
 	s := newStage(r, p, r.variants[index])
