@@ -33,6 +33,9 @@ var caused = map[string][]string{
 	"bounded": {"fast_rejections", "goodput", "recovery"},
 }
 
+// Audits that began together would restart and overload their services together, so the first ones are spread over about the length of one.
+const usualLength = 2 * time.Minute
+
 var (
 	runs      = flag.Int("runs", 10, "audits of each service")
 	parallel  = flag.Int("parallel", 3, "audits at once")
@@ -84,13 +87,19 @@ func run() error {
 	var all errgroup.Group
 	all.SetLimit(*parallel)
 	var made, right atomic.Int64
-	port := *firstPort
+	port, start := *firstPort, time.Now()
 	for range *runs {
 		for fault := range strings.SplitSeq(*faults, ",") {
 			for language := range strings.SplitSeq(*languages, ",") {
 				port++
 				t := trial{language, fault, commands[language], address, dir, port}
 				all.Go(func() error {
+					if place := t.port - *firstPort - 1; place < *parallel {
+						select {
+						case <-ctx.Done():
+						case <-time.After(time.Until(start.Add(usualLength * time.Duration(place) / time.Duration(*parallel)))):
+						}
+					}
 					began := time.Now()
 					result, err := t.audit(ctx)
 					if ctx.Err() == nil {
