@@ -17,7 +17,7 @@ import (
 	"github.com/overload/overload/internal/batch"
 	"github.com/overload/overload/internal/plan"
 	"github.com/overload/overload/internal/progress"
-	"github.com/overload/overload/internal/report"
+	"github.com/overload/overload/internal/textfile"
 )
 
 func auditCommand() *cli.Command {
@@ -137,11 +137,7 @@ func runAudit(c *cli.Context, subject *audit.Subject, options audit.Options) (re
 	options.Progress.Printf("%s", subject.Describe())
 	outcome, err := audit.Run(c.Context, subject, options)
 	if err != nil {
-		// The files are written all the same, so that none is left from an earlier pass.
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		failed := report.New(nil)
-		failed.CouldNotRun("audit", errors.New(cause))
-		return result, errors.Join(err, out.writeFiles(failed, nil))
+		return result, errors.Join(err, out.couldNotRun("audit", err))
 	}
 	var unsaved error
 	if options.SaveIn != "" {
@@ -167,7 +163,7 @@ func prepareFolder(dir string) error {
 		_, err = openDestination("save", filepath.Join(dir, "plan.yaml"))
 	}
 	if err != nil {
-		return usagef("--save: cannot write into %q: %w", dir, withoutPath(err))
+		return usagef("--save: cannot write into %q: %w", dir, textfile.WithoutPath(err))
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {

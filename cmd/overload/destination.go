@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 
 	"github.com/natefinch/atomic"
+
+	"github.com/overload/overload/internal/textfile"
 )
 
 // destination is where one output goes. A file is replaced only once its new
@@ -26,7 +28,7 @@ type destination struct {
 func openDestination(flag, path string) (*destination, error) {
 	d := &destination{flag: flag}
 	if err := d.open(path); err != nil {
-		return nil, usagef("--%s: cannot write %q: %w", flag, path, withoutPath(err))
+		return nil, usagef("--%s: cannot write %q: %w", flag, path, textfile.WithoutPath(err))
 	}
 	return d, nil
 }
@@ -125,11 +127,4 @@ func (d *destination) close() {
 func buffered(w io.Writer, content func(io.Writer) error) error {
 	buffer := bufio.NewWriter(w)
 	return cmp.Or(content(buffer), buffer.Flush())
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
 }

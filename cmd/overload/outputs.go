@@ -10,6 +10,7 @@ import (
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/report"
+	"github.com/overload/overload/internal/runner"
 )
 
 const outputCategory = "Outputs (- is standard output)"
@@ -104,6 +105,13 @@ func (o *outputs) write(runs []*history.Run) error {
 func (o *outputs) publish(result *report.Report, runs []*history.Run) error {
 	// The files come first, as printing to a closed pipe ends the process.
 	return errors.Join(o.writeFiles(result, runs), o.terminal.Finish(result))
+}
+
+// couldNotRun writes the files though nothing ran, so that none is left from an earlier result.
+func (o *outputs) couldNotRun(name string, err error) error {
+	result := report.New(nil)
+	result.CouldNotRun(name, errors.New(runner.Cause(err)))
+	return o.writeFiles(result, nil)
 }
 
 // writeFiles goes on after a failure, so that one full disk loses no more than it must.

@@ -7,14 +7,12 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/progress"
-	"github.com/overload/overload/internal/report"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -68,12 +66,7 @@ func probeAction(c *cli.Context) error {
 	options.Progress = func(step, load string) { display.Printf("  %-8s  %s", step, load) }
 	run, err := subject.probe(display, options)
 	if err != nil && !run.Interrupted {
-		// The files are written all the same, so that none is left from an earlier probe.
-		// What a service wrote stays on standard error.
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		result := report.New(nil)
-		result.CouldNotRun(run.Plan, errors.New(cause))
-		return errors.Join(cmp.Or(c.Err(), err), out.writeFiles(result, nil))
+		return errors.Join(cmp.Or(c.Err(), err), out.couldNotRun(run.Plan, err))
 	}
 
 	unsaved := saveProbePlan(out.to("save"), run, subject.yaml)

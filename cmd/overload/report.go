@@ -10,6 +10,7 @@ import (
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/report"
+	"github.com/overload/overload/internal/textfile"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -88,7 +89,7 @@ func readHistories(paths []string) ([]*history.Run, error) {
 	for _, path := range paths {
 		runs, err := readHistory(path)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, withoutPath(err))
+			return nil, fmt.Errorf("%s: %w", path, textfile.WithoutPath(err))
 		}
 		// Merging as we go holds two shards in memory, however many there are.
 		if all, err = history.Merge(append(all, runs...)); err != nil {

@@ -54,7 +54,7 @@ func (b *Batch) Run(ctx context.Context, j Job, finished func(left int)) error {
 	}
 	cause := "interrupted before it began"
 	if ctx.Err() == nil {
-		cause, _, _ = strings.Cut(err.Error(), "\n") // what a service wrote stays out of the reports
+		cause = runner.Cause(err)
 	}
 	names := make([]string, len(left))
 	for i, variant := range left {

@@ -40,13 +40,15 @@ type auditRow struct {
 	Anchor  string // of its charts
 }
 
+func next(f audit.Finding) string { return strings.TrimSpace(f.Harm + " " + f.Advice) }
+
 func (a *audited) rows() (rows []auditRow) {
 	for _, f := range a.Findings {
 		at := slices.IndexFunc(rows, func(row auditRow) bool {
 			return f.Plan == "" && row.Verdict == f.Verdict && row.Message == f.Message && row.Dependency == f.Dependency
 		})
 		if at < 0 {
-			rows = append(rows, auditRow{Finding: f, Heading: f.Title(), Next: strings.TrimSpace(f.Harm + " " + f.Advice)})
+			rows = append(rows, auditRow{Finding: f, Heading: f.Title(), Next: next(f)})
 			continue
 		}
 		rows[at].Question += ", " + f.Question
@@ -93,29 +95,14 @@ func (a *audited) grid() layout.Table {
 }
 
 func (s *screen) audit(a *audited) {
-	const gap, longestName, roomForMessage = 2, 30, 50
-	rows, verdicts, names := a.rows(), 0, 0
-	for _, row := range rows {
-		verdicts = max(verdicts, len(figures.Label(row.Verdict)))
-		if width := text.Width(text.Plain(row.Heading)); width <= longestName {
-			names = max(names, width)
-		}
+	const longestName, roomForMessage = 30, 50
+	var lines []verdictLine
+	for _, row := range a.rows() {
+		lines = append(lines, verdictLine{row.Verdict, row.Heading, row.Message, layout.Cell{Text: row.Next, Tone: layout.Faint}})
 	}
 	s.Paragraph(0, layout.Bold, strings.TrimSpace("audit "+a.Target))
 	s.Blank()
-	for _, row := range rows {
-		verdict, under := layout.Cell{Text: layout.Pad(figures.Label(row.Verdict), verdicts, false), Tone: string(row.Verdict)}, verdicts+names+2*gap
-		if heading := text.Plain(row.Heading); under+roomForMessage <= s.Columns && text.Width(heading) <= names {
-			s.Lead(0, verdict, gap)
-			s.Lead(0, layout.Cell{Text: layout.Pad(heading, names, false)}, gap)
-			s.Rest(under, "", row.Message)
-		} else {
-			under = min(verdicts+2*gap, s.Columns/4)
-			s.Hanging(0, verdict, gap, row.Heading)
-			s.Paragraph(under, "", row.Message)
-		}
-		s.Paragraph(under, layout.Faint, row.Next)
-	}
+	s.verdicts(lines, 0, longestName, roomForMessage)
 	for _, t := range []layout.Table{a.facts(), a.grid()} {
 		if len(t.Rows) > 0 {
 			s.Blank()
@@ -123,7 +110,7 @@ func (s *screen) audit(a *audited) {
 		}
 	}
 	s.Blank()
-	s.Hanging(0, layout.Cell{Text: figures.Label(a.Verdict), Tone: string(a.Verdict)}, gap, a.summary())
+	s.Hanging(0, layout.Cell{Text: figures.Label(a.Verdict), Tone: string(a.Verdict)}, 2, a.summary())
 }
 
 func (m *markdown) audit(a *audited) {
@@ -144,20 +131,7 @@ func (m *markdown) audit(a *audited) {
 func (a *audited) junit() *junitSuite {
 	suite := &junitSuite{Name: "audit"}
 	for _, f := range a.Findings {
-		message, tc := text.Plain(f.Message), junitCase{Name: text.Plain(f.Title())}
-		reason := &junitReason{message, string(f.Verdict), strings.TrimSpace(message + "\n" + text.Plain(strings.TrimSpace(f.Harm+" "+f.Advice)))}
-		switch f.Verdict {
-		case assert.Pass:
-			tc.Output = message
-		case assert.Fail:
-			tc.Failure = reason
-		case audit.Skipped:
-			tc.Skipped = &junitReason{Message: message}
-		default:
-			reason.Message = "inconclusive: " + message
-			tc.Error = reason
-		}
-		suite.add(tc)
+		suite.add(junitCaseOf(text.Plain(f.Title()), f.Verdict, f.Message, next(f)))
 	}
 	return suite
 }

@@ -21,6 +21,8 @@ import (
 var (
 	//go:embed page.html
 	pageTemplate string
+	//go:embed parts.html
+	partsTemplate string
 	//go:embed page.css
 	pageStyle string
 )
@@ -70,9 +72,8 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	for i, run := range r.runs {
 		anchors[run] = fmt.Sprint("run-", i+1)
 	}
-	// The template is parsed here, not at start-up, since most runs write no page.
-	t, err := template.New("page").Funcs(template.FuncMap{
-		"style": stylesheet, "plain": text.Plain, "lines": text.Lines, "label": figures.Label,
+	t, err := parsePage(pageTemplate, template.FuncMap{
+		"lines": text.Lines, "label": figures.Label,
 		"anchor":     func(r runView) string { return anchors[r.Run] },
 		"anchorOf":   func(c figures.Check) string { return anchors[c.Run] },
 		"where":      func(c figures.Check) string { return whereIn(c, r) },
@@ -80,8 +81,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		"heading":    func(p phaseView) string { return p.Heading() },
 		"phaseTable": func(p phaseView) layout.Table { return p.Table() },
 		"phaseNotes": func(p phaseView) []string { return p.Notes() },
-		"titled":     layout.Table.Titled,
-	}).Parse(pageTemplate)
+	})
 	if err != nil {
 		return err
 	}
@@ -90,6 +90,15 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		r.auditPage(&p, anchors)
 	}
 	return t.Execute(w, p)
+}
+
+// parsePage adds the parts that all pages share. It is not called at start-up, since most runs write no page.
+func parsePage(source string, own template.FuncMap) (*template.Template, error) {
+	t, err := template.New("page").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": layout.Table.Titled}).Funcs(own).Parse(partsTemplate)
+	if err != nil {
+		return nil, err
+	}
+	return t.Parse(source)
 }
 
 // stylesheet adds the charts' colours, so that tables agree with them.

@@ -22,14 +22,18 @@ type document struct {
 // WriteJSON writes the report for programs. A probe on its own has a format of
 // its own, which schema/probe.schema.json describes, and so has an audit.
 func (r *Report) WriteJSON(w io.Writer) error {
+	if r.audit != nil {
+		return writeJSON(w, r.audit.Result)
+	}
+	if result := r.loneProbe(); result != nil && r.against == nil {
+		return writeJSON(w, result)
+	}
+	return writeJSON(w, document{1, r.verdict(), r.summary(), r.errors, r.runs, figures.Comparisons(r.runs), r.against})
+}
+
+func writeJSON[Document any](w io.Writer, d Document) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
-	if r.audit != nil {
-		return e.Encode(r.audit.Result)
-	}
-	if result := r.loneProbe(); result != nil && r.against == nil {
-		return e.Encode(result)
-	}
-	return e.Encode(document{1, r.verdict(), r.summary(), r.errors, r.runs, figures.Comparisons(r.runs), r.against})
+	return e.Encode(d)
 }

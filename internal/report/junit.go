@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/internal/audit"
 	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/text"
 )
@@ -90,19 +91,7 @@ func junitOf(r *figures.Run, name string) *junitSuite {
 	}
 	names := distinct{}
 	for _, c := range r.AllChecks() {
-		message := text.Plain(c.Message)
-		reason := &junitReason{message, string(c.Verdict), strings.TrimSpace(message + "\n" + text.Plain(c.Advice))}
-		tc := junitCase{Name: names.of(text.Plain(strings.TrimPrefix(c.Phase+": "+c.Text, ": ")))}
-		switch c.Verdict {
-		case assert.Pass:
-			tc.Output = message
-		case assert.Fail:
-			tc.Failure = reason
-		default:
-			reason.Message = "inconclusive: " + message
-			tc.Error = reason
-		}
-		suite.add(tc)
+		suite.add(junitCaseOf(names.of(text.Plain(strings.TrimPrefix(c.Phase+": "+c.Text, ": "))), c.Verdict, c.Message, c.Advice))
 	}
 	if len(suite.Cases) == 0 {
 		why := "nothing was checked"
@@ -113,6 +102,23 @@ func junitOf(r *figures.Run, name string) *junitSuite {
 		suite.add(junitCase{Name: "no checks", Skipped: &junitReason{Message: why}})
 	}
 	return suite
+}
+
+func junitCaseOf(name string, verdict assert.Verdict, message, advice string) junitCase {
+	message = text.Plain(message)
+	tc, reason := junitCase{Name: name}, &junitReason{message, string(verdict), strings.TrimSpace(message + "\n" + text.Plain(advice))}
+	switch verdict {
+	case assert.Pass:
+		tc.Output = message
+	case assert.Fail:
+		tc.Failure = reason
+	case audit.Skipped:
+		tc.Skipped = &junitReason{Message: message}
+	default:
+		reason.Message = "inconclusive: " + message
+		tc.Error = reason
+	}
+	return tc
 }
 
 func (s *junitSuite) add(tc junitCase) {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/report/figures"
 	"github.com/overload/overload/internal/report/layout"
+	"github.com/overload/overload/internal/runner"
 	"github.com/overload/overload/internal/sweep"
 	"github.com/overload/overload/internal/units"
 )
@@ -62,7 +62,7 @@ func NewSweep(plan string, result *sweep.Result) *Sweep {
 	if s.Interrupted = errors.Is(result.Stopped, context.Canceled); s.Interrupted {
 		s.Stopped = "it was interrupted"
 	} else if result.Stopped != nil {
-		s.Stopped, _, _ = strings.Cut(result.Stopped.Error(), "\n") // what a service wrote stays on standard error
+		s.Stopped = runner.Cause(result.Stopped)
 	}
 	var reports []*Report
 	for _, p := range result.Points {
@@ -221,12 +221,7 @@ func (s *Sweep) table() layout.Table {
 }
 
 // WriteJSON writes the sweep for programs.
-func (s *Sweep) WriteJSON(w io.Writer) error {
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	e.SetEscapeHTML(false)
-	return e.Encode(s.sweepDocument)
-}
+func (s *Sweep) WriteJSON(w io.Writer) error { return writeJSON(w, s.sweepDocument) }
 
 // WriteMarkdown writes the findings and the table.
 func (s *Sweep) WriteMarkdown(w io.Writer) error {

@@ -2,12 +2,10 @@ package report
 
 import (
 	_ "embed"
-	"html/template"
 	"image/color"
 	"io"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -36,9 +34,7 @@ type sweepPage struct {
 
 // WriteHTML writes one page that needs no network and no scripts.
 func (s *Sweep) WriteHTML(w io.Writer) error {
-	const firstShared = `{{- define "table"}}`
-	_, shared, _ := strings.Cut(pageTemplate, firstShared) // and the figure
-	t, err := template.New("sweep").Funcs(template.FuncMap{"style": stylesheet, "plain": text.Plain, "titled": layout.Table.Titled}).Parse(sweepTemplate + firstShared + shared)
+	t, err := parsePage(sweepTemplate, nil)
 	if err != nil {
 		return err
 	}

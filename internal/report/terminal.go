@@ -2,6 +2,7 @@ package report
 
 import (
 	"io"
+	"math"
 	"os"
 	"strings"
 
@@ -99,32 +100,49 @@ func (s *screen) phase(p *figures.Phase) {
 	s.checks(p.Checks)
 }
 
-// checks puts messages beside the names while those are short, and under them otherwise.
 func (s *screen) checks(checks []figures.Check) {
-	const indent, gap, roomForMessage = 2, 2, 56
-	verdicts, names := 0, 0
-	for _, c := range checks {
-		verdicts = max(verdicts, len(figures.Label(c.Verdict)))
-		names = max(names, text.Width(text.Plain(c.Check)))
-	}
-	name := indent + verdicts + gap
-	beside := name+names+gap+roomForMessage <= s.Columns
+	const indent, roomForMessage = 2, 56
+	var lines []verdictLine
 	for _, c := range adviseOnce(checks) {
-		verdict := layout.Cell{Text: layout.Pad(figures.Label(c.Verdict), verdicts, false), Tone: string(c.Verdict)}
-		under := min(name+gap, s.Columns/4)
-		if beside {
-			under = name + names + gap
-			s.Lead(indent, verdict, gap)
-			s.Lead(0, layout.Cell{Text: layout.Pad(text.Plain(c.Check), names, false)}, gap)
-			s.Rest(under, "", c.Message)
-		} else {
-			s.Hanging(indent, verdict, gap, c.Check)
-			s.Paragraph(under, "", c.Message)
-		}
-		s.Paragraph(under, "", c.Advice)
+		lines = append(lines, verdictLine{c.Verdict, c.Check, c.Message, layout.Cell{Text: c.Advice}})
 	}
+	s.verdicts(lines, indent, math.MaxInt, roomForMessage)
 	if len(checks) > 0 {
 		s.Blank()
+	}
+}
+
+// verdictLine is a check, or an audit's finding.
+type verdictLine struct {
+	verdict       assert.Verdict
+	name, message string
+	advice        layout.Cell
+}
+
+// verdicts puts messages beside the names while those leave room, and under them otherwise.
+// A name over longestName takes no room from the rest.
+func (s *screen) verdicts(lines []verdictLine, indent, longestName, roomForMessage int) {
+	const gap = 2
+	verdicts, names := 0, 0
+	for _, line := range lines {
+		verdicts = max(verdicts, len(figures.Label(line.verdict)))
+		if width := text.Width(text.Plain(line.name)); width <= longestName {
+			names = max(names, width)
+		}
+	}
+	for _, line := range lines {
+		verdict := layout.Cell{Text: layout.Pad(figures.Label(line.verdict), verdicts, false), Tone: string(line.verdict)}
+		name, under := text.Plain(line.name), indent+verdicts+names+2*gap
+		if under+roomForMessage <= s.Columns && text.Width(name) <= names {
+			s.Lead(indent, verdict, gap)
+			s.Lead(0, layout.Cell{Text: layout.Pad(name, names, false)}, gap)
+			s.Rest(under, "", line.message)
+		} else {
+			under = min(under-names, s.Columns/4)
+			s.Hanging(indent, verdict, gap, line.name)
+			s.Paragraph(under, "", line.message)
+		}
+		s.Paragraph(under, line.advice.Tone, line.advice.Text)
 	}
 }
 

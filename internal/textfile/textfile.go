@@ -34,7 +34,7 @@ func (e *Error) Unwrap() error { return e.Err }
 func Read(path string, limit int) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, cause(err)
+		return nil, WithoutPath(err)
 	}
 	defer file.Close()
 	return ReadAll(file, limit)
@@ -51,10 +51,11 @@ func ReadAll(file *os.File, limit int) ([]byte, error) {
 	if len(content) > limit {
 		return nil, fmt.Errorf("it passes the limit of %dMiB", limit>>20)
 	}
-	return content, cause(err)
+	return content, WithoutPath(err)
 }
 
-func cause(err error) error {
+// WithoutPath is for a message that names the file by itself.
+func WithoutPath(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return failed.Err
 	}
