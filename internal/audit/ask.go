@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/assert"
@@ -75,6 +74,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		for _, q := range asked {
 			if !died && try < triesFor(runs) && mayBeAPause(*q, runs) {
 				again = append(again, q)
+				a.Progress.Printf("asking %s again, since a pause may have hidden the answer: %s", q.Name, answer(*q, runs).Message)
 			} else {
 				a.Plans[planName(q.Name, q.Dependency)+".yaml"] = a.subject.saved(d, *q, a.SaveIn)
 			}
@@ -82,9 +82,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		if try++; len(again) < len(asked) {
 			a.Runs, d.suffix = append(a.Runs, runs...), fmt.Sprint("-", try)
 		}
-		if asked = again; len(again) > 0 {
-			a.Progress.Printf("asking %s again, since a pause may have hidden the answer", strings.Join(namesOf(again), ", "))
-		}
+		asked = again
 	}
 }
 
