@@ -51,6 +51,11 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		if err == nil {
 			runs, err = a.perform(ctx, d, namesOf(asked))
 		}
+		if err != nil && ctx.Err() == nil && !a.unrested && try == 1 { // it did start before, and a port may be taken for a moment
+			a.Progress.Printf("trying once more: %s", runner.Cause(err))
+			try++
+			continue
+		}
 		if err != nil {
 			doubt := a.explain(ctx, err)
 			for _, q := range asked {
@@ -135,6 +140,12 @@ func (a *auditor) awaitRest(ctx context.Context) error {
 	return nil
 }
 
+// endedWell reports that the last phase's requests were all served or turned away, so that no work for them is left anywhere.
+func endedWell(run *history.Run) bool {
+	last := run.Phases[len(run.Phases)-1]
+	return last.Began() && last.Tally("", history.OK, history.Rejected).Count == last.Tally("").Count
+}
+
 func (a *auditor) runnerOptions() runner.Options {
 	return runner.Options{Seed: a.Seed, Sequence: &a.sequence, Progress: a.Progress}
 }
@@ -151,7 +162,7 @@ func (a *auditor) perform(ctx context.Context, d *draft, asked []string) (runs [
 	options.Finished = func(run *history.Run) {
 		run.Audit = &history.Audit{Step: d.step, Dependency: d.dependency}
 		runs = append(runs, run)
-		a.backlog = a.backlog || d.step == stepSurge || d.step == stepClimb
+		a.backlog = a.backlog || (d.step == stepSurge || d.step == stepClimb) && !endedWell(run)
 		if d.untilFailure && assert.Judge(runs)[len(runs)-1].Verdict == assert.Fail {
 			skipTheRest()
 		}

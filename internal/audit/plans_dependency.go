@@ -140,7 +140,8 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 				single("failing-"+n, plan.request, 200*time.Millisecond).under(fault, waits))
 		}
 	}
-	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault})
+	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault,
+		keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
@@ -203,15 +204,20 @@ func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
 	plan := k.about(isolation, d)
 	timeout, least := k.timeouts[plan.request], mostChecks
 	rates := []rate{{request: plan.request, perSecond: min(mostCalls, k.maxRate/2, cmp.Or(0.6*k.served(), k.gentle(plan.request)))}}
+	// Only the main request's capacity is known, so some of this one may be turned away. That does the question no harm.
+	premises := []check{{text: "request." + plan.request + ".ok.share >= 50%", role: premise, means: unwell}}
 	var checks []check
 	for _, name := range k.bystanders(d) {
 		rates, least = append(rates, rate{request: name, perSecond: min(k.gentle(name), mostChecks)}), min(least, k.gentle(name))
 		checks = append(checks, check{text: fmt.Sprintf("request.%s.ok.share >= %.0f%%", name, 100*LeastIsolated), means: name + ", which never calls it, failed too"})
+		premises = append(premises, check{text: "request." + name + ".ok.share >= 90%", role: premise, means: unwell})
 		if fresh {
 			plan.fresh = append(plan.fresh, name)
 		}
 	}
-	plan.phases = append(calm(rates, lasting(time.Second, 3, least)), phase{
+	plan.phases = calm(rates, lasting(500*time.Millisecond, 3, least))
+	plan.phases[1].checks = premises
+	plan.phases = append(plan.phases, phase{
 		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, least), checks: checks,
 		variants: []variant{{slow, "{latency: " + span(timeout*2/5) + "}"}, {hung, "hang"}},
 	})
@@ -233,10 +239,11 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
 		}},
 	)}
-	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
+	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		switch {
 		case found.Verdict == assert.Inconclusive && within == soonBack: // it may have come back just then
 			return k.survival(d, 2*soonBack), ""
+		case found.Verdict == assert.Inconclusive && busy(runs): // the same again costs less
 		case found.Verdict != assert.Pass && within < latestBack:
 			return k.survival(d, latestBack), ""
 		}

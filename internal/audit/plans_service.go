@@ -8,9 +8,13 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 )
 
-const stepSurge = "surge"
+const (
+	stepSurge = "surge"
+	unwell    = "it was not well even before the test"
+)
 
 const (
 	overloadFactor = 3.0
@@ -27,7 +31,8 @@ const (
 	shortCalm  = 300 * time.Millisecond
 	// A request that takes this long is seen to be served after a signal.
 	slowEnough = 200 * time.Millisecond
-	fewWorkers = 4
+	// A service whose capacity is not known is taken to have between these.
+	fewWorkers, manyWorkers = 4, 32
 )
 
 func (k *knowledge) times(multiple float64) []rate {
@@ -39,17 +44,17 @@ func lasting(least time.Duration, requests, perSecond float64) time.Duration {
 	return max(least, seconds(requests/perSecond)).Round(100 * time.Millisecond)
 }
 
-// warm lets the service open its connections.
+// warm lets the service load its code and open its connections.
 func warm(rates []rate) phase {
 	lowest := slices.MinFunc(rates, func(a, b rate) int { return cmp.Compare(a.perSecond, b.perSecond) })
-	return phase{name: "warm", rates: rates, duration: lasting(500*time.Millisecond, 1, lowest.perSecond)}
+	return phase{name: "warm", rates: rates, duration: lasting(500*time.Millisecond, 1, lowest.perSecond), drain: true}
 }
 
 // calm opens a plan: the service warms up, and is then seen to be well.
 func calm(rates []rate, duration time.Duration) []phase {
 	return []phase{
 		warm(rates),
-		{name: "calm", rates: rates, duration: duration, drain: true, checks: []check{{text: "ok.share >= 90%", role: premise, means: "it was not well even before the test"}}},
+		{name: "calm", rates: rates, duration: duration, drain: true, checks: []check{{text: "ok.share >= 90%", role: premise, means: unwell}}},
 	}
 }
 
@@ -119,7 +124,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 	busy := phase{name: "busy", duration: max(1500*time.Millisecond, 3*usual)}
 	workers := max(k.capacity*usual.Seconds(), 1)
 	if k.capacity == 0 {
-		workers = fewWorkers
+		workers = min(max(k.keptUp*usual.Seconds(), fewWorkers), manyWorkers)
 	}
 	pace := 0.7 * workers / usual.Seconds()
 	switch {
@@ -133,17 +138,20 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 	}
 	busy.rates = []rate{{request: k.main, perSecond: min(pace, k.maxRate)}}
 	light := []rate{{request: k.main, perSecond: min(k.alone(k.main), pace)}}
+	// The latency is lifted at the signal, and the calls that it holds stay held. A service that died
+	// at once would make no further call, and a fault that nothing meets leaves no verdict.
 	d.phases = append(calm(light, lasting(shortCalm, 3, light[0].perSecond)), busy, phase{
-		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, fault: busy.fault, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
+		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
 		checks: []check{{text: fmt.Sprintf("drains: {service: %q, within: %s}", k.service, span(within))}},
 	})
-	d.review = func(_ []*history.Run, found Finding) (*draft, string) {
+	d.review = func(runs []*history.Run, found Finding) (*draft, string) {
+		busy := queueing.StretchOf(runs[0], len(d.phases)-2, "")
 		lost, counted := found.Evidence["lost"]
 		switch {
 		case found.Verdict == assert.Fail && counted && lost == 0 && within < longestGrace:
 			return k.gracefulStop(slowed, longestGrace), "" // it is only slow to exit
-		case found.Verdict == assert.Inconclusive && d.dependency != "":
-			return k.gracefulStop(nil, within), ""
+		case found.Verdict == assert.Inconclusive && d.dependency != "" && counted && (found.Evidence["in_flight"] < fewWorkers || busy.Load().Done(busy.Of(history.Failed, history.Degraded)) > 0):
+			return k.gracefulStop(nil, within), "" // it does not wait for so slow a dependency
 		}
 		return nil, ""
 	}

@@ -240,3 +240,23 @@ func TestAnotherHostIsKnownBeforeAnythingIsSent(t *testing.T) {
 		t.Errorf("%+v, %v", s, err)
 	}
 }
+
+func TestAServiceThatDiesAtTheSignalNeedMeetNoFault(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	phases := a.gracefulStop(a.subject.dependencies[0], shortGrace).phases
+	if busy, stop := phases[len(phases)-2], phases[len(phases)-1]; busy.fault == "" || stop.fault != "" {
+		t.Errorf("%q before the signal, and %q after it", busy.fault, stop.fault)
+	}
+}
+
+func TestAClimbGoesOnWhileItsTopStepIsServed(t *testing.T) {
+	for ok, want := range map[int64]bool{100: true, 60: false} {
+		top := &history.Phase{Duration: time.Second, End: time.Second, Width: time.Second, Tallies: []*history.Tally{
+			{Outcome: history.OK, Count: ok, Buckets: []history.Bucket{{Count: ok, Done: ok}}},
+			{Outcome: history.Rejected, Count: 100 - ok, Buckets: []history.Bucket{{Count: 100 - ok, Done: 100 - ok}}},
+		}}
+		if got := keptUpToTheTop(&history.Run{Phases: []*history.Phase{top}}); got != want {
+			t.Errorf("%d of 100 ok: %v", ok, got)
+		}
+	}
+}
