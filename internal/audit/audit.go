@@ -181,7 +181,7 @@ func (a *auditor) drafts() (all []*draft) {
 	}
 	all = append(all, a.gracefulStop(slowed, shortGrace))
 	if a.capacity > 0 && a.unknown == "" {
-		all = append(all, a.surge(), a.leaks(a.usual[a.main]/2))
+		all = append(all, a.surge(), a.leaks(1, a.usual[a.main]/2))
 	} else {
 		for _, q := range a.open("", bounded, fastRejections, goodput, recovery, leaks) {
 			q.Doubt = a.unknown

@@ -20,6 +20,7 @@ const (
 	overloadFactor = 3.0
 	leastOverload  = 2.0 // under this, the checks on a queue cannot tell
 	leastGoodput   = 0.8
+	belowPeak      = 0.6 // of capacity
 	capacityBack   = 0.85
 	enoughSamples  = 40  // twice what most checks need
 	enoughRejected = 150 // for a p99
@@ -86,30 +87,35 @@ func (k *knowledge) surge() *draft {
 	)}
 }
 
-// leaks compares what it serves at its capacity, before and after callers hang up. It never
+// leaks compares what it serves at a share of its capacity, before and after callers hang up. It never
 // overloads the service, so what another question would find does not show here.
-func (k *knowledge) leaks(hangUpAfter time.Duration) *draft {
+func (k *knowledge) leaks(load float64, hangUpAfter time.Duration) *draft {
 	const before, hangUps, leastHungUp = 1, 2, 20 // the first two are phases
-	served, full := fmt.Sprintf("request.%s.ok.rate >= ", k.main), lasting(max(3*time.Second, 10*k.usual[k.main]), enoughSamples, k.capacity)
+	served, full := fmt.Sprintf("request.%s.ok.rate >= ", k.main), lasting(max(3*time.Second, 10*k.usual[k.main]), enoughSamples, load*k.capacity)
+	least := 0.7 * load
 	d := &draft{step: leaks, request: k.main, phases: []phase{
 		warm(k.times(lightShare)),
-		{name: "before", rates: k.times(1), duration: full, drain: true, checks: []check{
-			{text: served + perSecond(0.7*k.capacity), saved: served + "0.7x capacity", role: premise, means: "it was short of its capacity before any caller hung up"},
+		{name: "before", rates: k.times(load), duration: full, drain: true, checks: []check{
+			{text: served + perSecond(least*k.capacity), saved: fmt.Sprintf("%s%.3gx capacity", served, least), role: premise, means: "it was short of its capacity before any caller hung up"},
 		}},
 		// Random arrivals make some hang up in the queue, and others at work.
-		{name: "hang-ups", rates: k.times(0.9), duration: full, keys: fmt.Sprintf("arrivals: poisson\nabandon: {after: %s}", span(hangUpAfter)), checks: []check{
+		{name: "hang-ups", rates: k.times(0.9 * load), duration: full, keys: fmt.Sprintf("arrivals: poisson\nabandon: {after: %s}", span(hangUpAfter)), checks: []check{
 			{text: fmt.Sprint("abandoned.count >= ", leastHungUp), role: proviso, means: "it answered before callers could hang up"},
 		}},
 		{name: "rest", duration: max(k.timeouts[k.main]/2, 2*time.Second)},
-		{name: "after", rates: k.times(1), duration: full, checks: []check{
+		{name: "after", rates: k.times(load), duration: full, checks: []check{
 			{text: fmt.Sprint(served, capacityBack, "x phase.before"), means: "its capacity did not come back after callers hung up"},
 		}},
 	}}
-	d.review = func(runs []*history.Run, _ Finding) (*draft, string) {
+	d.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		// The service time that we went by may be from a cold service, or a busy moment.
 		sooner := runs[0].Phases[before].Tally(k.main, history.OK).Latency.Percentile(0) / 2
 		if runs[0].Phases[hangUps].Tally(k.main, history.Abandoned).Count < leastHungUp && sooner >= time.Millisecond && sooner < hangUpAfter*2/3 {
-			return k.leaks(sooner), ""
+			return k.leaks(load, sooner), ""
+		}
+		// One that collapses in overload cannot be held at its very peak.
+		if load == 1 && goodputOf(runs[0].Phases[before], 0) < keepingUp*k.capacity && found.Verdict == assert.Inconclusive {
+			return k.leaks(belowPeak, hangUpAfter), ""
 		}
 		return nil, ""
 	}
