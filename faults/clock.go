@@ -14,6 +14,8 @@ const (
 	preciseStretch = 2 * time.Millisecond
 	// Each holds a descriptor. With more waits than this ending at once the scheduler is never asleep, and its own timers are on time.
 	maxTimers = 32
+	// Idle ones are closed this often, or a proxy would keep for ever as many as its busiest moment needed.
+	keepIdle = time.Second
 	// Even a precise timer has to wake an idle core, so the very end is spent awake. Spacing keeps that to a tenth of one core.
 	awakeStretch = 200 * time.Microsecond
 	awakeSpacing = 10 * awakeStretch
@@ -24,6 +26,7 @@ type clock struct {
 	mu     sync.Mutex
 	idle   []*timer.Timer
 	made   int
+	sweeps bool      // closeIdle is due
 	awake  time.Time // the last deadline that was waited for awake
 	closed bool
 }
@@ -88,13 +91,24 @@ func (c *clock) giveBack(t *timer.Timer) {
 		return
 	}
 	c.idle = append(c.idle, t)
+	if !c.sweeps {
+		c.sweeps = true
+		time.AfterFunc(keepIdle, c.closeIdle)
+	}
 }
 
-func (c *clock) close() {
+func (c *clock) closeIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, t := range c.idle {
 		t.Close()
 	}
-	c.idle, c.closed = nil, true
+	c.idle, c.made, c.sweeps = nil, c.made-len(c.idle), false
+}
+
+func (c *clock) close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	c.closeIdle()
 }
