@@ -8,9 +8,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -37,12 +34,9 @@ func Write(w io.Writer, runs []*Run) error {
 
 // Read reads a history file of any format up to the one that Write writes.
 func Read(r io.Reader) ([]*Run, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileSize+1))
+	data, err := readText(r, maxFileSize)
 	if err != nil {
 		return nil, err
-	}
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("over %d MiB, the limit for a history file", maxFileSize>>20)
 	}
 	if err := checkHeader(data); err != nil {
 		return nil, err
