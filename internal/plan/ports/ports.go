@@ -20,10 +20,10 @@ var (
 	portsTried atomic.Uint64
 )
 
-// Free gives a port on loopback that nothing listens on.
+// Free gives a port on loopback that nothing listens on. On Linux, no other overload process is given it too.
 func Free() (int, error) {
 	for range 100 {
-		if port := firstPort + portOrder()[portsTried.Add(1)%(lastPort-firstPort)]; isFree(port) {
+		if port := firstPort + portOrder()[portsTried.Add(1)%(lastPort-firstPort)]; claim(port) && isFree(port) {
 			return port, nil
 		}
 	}

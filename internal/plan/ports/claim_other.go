@@ -1,0 +1,5 @@
+//go:build !linux
+
+package ports
+
+func claim(int) bool { return true }
