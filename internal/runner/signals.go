@@ -71,7 +71,7 @@ func (s *stage) restore(ctx context.Context, watch *watcher) error {
 		}
 		<-sent.recorded
 		old.Stop()
-		started, err := service.Start(ctx, s.plan.Services[at])
+		started, err := service.Start(ctx, routeReady(s.plan.Services[at], s.direct))
 		if err != nil {
 			return err
 		}

@@ -55,7 +55,7 @@ func (s *stage) setUp(ctx context.Context, first bool) error {
 	}
 	outlivesUs := first && len(s.variants) > 1 && (len(s.plan.Services) == 0 || s.reach(ctx) == nil)
 	for _, config := range s.plan.Services {
-		started, err := service.Start(ctx, config)
+		started, err := service.Start(ctx, routeReady(config, s.direct))
 		if err != nil {
 			return err
 		}

@@ -58,8 +58,14 @@ func checkReady(ctx context.Context, config Config) error {
 		}
 		return conn.Close()
 	}
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: config.TLS}
+	if config.Address != "" {
+		transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, config.Network, config.Address)
+		}
+	}
 	client := http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true, TLSClientConfig: config.TLS},
+		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, config.Ready, nil)

@@ -30,6 +30,8 @@ type Config struct {
 	Ready        string        // a URL that answers 2xx or 3xx, or a host:port that accepts; "" waits for nothing
 	ReadyTimeout time.Duration // how long that may take
 	TLS          *tls.Config   // for an https Ready
+
+	Network, Address string // where to connect in place of the host of a Ready URL, if they are set
 }
 
 // Service is a running program and all that it started.

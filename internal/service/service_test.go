@@ -264,3 +264,13 @@ func TestOurOwnDeathEndsAFrozenChildThatLeftTheGroup(t *testing.T) {
 	s.group.tell.(io.Closer).Close() // as our death does
 	wantAllEnded(t, config.Dir)
 }
+
+func TestReadyConnectsToTheAddressThatIsGiven(t *testing.T) {
+	// This answers already, which would stop the start.
+	named := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer named.Close()
+	config := script(t, "touch ready; exec sleep 60")
+	config.Network, config.Address = "tcp", strings.TrimSuffix(strings.TrimPrefix(config.Ready, "http://"), "/ready")
+	config.Ready = named.URL + "/ready"
+	start(t, config)
+}
