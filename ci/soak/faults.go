@@ -8,11 +8,12 @@ import (
 )
 
 // Both lists come round within a minute, so that every minute is like every other.
+// It ends on refuse, under which no call is in flight, so that descriptors can be compared exactly.
 var (
 	planFaults = [...]string{
-		"none", "{latency: 100ms, jitter: 50ms}", "refuse", "{hang: true, share: 30%}", "{reset: true, share: 20%}", "blackhole",
+		"none", "{latency: 100ms, jitter: 50ms}", "{hang: true, share: 30%}", "{reset: true, share: 20%}", "blackhole",
 		"{bandwidth: 20kB/s}", "{status: 503, share: 50%}", "{bottleneck: {workers: 2, service_time: 20ms, queue: 50}}",
-		"{slice: 50B}", "{truncate: 50B, share: 20%}", "{discard: true, share: 20%}",
+		"{slice: 50B}", "{truncate: 50B, share: 20%}", "{discard: true, share: 20%}", "refuse",
 	}
 	toxics = [...]toxiproxy.Toxic{
 		{Type: "latency", Attributes: toxiproxy.Attributes{"latency": 30, "jitter": 10}},

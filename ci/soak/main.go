@@ -3,8 +3,8 @@
 //
 //	go run ./ci/soak [-minutes 30]
 //
-// It exits 1 if either process ends with more memory or descriptors than it had
-// after the first minute. It needs nginx, and Linux.
+// It exits 1 if either process ends with a tenth more memory, or one more descriptor,
+// than it had after the first minute, with the same faults in force. It needs nginx, and Linux.
 package main
 
 import (
@@ -113,7 +113,7 @@ func watch(subjects []*subject, minutes int, each func(second int) error) error 
 		if minute := second / 60; second%60 == 0 {
 			fmt.Printf("minute %2d", minute)
 			for _, s := range subjects {
-				fmt.Printf("   %s: %s", s.name, s.in(minute))
+				fmt.Printf("   %s: %s", s.name, s.after(minute))
 			}
 			fmt.Println()
 		}

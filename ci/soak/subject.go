@@ -3,17 +3,18 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
-
-	"github.com/shirou/gopsutil/v4/process"
+	"strings"
 
 	"github.com/overload/overload/internal/units"
 )
 
-// What the end may have beyond the start.
 const (
-	mostGrowth       = 1.25 // the collector moves the memory from one minute to the next
-	spareDescriptors = 32   // the precise timers that a proxy may come to keep
+	// The collector moves resident memory by nearly this much from one minute to the next.
+	mostGrowth = 1.1
+	// So many samples at the end of each minute fall under its last fault.
+	closing = 4
 )
 
 // subject is a process that is watched, with a sample for each second.
@@ -29,30 +30,32 @@ func (f footprint) String() string {
 	return fmt.Sprintf("%s and %d descriptors", units.Bytes(f.memory), f.descriptors)
 }
 
+// sample leaves out the pages of the program's file. The kernel drops those at will, which would hide growth.
 func (s *subject) sample() error {
-	p := process.Process{Pid: int32(s.pid)}
-	memory, memoryErr := p.MemoryInfo()
-	open, openErr := p.NumFDs()
-	if err := errors.Join(memoryErr, openErr); err != nil || memory.RSS == 0 {
-		return errors.Join(fmt.Errorf("%s has ended", s.name), err)
+	status, statusErr := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.pid))
+	open, openErr := os.ReadDir(fmt.Sprintf("/proc/%d/fd", s.pid))
+	_, figure, _ := strings.Cut(string(status), "RssAnon:")
+	var kib int64
+	_, figureErr := fmt.Sscan(figure, &kib)
+	if err := errors.Join(statusErr, openErr, figureErr); err != nil {
+		return fmt.Errorf("%s has ended: %w", s.name, err)
 	}
-	s.memory, s.descriptors = append(s.memory, int64(memory.RSS)), append(s.descriptors, int64(open))
+	s.memory, s.descriptors = append(s.memory, kib<<10), append(s.descriptors, int64(len(open)))
 	return nil
 }
 
-// in gives the median memory of a minute, counted from 1, and its fewest descriptors.
-// Their number follows the calls in flight, but a leak would raise its floor.
-func (s *subject) in(minute int) footprint {
-	sorted := func(all []int64) []int64 { return slices.Sorted(slices.Values(all[(minute-1)*60 : minute*60])) }
-	return footprint{sorted(s.memory)[30], sorted(s.descriptors)[0]}
+// after gives the median memory and the fewest descriptors as a minute ends, counted from 1.
+func (s *subject) after(minute int) footprint {
+	sorted := func(all []int64) []int64 { return slices.Sorted(slices.Values(all[minute*60-closing : minute*60])) }
+	return footprint{sorted(s.memory)[closing/2], sorted(s.descriptors)[0]}
 }
 
 func (s *subject) judge() error {
-	early, late := s.in(2), s.in(len(s.memory)/60)
+	early, late := s.after(1), s.after(len(s.memory)/60)
 	growth := float64(late.memory) / float64(early.memory)
 	fmt.Printf("%s: %s after one minute, and %s at the end: %.2fx the memory\n", s.name, early, late, growth)
-	if growth > mostGrowth || late.descriptors > early.descriptors+spareDescriptors {
-		return fmt.Errorf("%s grew by more than %vx its memory or %d descriptors", s.name, mostGrowth, spareDescriptors)
+	if growth > mostGrowth || late.descriptors > early.descriptors {
+		return fmt.Errorf("%s ended with over %vx its memory, or with more descriptors", s.name, mostGrowth)
 	}
 	return nil
 }
