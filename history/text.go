@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -26,9 +27,9 @@ func readText(r io.Reader, limit int64) ([]byte, error) {
 			more, err = text.Read(chunk[n:])
 		}
 		chunks, total = append(chunks, chunk[:n]), total+int64(n)
-		if err == io.EOF && total <= limit {
+		if errors.Is(err, io.EOF) && total <= limit {
 			return bytes.Join(chunks, nil), nil
-		} else if err != nil && err != io.EOF {
+		} else if err != nil && !errors.Is(err, io.EOF) {
 			return nil, err
 		}
 	}
@@ -49,9 +50,10 @@ func exceeds(file *os.File, limit int64) bool {
 	if err != nil || info.Size()-at <= limit {
 		return false
 	}
-	// Only a byte order mark lets the text be shorter than the file, and each begins with such a byte.
+	// Only a byte order mark lets the text be shorter than the file: by half, in UTF-16.
+	const leastMark, markSize = 0xef, 2
 	var first [1]byte
-	if _, err := file.ReadAt(first[:], at); err == nil && first[0] < 0xef {
+	if _, err := file.ReadAt(first[:], at); err == nil && first[0] < leastMark || info.Size()-at > markSize+2*limit {
 		return true
 	}
 	n, _ := io.CopyN(io.Discard, decoded(io.NewSectionReader(file, at, info.Size()-at)), limit+1)
