@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// The collector moves resident memory by nearly this much from one minute to the next.
-	mostGrowth = 1.1
+	// The collector moves memory by a tenth either way from one minute to the next. A leak
+	// would raise all of the last few, so the least of them is held to minute one.
+	mostGrowth  = 1.1
+	lastMinutes = 5
 	// So many samples at the end of each minute fall under its last fault.
 	closing = 4
 )
@@ -51,10 +53,14 @@ func (s *subject) after(minute int) footprint {
 }
 
 func (s *subject) judge() error {
-	early, late := s.after(1), s.after(len(s.memory)/60)
-	growth := float64(late.memory) / float64(early.memory)
-	fmt.Printf("%s: %s after one minute, and %s at the end: %.2fx the memory\n", s.name, early, late, growth)
-	if growth > mostGrowth || late.descriptors > early.descriptors {
+	minutes := len(s.memory) / 60
+	early, late := s.after(1), s.after(minutes)
+	var growth []float64
+	for minute := minutes - min(lastMinutes, minutes/2) + 1; minute <= minutes; minute++ {
+		growth = append(growth, float64(s.after(minute).memory)/float64(early.memory))
+	}
+	fmt.Printf("%s: %s after one minute, and %s at the end; the last minutes had %.2f times the memory\n", s.name, early, late, growth)
+	if slices.Min(growth) > mostGrowth || late.descriptors > early.descriptors {
 		return fmt.Errorf("%s ended with over %vx its memory, or with more descriptors", s.name, mostGrowth)
 	}
 	return nil
