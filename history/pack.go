@@ -16,12 +16,26 @@ type coder struct {
 	bytes   varints
 }
 
-// pack empties the fields that code lists, until unpack is called.
-func pack(code func(*coder)) (unpack func()) {
+// pack empties the fields that code lists, and unpack fills them again.
+func pack(code func(*coder)) []byte {
 	var c coder
 	code(&c)
-	packed := bytes.Clone(c.bytes) // without the room that growing left
-	return func() { code(&coder{unpacks: true, bytes: packed}) }
+	return bytes.Clone(c.bytes) // without the room that growing left
+}
+
+func unpack(code func(*coder), packed []byte) { code(&coder{unpacks: true, bytes: packed}) }
+
+// code leaves out the tallies.
+func (p *Phase) code(c *coder) {
+	p.Lag.codeFine(c)
+	for _, name := range slices.Sorted(maps.Keys(p.Traffic)) {
+		p.Traffic[name].code(c)
+	}
+	for _, group := range []map[string]*Series{p.Gauges, p.Memory} {
+		for _, name := range slices.Sorted(maps.Keys(group)) {
+			group[name].code(c)
+		}
+	}
 }
 
 func (t *Tally) code(c *coder) {

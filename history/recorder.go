@@ -96,8 +96,9 @@ func (r *Recorder) Finish(at time.Time) *Run {
 		}
 	}
 	for p := range r.shelf.packed {
-		r.shelf.restore(p)
+		r.restore(p)
 	}
+	r.shelf.spill.close()
 	r.finished = true
 	return r.run
 }

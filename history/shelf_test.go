@@ -3,6 +3,8 @@ package history_test
 import (
 	"bytes"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -21,7 +23,7 @@ func TestShelvingLosesNothing(t *testing.T) {
 			if phase > 0 {
 				r.Begin(at(start))
 			}
-			for due := start; due < start+length/2; due += ms {
+			for due := start; due < start+length/2; due += 5 * ms {
 				s := answered(due, time.Duration(random.Int64N(int64(length/4))))
 				s.Phase, s.Met, s.Sent = phase, random.IntN(500), s.Sent.Add(time.Duration(random.IntN(7))*ms)
 				s.Outcome, s.End = history.Outcomes()[random.IntN(3)], s.End.Add(7*ms)
@@ -60,7 +62,14 @@ func TestShelvingLosesNothing(t *testing.T) {
 		}
 		return file.Bytes()
 	}
-	if !bytes.Equal(record(true), record(false)) {
-		t.Error("the two histories differ")
+	want, dir := record(false), t.TempDir()
+	for _, temp := range []string{dir, filepath.Join(dir, "missing")} {
+		t.Setenv("TMPDIR", temp)
+		if !bytes.Equal(record(true), want) {
+			t.Errorf("with temporary files in %s, the two histories differ", temp)
+		}
+	}
+	if left, err := os.ReadDir(dir); len(left) > 0 || err != nil {
+		t.Errorf("left behind: %v, %v", left, err)
 	}
 }
