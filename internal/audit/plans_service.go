@@ -147,7 +147,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 	// The latency is lifted at the signal, and the calls that it holds stay held. A service that died
 	// at once would make no further call, and a fault that nothing meets leaves no verdict.
 	d.phases = append(calm(light, lasting(shortCalm, 3, light[0].perSecond)), busy, phase{
-		name: "stop", rates: light, duration: within + within/5 + 300*time.Millisecond, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
+		name: "stop", rates: light, duration: within + 1500*time.Millisecond, keys: fmt.Sprintf("signals: {%q: TERM}", k.service),
 		checks: []check{{text: fmt.Sprintf("drains: {service: %q, within: %s}", k.service, span(within))}},
 	})
 	d.review = func(runs []*history.Run, found Finding) (*draft, string) {
