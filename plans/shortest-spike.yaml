@@ -1,7 +1,7 @@
 # How short a spike is enough? Once its backlog outlasts the callers' timeout, their
 # retries keep the service down after the spike has gone.
 #
-#   overload sweep shortest-spike --over spike=200ms..2s                  fails from about 550ms
+#   overload sweep shortest-spike --over spike=200ms..2s                  fails from about 600ms
 #   overload sweep shortest-spike --over spike=200ms..2s --set queue=16   finds no edge
 name: shortest-spike
 vars:
