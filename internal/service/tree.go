@@ -17,6 +17,7 @@ const treeInterval = time.Second
 type tree struct {
 	mu      sync.Mutex
 	members map[int32]*process.Process
+	parents map[int32]int32 // of every process at the last scan
 	fresh   time.Time
 }
 
@@ -45,12 +46,19 @@ func (t *tree) scan() {
 	t.fresh = time.Now()
 	maps.DeleteFunc(t.members, func(_ int32, p *process.Process) bool { return !running(p) })
 	pids, _ := process.Pids() // without the list, the members that we know are all there is
-	children := map[int32][]int32{}
+	parents, children := map[int32]int32{}, map[int32][]int32{}
 	for _, pid := range pids {
-		if parent, err := (&process.Process{Pid: pid}).Ppid(); err == nil {
-			children[parent] = append(children[parent], pid)
+		// A stranger never becomes a descendant, so its parent is read once. That of a member's child is never taken on trust.
+		parent, known := t.parents[pid]
+		if !known || t.members[parent] != nil {
+			var err error
+			if parent, err = (&process.Process{Pid: pid}).Ppid(); err != nil {
+				continue
+			}
 		}
+		parents[pid], children[parent] = parent, append(children[parent], pid)
 	}
+	t.parents = parents
 	for queue := slices.Collect(maps.Keys(t.members)); len(queue) > 0; queue = queue[1:] {
 		for _, child := range children[queue[0]] {
 			if t.members[child] == nil && t.add(child) {
