@@ -79,6 +79,12 @@ func (r requests) count() measure {
 		m.possible.low -= float64(r.of.Disturbed)
 	}
 	m.possible.high += float64(max(everything.Disturbed-r.of.Disturbed, 0) + unsent)
+	if punctual := float64(everything.Count - everything.Disturbed - unsent); r.outcome == history.OK && punctual >= queueing.MinSamples {
+		// Sent on time, the late ones would have fared as the punctual ones did, and a full service turns most of those away.
+		ok := float64(r.of.Count - r.of.Disturbed)
+		atBest := (ok + 1 + queueing.Likely*math.Sqrt(ok+1)) / punctual * float64(everything.Count)
+		m.possible.high = min(m.possible.high, max(atBest, m.value))
+	}
 	if r.outcome != history.OK && (r.of.Count < everything.Count || r.of.Disturbed == r.of.Count || r.outcome == retried) {
 		// Our bunching can bring such an outcome about, though not for every request, so it is sure only as far as it befell the punctual ones.
 		m.sure.low = m.possible.low
