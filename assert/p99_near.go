@@ -42,11 +42,16 @@ func (c p99Near) tolerated(bound float64) time.Duration {
 	return queueing.Seconds(bound * (1 + c.tolerance))
 }
 
+// turn is for how many seconds an ok answer kept a worker, going by the goodput.
+func (c p99Near) turn(all queue) float64 {
+	return c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count)
+}
+
 // passage corrects the service time by the turn that goodput shows, from many more answers than a baseline has.
 func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
 	s, rejections := each.Mean.Seconds(), q.Of(history.Rejected).Net
 	p := passage{turn: s, own: s, deviation: s * each.Spread}
-	turn := c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count)
+	turn := c.turn(all)
 
 	// Where the processor is the limit, work slows as more of it runs, and requests may wait for it even to be rejected.
 	// A longer queue would delay every answer, but that wait varies, and spares some.
@@ -85,7 +90,8 @@ func (c p99Near) judge(s scope) Result {
 	if admitted.of.Count == 0 {
 		return q.servedNothing()
 	}
-	p := c.passage(q, s.only("").queue(), each) // all requests share the workers
+	all := s.only("").queue() // all requests share the workers
+	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)
 	limit := c.tolerated(bound)
 
@@ -94,7 +100,13 @@ func (c p99Near) judge(s scope) Result {
 	if p.turn < each.Mean.Seconds() {
 		slowest -= q.Shed.Net.Percentile(50).Seconds()
 	}
-	slowest = max(slowest, p.turn)
+	// Nor may it be within what the same queue takes once the load has made a lone worker share its core.
+	// Of several workers, some may be missing instead.
+	slowdown := queueing.Ratio(c.turn(all), all.Unloaded.Mean.Seconds())
+	slowed := c.workers == 1 && c.fits(all) && slowdown > 1+queueing.Alike
+	if slowest = max(slowest, p.turn); slowed {
+		slowest = max(slowest, each.Mean.Seconds()*min(slowdown, queueing.SharedCore))
+	}
 	failing := c.tolerated(c.bound(passage{p.front, slowest, max(slowest, p.own), p.deviation}, queueing.TailDeviations+queueing.Likely))
 	if q.PushBack != queueing.Deadline {
 		failing += min(q.Shed.Net.Percentile(99), queueing.Seconds(bound))
@@ -105,6 +117,10 @@ func (c p99Near) judge(s scope) Result {
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
 	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && q.Saturated() && q.Served.Count > 0 && !starved) {
+		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
+			return fail("%s", found).with(figures).
+				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))
+		}
 		return fail("%s", found).with(figures).
 			advise("Requests wait longer than that queue explains. Look for a longer queue or a second one in front of it. If workers share the processor, give the number of cores as workers.")
 	}
@@ -118,6 +134,9 @@ func (c p99Near) judge(s scope) Result {
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
+	case slowed && admitted.beyond(limit) && c.turn(all) > p.turn:
+		result = inconclusive("the queue was no longer than that, but work took %s under load against %s before", units.Duration(queueing.Seconds(c.turn(all))), units.Duration(all.Unloaded.Mean)).
+			advise("Either it had to share a core, or its requests slow each other down. A run on a machine with cores to spare tells which.")
 	case admitted.beyond(limit) && (!admitted.beyond(failing) || admitted.lastingly(limit)):
 		result = inconclusive("the spread of service times may explain the excess").advise("Make the baseline and this phase longer, check the number of workers, or raise tolerance.")
 	default:

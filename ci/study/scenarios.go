@@ -107,14 +107,18 @@ func computing() []scenario {
 		goBounded   = goService + "-workers 2 -queue 10 "
 	)
 	nodeService := fmt.Sprintf("node %q --listen=127.0.0.1:${port.service} --service-time=10 ", script("cpubound.js"))
+	// What that work takes changes with the host's other guests, so it is measured in each run.
+	near := func(workers, slots int) string {
+		return fmt.Sprintf("p99_near: {queue: %d, workers: %d, baseline: calm}", slots, workers)
+	}
 	tooShort := func(workers int) []claim {
-		return []claim{{maxHeld(slots / 2), assert.Fail}, {near(workers, workers, serviceTime), assert.Fail}}
+		return []claim{{maxHeld(slots / 2), assert.Fail}, {near(workers, workers), assert.Fail}}
 	}
 	bounded := func(workers int) []claim {
-		return append(three(near(workers, slots, serviceTime), assert.Pass, assert.Pass, assert.Pass), tooShort(workers)...)
+		return append(three(near(workers, slots), assert.Pass, assert.Pass, assert.Pass), tooShort(workers)...)
 	}
 	unbounded := func(workers int) []claim {
-		return three(near(workers, slots, serviceTime), assert.Fail, assert.Fail, assert.Fail)
+		return three(near(workers, slots), assert.Fail, assert.Fail, assert.Fail)
 	}
 	return []scenario{
 		{name: "CPU-bound Go, bounded", run: goBounded + "-threads 4", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
