@@ -150,12 +150,12 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 	case c.opened(before, usual, before.Stretch.Duration/2).Verdict != Pass:
 		result = inconclusive("calls to %s never fell as a breaker makes them, so there was no open breaker to close", c.proxy).
 			advise("Make the faulty phase longer, and check it with opens_within.")
-	case min(share, served, atFirst+queueing.Trickle) < queueing.Resumed:
-		result = inconclusive("%s after it was healed, %s got %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
-			advise("The breaker was closing just then. Raise closes_within a little.")
 	case usual.ok == 1 && atLast < 1-queueing.SustainedShare:
 		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
+	case min(share, served, atFirst+queueing.Trickle, servedIn(opening(calls, w, usual))-queueing.Trickle) < queueing.Resumed:
+		result = inconclusive("%s after it was healed, %s got %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
+			advise("The breaker was closing just then. Raise closes_within a little.")
 	default:
 		result = pass("calls to %s had resumed %s after it was healed", c.proxy, after)
 	}

@@ -50,7 +50,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 		return inconclusive("%s %s to %s at once against a max of %s, but only for a moment", whole(peak), what, c.proxy, whole(c.most)).
 			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
-	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(peak == c.most, s.queue().Backlog)); why != nil {
+	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(s.queue().Reading, c.most)); why != nil {
 		return *why
 	}
 	return pass("at most %s %s to %s at once under saturation, within the max of %s%s", whole(peak), what, c.proxy, whole(c.most), likeARate(s.queue()))

@@ -92,6 +92,9 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Unguarded:
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s requests that nothing is seen to limit", whole(q.Held.Value)).
 			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
+	case q.Finding == queueing.Slight:
+		return new(inconclusive("it rejected only %s, and in so slight an overload a queue with no limit stays as level", units.Share(q.ShedShare())).
+			advise("Raise the rate to two or three times what it can serve, or make the phase longer."))
 	case queueing.TrendOf(q.Steady.Of(q.Sent, func(b history.Bucket) int64 { return b.Count })).Growing:
 		return new(inconclusive("it held %s requests, but the load was still rising too", q.rise()).advise("Judge it at a steady rate, in a phase after the ramp."))
 	}

@@ -122,6 +122,14 @@ func (r recovery) judge(within time.Duration) Result {
 	}
 	states := r.states(w)
 	parts, first := len(states), w.Part(0, len(states))
+	// The end of a backlog can be too few requests to move the figures of a whole stretch.
+	deadline := queueing.Window{From: w.From, To: w.From + 1}
+	for r.awaited(deadline) < queueing.Few {
+		deadline.To++
+	}
+	if states[0] == Pass && r.state(deadline) == Fail {
+		states[0] = Inconclusive
+	}
 	down := len(slices.DeleteFunc(slices.Clone(states), func(v Verdict) bool { return v != Fail }))
 	// A pause that happens to fall on the deadline has a good stretch before it; a slow recovery has none.
 	before := r.states(queueing.Window{To: w.From})

@@ -139,13 +139,8 @@ func (g gaps) spread() Result {
 	// A few fixed waits are no spread, and nor is one random wait that all requests of a moment share.
 	typical, spread := longest.Median(), min(scatter(longest), 2*longest.Steps().Median())
 	figures := evidence{"gap_spread_ms": spread / 1e6}
-	_, sure := onOneTick(retried, longest)
-	together := false
-	for some := range slices.Chunk(retried[:min(len(retried), p99Samples)], queueing.MinSamples) { // a pause can shift the tick
-		if len(some) == queueing.MinSamples && !together {
-			together, _ = onOneTick(some, longest)
-		}
-	}
+	together, sure := onOneTick(retried, longest)
+	together = together || g.inHerds(retried) // a pause can shift the tick
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
 	for i := range last {
 		// The first retries are the largest herd. One that comes at once is left to backoff.
@@ -193,6 +188,18 @@ func onOneTick(times, gaps queueing.Series) (together, sure bool) {
 	n := float64(len(times))
 	together = best/n > queueing.InStep
 	return together, together && best*best/n > math.Log(tried)+queueing.Sure*queueing.Sure/2
+}
+
+// inHerds reports that retries came right after one another far more often than their rate explains.
+func (g gaps) inHerds(times queueing.Series) bool {
+	var first queueing.Series
+	for _, at := range g.attempts {
+		first = append(first, at[0])
+	}
+	steps := queueing.Series(slices.Sorted(slices.Values(times))).Steps()
+	n := float64(len(steps))
+	atOnce, byChance := n-float64(steps.Over(immediate)), n*(1-math.Exp(-immediate/first.Steps().Median()))
+	return atOnce > max(queueing.OverloadShare*n, 2*byChance+queueing.Sure*math.Sqrt(byChance))
 }
 
 // wakeDelay is how late the machine woke us. A gap takes several wakings of the service and the proxy, each as late.

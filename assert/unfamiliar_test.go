@@ -127,6 +127,11 @@ func TestWorkThatSharesOurCores(t *testing.T) {
 	expect(t, check, pass, "before the limiter", run(10, 12*ms, 20*ms))
 	expect(t, check, fail, "", run(10, 20*ms, 0))
 	expect(t, check, fail, "", run(40, 12*ms, 20*ms))
+	slowing := func(by float64) *history.Run {
+		return sim.Run(sim.Config{Service: sim.Service{Workers: 1, Queue: 10, Time: 10 * ms, Thrash: by / 10}}, steady(50, time.Second), steady(300, 5*time.Second))
+	}
+	expect(t, "p99_near: {queue: 10, service_time: 10ms}", unsure, "share a core", slowing(0.9))
+	expect(t, "p99_near: {queue: 10, service_time: 10ms}", fail, "slows down under load", slowing(2.5))
 	expect(t, check, fail, "", run(10, 12*ms, 100*ms))
 }
 
@@ -334,4 +339,44 @@ func TestAbandonedRequestsThatWouldHaveBeenSlow(t *testing.T) {
 	}})
 	expect(t, "rejections_fast", unsure, "no answer when we hung up after 500ms", run)
 	expect(t, "p99_near: {queue: 8, workers: 4, service_time: 40ms}", fail, "at least 500ms", run)
+}
+
+// Each of these composed services is the rare one of its family that chance makes look sound.
+func TestServicesThatChanceFlatters(t *testing.T) {
+	for _, c := range []struct {
+		name, kind string
+		seed       uint64
+		says       string
+	}{
+		{"a limit on rate, in a slight overload", "queue", 1003466, "so slight an overload"},
+		{"a replica with no limit, behind a limit on rate", "queue", 1030605, "had not levelled off"},
+		{"a replica whose answers alone show its backlog", "queue", 1348604, "had not levelled off"},
+		{"shedding by turns, under random arrivals", "queue", 1401628, "nothing ties"},
+		{"every sixth shed", "queue", 1403070, "nothing ties"},
+		{"slow shedding that begins under load", "queue", 1022851, "kept neither"},
+		{"a limit on rate, and our stall in the first answers", "limit", 1051347, ""},
+		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "never pressed"},
+		{"a limit on rate, and work after the call", "limit", 1029107, "did not stay"},
+		{"background retries behind a cache", "retries", 1048351, "not every request"},
+		{"a tick that pauses shift", "retries", 1041106, ""},
+		{"a full bulkhead with few callers", "breaker", 9216569, "not seen free"},
+		{"a breaker with few callers that closes late", "breaker", 1007335, ""},
+		{"the last few of a backlog", "recovery", 9216568, "neither back"},
+	} {
+		trial := sim.Kinds[c.kind](c.seed)
+		results := judgeTrial(trial)
+		for i, claim := range trial.Claims {
+			if claim.NoPass && results[i].Verdict == pass {
+				t.Errorf("%s: %s passed: %s", c.name, claim.Check, results[i].Message)
+			}
+		}
+		if !strings.Contains(results[0].Message, c.says) {
+			t.Errorf("%s: %s", c.name, results[0].Message)
+		}
+	}
+}
+
+func TestADeadlineBehindACache(t *testing.T) {
+	config := sim.Config{Service: sim.Service{Workers: 1, Queue: sim.Unlimited, Time: 20 * ms, Deadline: 100 * ms, Cache: 0.6}}
+	expect(t, "queue_bounded", pass, "only after 100ms", sim.Run(config, steady(25, 4*time.Second), steady(500, 8*time.Second)))
 }

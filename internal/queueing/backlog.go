@@ -1,6 +1,10 @@
 package queueing
 
-import "time"
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+)
 
 // troughs is a series in the steady part; or if it comes in waves, what each of them leaves over.
 func (r Reading) troughs(s Series) (least Series) {
@@ -29,19 +33,31 @@ func (r Reading) trend() Trend {
 		trend.Growing = false // a limit that moves has climbed back to where it was
 	}
 	trend.Level = !trend.Growing && trend.Growth.High <= 1+levelDoubt*r.Inside.In(r.Steady).Quantile(1-Outliers)
-	trend.Level = trend.Level && !r.slowestRose(r.Steady)
+	trend.Level = trend.Level && !r.slowestRose(r.Steady, levelDoubt)
 	return trend
 }
 
-// slowestRose reports that the slowest answers were slower and slower all through a window.
-func (r Reading) slowestRose(w Window) bool {
-	var slowest Series
+// slowest is the longest that a tally's requests took, in seconds, for each block of a window that has any.
+func (r Reading) slowest(t *history.Tally, w Window) (slowest Series) {
 	for i, n := 0, min(w.Size(), trendBlocks); i < n; i++ {
-		if h, _ := w.Part(i, n).Latency(r.Admitted); h.Count() > 0 {
+		if h, _ := w.Part(i, n).Latency(t); h.Count() > 0 {
 			slowest = append(slowest, h.Max().Seconds())
 		}
 	}
-	return TrendOf(slowest).Growth.Low > levelDoubt*slowest.Median()
+	return slowest
+}
+
+// slowestRose reports that the slowest answers grew by that share of themselves, all through a window.
+func (r Reading) slowestRose(w Window, share float64) bool {
+	slowest := r.slowest(r.Admitted, w)
+	return TrendOf(slowest).Growth.Low > share*slowest.Median()
+}
+
+// filledOn reports that it went on filling once the shedding had begun. A limit on the queue holds it from its first rejection.
+func (r Reading) filledOn() bool {
+	since := Window{min(max(r.first(r.Shed)+1, r.BucketsIn(r.Unloaded.Slow)), r.Steady.From), r.Load().To}
+	rise := TrendOf(r.admittedHeld().In(since)).Growth
+	return rise.Low > 0 && rise.Value > leastGrowth || r.slowestRose(since, Alike)
 }
 
 // waited reports that even the quickest answer in a window was slower than when unloaded.

@@ -51,16 +51,17 @@ func (c Calls) Open(w Window) Series {
 
 // Pinned reports that the number open stayed at its peak. A place that a limit frees is taken at once from a queue,
 // or else by the next request to come, while a steady flow of calls with no limit leaves one empty for any part of the time. A peak
-// that is just what was expected needs less: a worker may do other things between its calls.
-func (c Calls) Pinned(expected, queued bool) bool {
+// that is just the workers expected needs less, as they may do other things between their calls: they had a queue, or it held no others.
+func (c Calls) Pinned(r Reading, workers float64) bool {
 	w, peak := c.Stretch.Load().Part(1, 2), float64(c.Peak())
 	open, freed := c.Open(w).Median(), c.Begun(w).Sum()/c.Stretch.Length(w).Seconds()
 	reached := c.of(w, func(b history.TrafficBucket) float64 { return float64(b.Peak) }).Median() == peak
 	vacant := freed * Hiccup.Seconds()
-	if !queued {
+	if !r.Backlog {
 		vacant += (1 + Alike) * c.PerRequest(w)
 	}
-	return open > peak/2 && reached && (expected || peak-open <= vacant)
+	expected := peak == workers && (r.slowed() || math.Abs(r.Held.Value*max(c.PerRequest(w)*Ratio(w.Due(r.Sent), w.Due(r.Admitted)), 1)-peak) < 1)
+	return open > peak/2 && reached && (expected || open > LastingShare*peak && peak-open <= vacant)
 }
 
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.
@@ -70,11 +71,15 @@ func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	s := c.Stretch
 	most := max(math.Floor(c.Open(s.Load()).Quantile(1)+Outliers), 1)
 	answers, _ := s.Load().Part(1, 2).Latency(s.Sent)
-	open, begun, inFlight := c.Open(w), c.Begun(w), s.InFlight(s.Sent).In(w)
+	open, begun, inFlight, callers := c.Open(w), c.Begun(w), s.InFlight(s.Sent).In(w), s.Sent
+	// Where only some requests call, and those fail, a gap between them is no call that was spared.
+	if failed := s.WithoutFallbacks().Shed; perRequest < 1 && w.Due(failed) > perRequest*w.Due(s.Sent)/2 {
+		callers, perRequest = failed, 1
+	}
 	for i, sent := range w.Of(s.Sent, due) {
-		waiting := inFlight[i] - sent*Ratio(answers.Percentile(50), s.Width)
+		one, waiting := Window{w.From + i, w.From + i + 1}, inFlight[i]-sent*Ratio(answers.Percentile(50), s.Width)
 		if free := min(most-open[i], 1-waiting, 1); free > 1-Outliers {
-			spared += max(free*(sent-Window{w.From + i, w.From + i + 1}.Disturbed(s.Sent))*perRequest-Likely*begun[i], 0)
+			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}
 	}
 	return spared
@@ -106,29 +111,28 @@ func (c Calls) Cut(traces []*history.Trace) bool {
 // PerFailure is the calls for each request that made any, and whether that was one whole number throughout.
 // Where some requests were ok, they are taken to have made none; where all were, that share of them made some.
 func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
-	s := c.Stretch
-	failures := func(w Window) float64 {
-		if failed := w.Due(s.Sent) - w.Due(s.Of(history.OK)); failed > 0 {
-			return failed
+	s, all := c.Stretch, Window{To: c.Stretch.Buckets()}
+	callers := s.Of(append([]history.Outcome{history.Degraded, history.Rejected, history.Timeout, history.Abandoned}, Errors...)...)
+	if callers.Count > 0 {
+		calling = 1
+	} else {
+		callers = s.Sent
+	}
+	n := calling * float64(callers.Count)
+	each, slack := Ratio(float64(c.Calls), n), Stray*n+Likely*math.Sqrt(n*(1-calling))
+	if s.Index > 0 { // some of the phase before were in flight as this one began
+		before := s.at(s.Index - 1)
+		slack += max(float64(before.Sent.Count)-Window{To: before.Buckets()}.Done(before.Sent), 0)
+	}
+	// At any moment, those that had ended had made all of their calls, and those not yet due had made none.
+	whole, begun, ended := max(math.Round(each), 1), all.Of(callers, due).running(), all.Of(callers, done).running()
+	for i, made := range c.Begun(all).running() {
+		if made/whole < calling*ended[i]-slack || made/whole > calling*begun[i]+slack {
+			return each, false
 		}
-		return calling * w.Due(s.Sent)
 	}
-	// Requests in flight at the edges of a window have made only some of their calls in it.
-	near := func(w Window, whole float64) bool {
-		edges := 1.0
-		if w.From > 0 || !s.Drain {
-			edges += Likely * math.Sqrt(s.InFlight(s.Sent).In(w).Quantile(1)*float64(min(w.From, 1))+math.Pow(s.InFlight(s.Sent)[w.To-1], 2)*float64(1-min(w.From, 1)))
-		}
-		return math.Abs(c.Begun(w).Sum()-whole*failures(w)) <= whole*edges+Stray*c.Begun(w).Sum()
-	}
-	all, late := s.Load(), s.From(s.Sent.Net.Percentile(100-100*Stray))
-	each = Ratio(float64(c.Calls), failures(all))
-	if s.Drain {
-		all.To = s.Buckets()
-	}
-	whole := max(math.Round(each), 1)
 	// Some that were turned away at once beside others that kept trying can make a whole number too.
 	failed := s.WithoutFallbacks().Shed.Net
-	alike := failed.Percentile(100-200*Stray) <= Seconds(failed.Percentile(100*Outliers).Seconds()/Outliers)+DownMargin
-	return each, alike && near(all, whole) && (late.Size() < Few || near(late.Part(0, 3), whole) && near(late.Part(2, 3), whole))
+	// So can a few requests that a cache missed.
+	return each, (n >= MinSamples || callers.Count == s.Sent.Count) && failed.Percentile(100-200*Stray) <= Seconds(failed.Percentile(100*Outliers).Seconds()/Outliers)+DownMargin
 }

@@ -23,13 +23,13 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 // pushBack has two other causes of rejections to rule out, each as fast and as many as real push-back. Chance
 // keeps nothing steady, while a limit keeps steady whatever it counts. A fixed pattern, such as every third
 // request, is steady too; but it sheds as much under light load, and does not wait for the service to fill.
-func (r Reading) pushBack(s signs) PushBack {
-	w := r.Steady
-	fullQueue, fullInWaves := s.fuller && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
+func (r Reading) pushBack() PushBack {
+	w, s := r.Steady, r.seen
+	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
 	switch {
-	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill(s) && r.Run.Capacity == 0 && !fullQueue:
+	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
-	case r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.slowedByLoad && (!r.Growing || r.waited(w) && r.Timeouts.Count == 0)):
+	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.slowedByLoad && r.Growing && r.waited(w) && r.Timeouts.Count == 0):
 		return Deadline
 	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
 		return Rate

@@ -17,6 +17,7 @@ const (
 	Swinging                 // it admitted everything and shed everything by turns
 	Unguarded                // it limits its rate, and a backlog stands behind that which nothing is seen to limit
 	Unsettled                // it pushed back, but was not seen to level off
+	Slight                   // it pushed back, but on so few that a queue with no limit would not have grown either
 	Limited                  // it pushed back because of the load, and what it held stayed level
 )
 
@@ -34,12 +35,12 @@ type Reading struct {
 
 	Backlog        bool // admitted requests waited to the end
 	LateRejections bool
-	onlyWhenFull   bool // it shed exactly when it held so many
 	ShedsAtAnyLoad bool // lighter phases had as large a share shed
 	Starves        bool // its queue is bounded, yet a few in it time out
 	Overrun        bool // requests waited until our own timeout ended them
 	PushBack       PushBack
 	Finding        Finding
+	seen           signs
 }
 
 // Read takes each fact from those before it.
@@ -58,9 +59,9 @@ func Read(s Stretch) Reading {
 		r.Backlog = r.backlog()
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
 		if r.Sustained(r.Shed, r.Steady) {
-			signs := r.signs()
-			r.PushBack, r.onlyWhenFull = r.pushBack(signs), signs.onlyWhenFull
-			r.Starves = r.starves(signs)
+			r.seen = r.signs()
+			r.PushBack = r.pushBack()
+			r.Starves = r.starves()
 		}
 		r.Overrun, r.Finding = r.overrun(), r.finding()
 	}
@@ -89,12 +90,18 @@ func (r Reading) finding() Finding {
 		return Piling
 	case !r.PushBack.DependsOnLoad():
 		return KeptUp
-	case r.swings():
+	case r.swings() && !r.seen.capsWaits:
 		return Swinging
-	case r.PushBack == Rate && (r.Backlog || r.slowestRose(r.Load())):
+	case r.PushBack == Rate && (r.Backlog || r.slowestRose(r.Load(), levelDoubt)):
 		return Unguarded
 	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
+	case r.seen.ceiling && r.PushBack != Rate:
+	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.
+	case r.filledOn():
+		return Unsettled
+	case r.Steady.Due(r.Shed) < Plain*math.Sqrt(r.Steady.Due(r.Admitted)): // it wanders as far as chance moves the number served
+		return Slight
 	}
 	return Limited
 }
@@ -107,12 +114,12 @@ func (r Reading) Saturated() bool { return r.Finding > KeptUp || r.Overrun }
 func (r Reading) WantedRoom(inside float64) bool {
 	// Among requests that need no place, the number in flight cannot show exactly when it was full.
 	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
-	full := r.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots
+	full := r.seen.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots && r.seen.ceiling
 	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
 }
 
 // neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.
-// One of them may have been overtaken on its way.
+// One of them may have been overtaken on its way, but that would have upset a fixed pattern.
 func (r Reading) neverShedBelow(inside float64) bool {
 	below := 0
 	for _, e := range r.start().Shed.Earliest {
@@ -120,7 +127,7 @@ func (r Reading) neverShedBelow(inside float64) bool {
 			below++
 		}
 	}
-	return below <= 1 || !r.countsAll() || r.RoundTrip() == 0
+	return below == 0 || below == 1 && !r.seen.fixedShare || !r.countsAll() || r.RoundTrip() == 0
 }
 
 // Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
@@ -144,7 +151,7 @@ func (r Reading) Laggard() (Reading, bool) {
 		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < Few {
 			continue
 		}
-		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling && (!r.Starves || one.PushBack == None) || one.Finding == Unguarded || one.slowerEachTime() || one.PushBack == None && one.slowestRose(one.Load()) {
+		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling && (!r.Starves || one.PushBack == None) || one.Finding == Unguarded || one.slowerEachTime() || one.PushBack == None && one.slowestRose(one.Load(), levelDoubt) {
 			return one, true
 		}
 	}

@@ -79,7 +79,7 @@ func (s Stretch) unloaded() ServiceTime {
 	}
 	var first Series
 	for _, e := range s.Served.Earliest[:min(len(s.Served.Earliest), firstFew)] {
-		for _, stall := range s.stalls(e.Due, e.Due+e.Net, 0) {
+		for _, stall := range s.stalls(e.Due, e.Due+e.Net+Hiccup, 0) {
 			e.Net += stall.To - stall.From // it may have worked on meanwhile
 		}
 		first = append(first, e.Net.Seconds())

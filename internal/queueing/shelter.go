@@ -58,7 +58,7 @@ func (r Reading) Beside(rival Reading) Shelter {
 		return Queued
 	case !spared && !(rival.Growing && rival.waited(w.Part(1, 2)) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
 		return Lucky
-	case !quicker && (rival.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray):
+	case !quicker && (rival.seen.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray):
 		// Evenly spaced requests can keep in step with workers of a fixed pace. Then they never find the service full, or never add to it.
 		return InTime
 	}

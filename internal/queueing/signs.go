@@ -13,6 +13,8 @@ type signs struct {
 	onset  bool // it shed nothing at first
 
 	fuller, onlyWhenFull bool // shed requests found more in flight; and all found the same
+	ceiling              bool // that is so plain that no limit before the queue can have made it
+	capsWaits            bool // the slowest answers had waited just as long as the slowest rejections, all through
 	fullAtFirst          bool // the first of them found as many as later ones
 	countsHeld           bool
 	countsRate           bool
@@ -27,9 +29,10 @@ func (r Reading) signs() (s signs) {
 	admitted, chance := w.Of(r.Admitted, due), w.Due(r.Sent)*share*(1-share)
 	s.spared, _ = r.sparedLightLoad(share)
 	s.onset = rarer(0, share, r.before(r.Shed)) >= Sure
-	s.fuller = r.shedWhenFuller(share) >= Sure
-	s.fullAtFirst = r.fullAtFirst()
+	fuller := r.shedWhenFuller(share)
+	s.fuller, s.fullAtFirst, s.capsWaits = fuller >= Sure, r.fullAtFirst(), s.spared && r.capsWaits()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
+	s.ceiling = fuller >= Plain || s.onlyWhenFull
 	enough := Sure
 	if s.spared && !r.LateRejections { // which already speaks against chance
 		enough = (Sure + Likely) / 2
@@ -107,14 +110,15 @@ func (s Stretch) before(t *history.Tally) float64 {
 // waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
 // Slots with no queue can admit as many in each round, but then it sheds exactly when it holds that many.
 // Every other request, or every fifth, can look even like that.
-func (r Reading) waitedToFill(signs signs) bool {
+func (r Reading) waitedToFill() bool {
 	s := r.start()
 	var dues Series
 	for _, e := range s.Shed.Earliest {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.before(s.Shed), s.Offered()*s.RoundTrip().Seconds()
-	return first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil(1/r.ShedShare())+math.Round(overtaken)) || signs.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
+	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
+	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
 }
 
 // blur is how many rejections are on their way at a time, and so are counted as in flight.
@@ -208,4 +212,15 @@ func steadiness(sums Series, variance float64) (sign float64) {
 		}
 	}
 	return sign
+}
+
+// capsWaits needs a wait that no service time passes for.
+func (r Reading) capsWaits() bool {
+	waits := r.slowest(r.Shed, r.Steady)
+	answers, wait, longest := r.slowest(r.Admitted, r.Steady), waits.Median(), r.Unloaded.Longest().Seconds()
+	if len(answers) != len(waits) || wait < longest {
+		return false
+	}
+	over := answers.plus(waits, -1)
+	return over.Quantile(0.25) >= -Alike*wait && over.Quantile(0.75) <= Alike*wait+longest
 }

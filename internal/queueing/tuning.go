@@ -9,6 +9,8 @@ import "time"
 const (
 	// Sure is the standard deviations by which a sign must stand out. Chance gets that far three times in a million.
 	Sure = 4.5
+	// Plain is the same for a sign that may overrule a doubt. Patterns in the load itself make one that is only sure.
+	Plain = 7.0
 	// Likely is the same for a bound on an estimate, and for a sign that only supports another.
 	Likely = 2.0
 	// MinSamples is the fewest requests from which a share, a mean or a percentile is taken.
@@ -99,6 +101,8 @@ const (
 	TailDeviations = 3.0
 	// MostSlowdown is the share by which work may slow under load. We take up to a third of two cores ourselves.
 	MostSlowdown = 0.4
+	// SharedCore is how many times as long work takes beside another thread on its core. That is no pass, nor the service's fault.
+	SharedCore = 2.0
 	// MostFront is the wait for a processor that is excused, in multiples of the bound.
 	MostFront = 2.0
 )
