@@ -77,6 +77,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		}
 		var again []*history.Question
 		for _, q := range asked {
+			q.Doubt = cmp.Or(q.Doubt, a.unsoundPass(*q, runs))
 			if !died && try < triesFor(runs) && mayBeAPause(*q, runs) {
 				again = append(again, q)
 				a.Progress.Printf("asking %s again, since a pause may have hidden the answer: %s", q.Name, answer(*q, runs).Message)
@@ -89,6 +90,14 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		}
 		asked = again
 	}
+}
+
+// unsoundPass is why goodput cannot pass against a capacity that may be too low, or "". It can still fail.
+func (k *knowledge) unsoundPass(q history.Question, runs []*history.Run) string {
+	if found := answer(q, runs); q.Name == goodput && found.Verdict == assert.Pass && found.Evidence["value"] < leastGoodput*k.possiblePeak {
+		return "the machine was too busy to find its peak, which goodput is held against: ask again on a quieter one"
+	}
+	return ""
 }
 
 // mayBeAPause reports that a question has no answer, and that the same plan might yet give one.
@@ -105,9 +114,14 @@ func triesFor(runs []*history.Run) int {
 }
 
 func busy(runs []*history.Run) bool {
-	return slices.ContainsFunc(runs, func(run *history.Run) bool {
-		return len(run.Phases) > 0 && queueing.Ratio(run.Stalled, run.Phases[len(run.Phases)-1].End) > busyShare
-	})
+	return slices.ContainsFunc(runs, func(run *history.Run) bool { return stalledShare(run) > busyShare })
+}
+
+func stalledShare(run *history.Run) float64 {
+	if len(run.Phases) == 0 {
+		return 0
+	}
+	return queueing.Ratio(run.Stalled, run.Phases[len(run.Phases)-1].End)
 }
 
 // explain gives an error's first line for a finding. What a service wrote stays on standard error.

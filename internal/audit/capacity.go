@@ -21,7 +21,9 @@ const (
 	luckyPeak     = 1.5 // standard deviations that the best of a climb's steps may owe to chance
 	// A count strays by this share of its root even where every request takes as long, and by all of it where they vary most.
 	leastSpread = 0.25
-	keepingUp   = 0.9 // of what was sent
+	// A climb in which our own process stood still for more than this share shows what the machine allowed, and not the peak.
+	starvedClimb = 0.1
+	keepingUp    = 0.9 // of what was sent
 )
 
 // measure finds the capacity for the main request, or why it is unknown.
@@ -74,9 +76,9 @@ func (a *auditor) probe(ctx context.Context) (probe.Result, error) {
 	}
 }
 
-// findPeak climbs from the probe's capacity, and again from there for as long as the service keeps up.
+// findPeak climbs from the probe's capacity, and again from there if the service kept up or the machine was starved.
 func (a *auditor) findPeak(ctx context.Context, result probe.Result) error {
-	for before := len(a.Runs); leastOverload*a.capacity <= a.maxRate; {
+	for before, try := len(a.Runs), 1; leastOverload*a.capacity <= a.maxRate; try++ {
 		if err := a.awaitRest(ctx); err != nil {
 			return err
 		}
@@ -86,7 +88,11 @@ func (a *auditor) findPeak(ctx context.Context, result probe.Result) error {
 		}
 		from := a.capacity
 		a.Runs, a.capacity = append(a.Runs[:before], runs...), max(from, climbed(result, runs[0], a.spread))
-		if a.capacity < looseCapacity*from || !keptUpToTheTop(runs[0]) {
+		stalled := stalledShare(runs[0])
+		if a.possiblePeak = 0; stalled > busyShare && result.Limit != probe.LimitRate {
+			a.possiblePeak = peak(runs[0], 0) / max(1-stalled, starvedClimb)
+		}
+		if rising := a.capacity >= looseCapacity*from && keptUpToTheTop(runs[0]); !rising && (stalled <= starvedClimb || try >= mostTries) {
 			break
 		}
 	}

@@ -129,3 +129,16 @@ func TestOnlyWhatAPauseMayHaveHiddenIsAskedAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestGoodputCannotPassAgainstAPeakInDoubt(t *testing.T) {
+	for _, c := range []struct {
+		check string
+		peak  float64
+		want  bool
+	}{{holds, 5, true}, {breaks, 5, false}, {holds, 3.5, false}, {holds, 0, false}} {
+		k := knowledge{possiblePeak: c.peak}
+		if why := k.unsoundPass(asking(goodput, ""), []*history.Run{threeCalls(goodput, c.check)}); (why != "") != c.want {
+			t.Errorf("%+v: %q", c, why)
+		}
+	}
+}

@@ -40,6 +40,8 @@ type knowledge struct {
 	capacity float64 // for that one; 0 if it is not known
 	unknown  string  // why not
 	keptUp   float64 // the most that it was then seen to serve
+
+	possiblePeak float64 // what its capacity may be, if a busy machine held it down
 }
 
 func (k *knowledge) each(perSecond float64) (rates []rate) {
