@@ -161,7 +161,7 @@ func endedWell(run *history.Run) bool {
 }
 
 func (a *auditor) runnerOptions() runner.Options {
-	return runner.Options{Seed: a.Seed, Sequence: &a.sequence, Progress: a.Progress}
+	return runner.Options{Seed: a.Seed, Sequence: &a.sequence, Progress: a.Progress, Kills: a.kills}
 }
 
 // perform gives a run for each variant, or an error.

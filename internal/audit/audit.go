@@ -35,6 +35,7 @@ type auditor struct {
 	subject  *Subject
 	sequence attack.Sequence
 	record   *history.Audit
+	kills    map[string]int
 	backlog  bool // an overload may have left one
 	unrested bool
 }
@@ -43,7 +44,7 @@ type auditor struct {
 // could be asked, and holds no secrets.
 func Run(ctx context.Context, subject *Subject, options Options) (Outcome, error) {
 	subject.wire(ctx)
-	a := &auditor{Options: options, subject: subject, Outcome: Outcome{Plans: map[string]string{}}, knowledge: subject.known()}
+	a := &auditor{Options: options, subject: subject, kills: map[string]int{}, Outcome: Outcome{Plans: map[string]string{}}, knowledge: subject.known()}
 	if err := a.explore(ctx); err != nil {
 		return Outcome{}, err
 	}

@@ -23,6 +23,8 @@ type Options struct {
 	Shard    attack.Shard
 	StartAt  time.Time // of the first phase; zero is at once
 	Progress *progress.Display
+	// Kills, if set, counts how often in a row each service had to be killed, so that later plans need not wait for it.
+	Kills map[string]int
 
 	// Observer, if set, gives the callback for the attempts of a run.
 	Observer func(*plan.Plan, *history.Run) func(attack.Attempt)

@@ -5,7 +5,10 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/overload/overload/history"
@@ -21,6 +24,9 @@ func TestMain(m *testing.M) {
 	fmt.Println(http.ListenAndServe("127.0.0.1:"+os.Args[2], http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/crash" {
 			os.Exit(9)
+		}
+		if r.URL.Path == "/deaf" {
+			signal.Ignore(syscall.SIGTERM)
 		}
 		select {
 		case <-first:
@@ -60,5 +66,20 @@ func TestAFailedStartHidesTheEnvironment(t *testing.T) {
 	runs, err := runAll(t.Context(), p, Options{})
 	if runs != nil || err == nil || strings.Contains(err.Error(), "made-up") || !strings.Contains(err.Error(), "${env.RUNNER_TEST}") {
 		t.Errorf("got %v, %v", runs, err)
+	}
+}
+
+func TestKillsAreCountedUntilAServiceStopsByItself(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("every service is killed there")
+	}
+	kills := map[string]int{"api": 2}
+	mustRun(t, mustRead(t, served+"/deaf\nphases: [{burst: 1}]"), Options{Kills: kills})
+	if kills["api"] != 3 {
+		t.Errorf("after one that ignored TERM: %v", kills)
+	}
+	mustRun(t, mustRead(t, served+"/crash\nphases: [{burst: 1}]"), Options{Kills: kills})
+	if len(kills) > 0 {
+		t.Errorf("after one that ended: %v", kills)
 	}
 }

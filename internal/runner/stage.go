@@ -181,8 +181,21 @@ func (s *stage) takeDown() {
 		s.say("warning: %v", err)
 	}
 	for _, started := range slices.Backward(s.running()) {
-		started.Stop()
+		s.stop(started.Service)
 	}
 	s.authority.remove()
 	s.proxies, s.services = nil, nil
+}
+
+// stop gives little grace to a service that has twice made no use of it.
+func (s *stage) stop(started *service.Service) {
+	grace := service.Grace
+	if s.Kills[started.Name] >= 2 {
+		grace /= 10
+	}
+	if !started.StopWithin(grace) {
+		delete(s.Kills, started.Name)
+	} else if s.Kills != nil {
+		s.Kills[started.Name]++
+	}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 )
 
-// grace is how long a service has to stop by itself before it is killed.
-const grace = 2 * time.Second
+// Grace is how long a service has to stop by itself before it is killed.
+const Grace = 2 * time.Second
 
 // Config describes a service.
 type Config struct {
@@ -128,7 +128,10 @@ func (s *Service) Memory() (uint64, error) {
 }
 
 // Stop asks the service and its children to end, and kills what is left after a short grace.
-func (s *Service) Stop() {
+func (s *Service) Stop() { s.StopWithin(Grace) }
+
+// StopWithin is Stop with a grace of the caller's, and reports whether the service had to be killed.
+func (s *Service) StopWithin(grace time.Duration) (killed bool) {
 	s.stop.Do(func() {
 		// Children that left the process group can be found only while their parent lives.
 		members := s.tree.refresh()
@@ -137,13 +140,15 @@ func (s *Service) Stop() {
 		select {
 		case <-s.done:
 		case <-time.After(grace):
+			killed = true
 		}
 		s.group.kill()
 		killAll(members)
 		<-s.done
 		// A child that is still dying keeps its port, which the next start may want.
-		for end := time.Now().Add(grace); slices.ContainsFunc(members, alive) && time.Now().Before(end); {
+		for end := time.Now().Add(Grace); slices.ContainsFunc(members, alive) && time.Now().Before(end); {
 			time.Sleep(exitInterval)
 		}
 	})
+	return killed
 }

@@ -101,7 +101,7 @@ func TestStopEndsTheChildrenToo(t *testing.T) {
 			}
 			// A busy machine may use up the grace, and then a kill is right.
 			begun, members := time.Now(), s.tree.refresh()
-			if s.Stop(); s.Status() != c.status && (s.Status() != "signal: killed" || time.Since(begun) < grace) {
+			if s.Stop(); s.Status() != c.status && (s.Status() != "signal: killed" || time.Since(begun) < Grace) {
 				t.Errorf("it ended with %s, want %s", s.Status(), c.status)
 			}
 			if slices.ContainsFunc(members, alive) {
@@ -247,7 +247,7 @@ func TestAFrozenServiceIsContinuedAndEnded(t *testing.T) {
 	wantAll(t, config.Dir, process.Stop)
 	begun := time.Now()
 	s.Stop()
-	if _, err := os.Stat(filepath.Join(config.Dir, "asked")); err != nil && time.Since(begun) < grace {
+	if _, err := os.Stat(filepath.Join(config.Dir, "asked")); err != nil && time.Since(begun) < Grace {
 		t.Error("it was killed while frozen, with no chance to stop by itself")
 	}
 	wantAllEnded(t, config.Dir)
