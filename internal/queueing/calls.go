@@ -51,7 +51,7 @@ func (c Calls) Open(w Window) Series {
 
 // Pinned reports that the number open stayed at its peak. A place that a limit frees is taken at once from a queue,
 // or else by the next request to come, while a steady flow of calls with no limit leaves one empty for any part of the time. A peak
-// that is just the workers expected needs less, as they may do other things between their calls: they had a queue, or it held no others.
+// that is just the workers expected needs less, as they may do other things between their calls; but then no more may have been running.
 func (c Calls) Pinned(r Reading, workers float64) bool {
 	w, peak := c.Stretch.Load().Part(1, 2), float64(c.Peak())
 	open, freed := c.Open(w).Median(), c.Begun(w).Sum()/c.Stretch.Length(w).Seconds()
@@ -60,8 +60,8 @@ func (c Calls) Pinned(r Reading, workers float64) bool {
 	if !r.Backlog {
 		vacant += (1 + Alike) * c.PerRequest(w)
 	}
-	expected := peak == workers && (r.slowed() || math.Abs(r.Held.Value*max(c.PerRequest(w)*Ratio(w.Due(r.Sent), w.Due(r.Admitted)), 1)-peak) < 1)
-	return open > peak/2 && reached && (expected || open > LastingShare*peak && peak-open <= vacant)
+	allAtWork := math.Round(r.whenShed(w, r.shedInFlight()).Median()) == peak || r.slowed() && r.Goodput.Value*r.Unloaded.Quick.Seconds() < peak+0.5
+	return open > LastingShare*peak && reached && (peak == workers && allAtWork || peak-open <= vacant)
 }
 
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.

@@ -114,11 +114,14 @@ func (r Reading) waitedToFill() bool {
 	s := r.start()
 	var dues Series
 	for _, e := range s.Shed.Earliest {
+		if r.seen.onlyWhenFull && e.Met > s.Shed.Earliest[0].Met+1 {
+			break // a pause sheds several in a row too
+		}
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.before(s.Shed), s.Offered()*s.RoundTrip().Seconds()
 	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
-	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Quantile(0) < 1.5
+	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1
 }
 
 // blur is how many rejections are on their way at a time, and so are counted as in flight.
