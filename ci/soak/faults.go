@@ -7,8 +7,8 @@ import (
 	toxiproxy "github.com/Shopify/toxiproxy/v2/client"
 )
 
-// Both lists come round within a minute, so that every minute is like every other.
-// It ends on refuse, under which no call is in flight, so that descriptors can be compared exactly.
+// The plan's faults come round in a minute, and the toxics in each of its phases, so every minute is like every other
+// however the two drift. Under refuse no call is in flight, so descriptors can be compared exactly.
 var (
 	planFaults = [...]string{
 		"none", "{latency: 100ms, jitter: 50ms}", "{hang: true, share: 30%}", "{reset: true, share: 20%}", "blackhole",
@@ -48,12 +48,12 @@ func createProxy(api, upstream string) (*toxiproxy.Proxy, error) {
 	}
 }
 
-// changeToxic has one on for every other second.
-func changeToxic(proxy *toxiproxy.Proxy, second int) error {
-	if second%2 == 0 {
+// changeToxic has one on for every other tick.
+func changeToxic(proxy *toxiproxy.Proxy, tick int) error {
+	if tick%2 == 0 {
 		return proxy.RemoveToxic("now")
 	}
-	next := toxics[second/2%len(toxics)]
+	next := toxics[tick/2%len(toxics)]
 	_, err := proxy.AddToxic("now", next.Type, "", 1, next.Attributes)
 	return err
 }

@@ -4,7 +4,7 @@
 //	go run ./ci/soak [-minutes 30]
 //
 // It exits 1 if either process ends with a tenth more memory, or one more descriptor,
-// than it had after the first minute, with the same faults in force. It needs nginx, and Linux.
+// than it had in the round of faults that followed the first minute. It needs nginx, and Linux.
 package main
 
 import (
@@ -27,7 +27,7 @@ import (
 
 func main() {
 	minutes := flag.Int("minutes", 30, "the length of the run, from 3 to 80")
-	rate := flag.Int("rate", 200, "requests a second")
+	rate := flag.Int("rate", 300, "requests a second")
 	overload := flag.String("overload", "", "the `binary` to run (default: build it)")
 	flag.Parse()
 	log.SetFlags(0)
@@ -86,7 +86,7 @@ func soak(overload string, minutes, rate int) error {
 		return err
 	}
 	watched := []*subject{{name: "run", pid: run.Process.Pid}, {name: "proxy", pid: proxy.Process.Pid}}
-	err = watch(watched, minutes, func(second int) error { return changeToxic(control, second) })
+	err = watch(watched, minutes, func(tick int) error { return changeToxic(control, tick) })
 	if err != nil {
 		stop()
 	}
@@ -97,23 +97,26 @@ func soak(overload string, minutes, rate int) error {
 	return errors.Join(watched[0].judge(), watched[1].judge())
 }
 
-// watch samples every second, and prints a line for each minute.
-func watch(subjects []*subject, minutes int, each func(second int) error) error {
-	ticker := time.NewTicker(time.Second)
+// In each phase, every toxic is put on and taken off.
+const ticksInMinute = 2 * len(toxics) * len(planFaults)
+
+// watch samples at every tick, and prints a line for each minute.
+func watch(subjects []*subject, minutes int, each func(tick int) error) error {
+	ticker := time.NewTicker(time.Minute / time.Duration(ticksInMinute))
 	defer ticker.Stop()
-	for second := 1; second <= minutes*60; second++ {
+	for tick := 1; tick <= minutes*ticksInMinute; tick++ {
 		<-ticker.C
-		err := each(second)
+		err := each(tick)
 		for _, s := range subjects {
 			err = errors.Join(err, s.sample())
 		}
 		if err != nil {
 			return err
 		}
-		if minute := second / 60; second%60 == 0 {
+		if minute := tick / ticksInMinute; tick%ticksInMinute == 0 {
 			fmt.Printf("minute %2d", minute)
 			for _, s := range subjects {
-				fmt.Printf("   %s: %s", s.name, s.after(minute))
+				fmt.Printf("   %s: %s", s.name, s.during(minute))
 			}
 			fmt.Println()
 		}

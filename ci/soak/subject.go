@@ -10,16 +10,10 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-const (
-	// The collector moves memory by a tenth either way from one minute to the next. A leak
-	// would raise all of the last few, so the least of them is held to minute one.
-	mostGrowth  = 1.1
-	lastMinutes = 5
-	// So many samples at the end of each minute fall under its last fault.
-	closing = 4
-)
+// The collector moves memory by a tenth either way from one minute to the next.
+const mostGrowth = 1.1
 
-// subject is a process that is watched, with a sample for each second.
+// subject is a process that is watched, with a sample for each tick.
 type subject struct {
 	name                string
 	pid                 int
@@ -46,21 +40,17 @@ func (s *subject) sample() error {
 	return nil
 }
 
-// after gives the median memory and the fewest descriptors as a minute ends, counted from 1.
-func (s *subject) after(minute int) footprint {
-	sorted := func(all []int64) []int64 { return slices.Sorted(slices.Values(all[minute*60-closing : minute*60])) }
-	return footprint{sorted(s.memory)[closing/2], sorted(s.descriptors)[0]}
+// during gives the median memory and the fewest descriptors of a minute, counted from 1.
+func (s *subject) during(minute int) footprint {
+	from, to := (minute-1)*ticksInMinute, minute*ticksInMinute
+	return footprint{slices.Sorted(slices.Values(s.memory[from:to]))[ticksInMinute/2], slices.Min(s.descriptors[from:to])}
 }
 
 func (s *subject) judge() error {
-	minutes := len(s.memory) / 60
-	early, late := s.after(1), s.after(minutes)
-	var growth []float64
-	for minute := minutes - min(lastMinutes, minutes/2) + 1; minute <= minutes; minute++ {
-		growth = append(growth, float64(s.after(minute).memory)/float64(early.memory))
-	}
-	fmt.Printf("%s: %s after one minute, and %s at the end; the last minutes had %.2f times the memory\n", s.name, early, late, growth)
-	if slices.Min(growth) > mostGrowth || late.descriptors > early.descriptors {
+	early, late := s.during(2), s.during(len(s.memory)/ticksInMinute)
+	growth := float64(late.memory) / float64(early.memory)
+	fmt.Printf("%s: %s after one minute, and %s at the end: %.2f times the memory\n", s.name, early, late, growth)
+	if growth > mostGrowth || late.descriptors > early.descriptors {
 		return fmt.Errorf("%s ended with over %vx its memory, or with more descriptors", s.name, mostGrowth)
 	}
 	return nil
