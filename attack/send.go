@@ -16,10 +16,10 @@ const (
 	longestTurn = 500 * time.Microsecond
 	leastSleep  = 20 * time.Microsecond
 
-	// Streams share their system calls, so what a turn costs hardly depends on how many
-	// it sends. At a rate that puts this many in a wide turn, they are sent that way.
-	wideTurnGap     = time.Millisecond
-	wideTurnStreams = 16
+	// The requests of a turn share the waking of both sides, and streams their system calls too.
+	// At a rate that puts this many in a wide turn, they are sent that way.
+	wideTurnGap      = time.Millisecond
+	wideTurnRequests = 16
 
 	// A connect costs as much as ten requests. Were every late request to open
 	// one, lateness would feed on itself. One that waits a turn shows it as lag.
@@ -146,7 +146,7 @@ func (d *dispatcher) advance() {
 func (d *dispatcher) turn() time.Time {
 	a := d.a
 	began := time.Now()
-	dials, streams, yielded := 0, 0, false
+	dials, sent, yielded := 0, 0, false
 	for now := began; d.more && !d.release.After(now) && now.Sub(began) < longestTurn && dials < d.dials; {
 		var how launched
 		switch now, how = d.next.origin.launch(d.next, yielded); how {
@@ -160,8 +160,8 @@ func (d *dispatcher) turn() time.Time {
 			d.release = time.Time{} // it takes no share of the catch-up
 			d.advance()
 			continue
-		case batched:
-			streams++
+		case batched, reused:
+			sent++
 		case dialed:
 			dials++
 		}
@@ -170,7 +170,7 @@ func (d *dispatcher) turn() time.Time {
 	}
 	a.flush()
 	gap := turnGap
-	if streams > 1 && d.release.After(began) && began.Sub(d.last)*wideTurnStreams <= time.Duration(streams)*wideTurnGap {
+	if sent > 1 && d.release.After(began) && began.Sub(d.last)*wideTurnRequests <= time.Duration(sent)*wideTurnGap {
 		gap = wideTurnGap
 	}
 	d.last = began

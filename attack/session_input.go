@@ -19,7 +19,7 @@ const (
 	gatherOpen  = 4       // streams that must be open
 
 	denseWindow  = 4 * wideTurnGap
-	denseReplies = 4 * wideTurnStreams
+	denseReplies = 4 * wideTurnRequests
 )
 
 // density says whether a session's replies come fast enough to gather.

@@ -24,8 +24,13 @@ type clock struct {
 // now is the one way to read the time, under the attacker's lock. Whichever
 // goroutine wakes first after a stall thus records it before using the time.
 func (a *Attacker) now() time.Time {
-	now, c := time.Now(), &a.clock
-	if gap := now.Sub(c.seen); gap > tick+leastStall && !c.seen.IsZero() && !a.closed {
+	c := &a.clock
+	if c.seen.IsZero() {
+		c.seen = time.Now()
+	}
+	gap := time.Since(c.seen) // which reads one of the system's clocks, where Now reads two
+	now := c.seen.Add(gap)
+	if gap > tick+leastStall && !a.closed {
 		a.recorder.Stall(c.seen, now)
 		c.stalled += gap
 		c.grace = latest(c.grace, now.Add(min(gap/4, mostGrace)))
