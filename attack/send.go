@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/timer"
 )
 
 // The dispatcher works in turns, and sleeps between them. Only a real sleep makes
@@ -20,6 +21,9 @@ const (
 	// At a rate that puts this many in a wide turn, they are sent that way.
 	wideTurnGap      = time.Millisecond
 	wideTurnRequests = 16
+	// After such a turn HTTP/1.1 replies may gather, as far as that leaves the time to read them.
+	gatherReplies = 200 * time.Microsecond
+	readingReply  = 4 * time.Microsecond
 
 	// A connect costs as much as ten requests. Were every late request to open
 	// one, lateness would feed on itself. One that waits a turn shows it as lag.
@@ -146,7 +150,7 @@ func (d *dispatcher) advance() {
 func (d *dispatcher) turn() time.Time {
 	a := d.a
 	began := time.Now()
-	dials, sent, yielded := 0, 0, false
+	dials, sent, reuses, yielded := 0, 0, 0, false
 	for now := began; d.more && !d.release.After(now) && now.Sub(began) < longestTurn && dials < d.dials; {
 		var how launched
 		switch now, how = d.next.origin.launch(d.next, yielded); how {
@@ -160,8 +164,10 @@ func (d *dispatcher) turn() time.Time {
 			d.release = time.Time{} // it takes no share of the catch-up
 			d.advance()
 			continue
-		case batched, reused:
+		case batched:
 			sent++
+		case reused:
+			sent, reuses = sent+1, reuses+1
 		case dialed:
 			dials++
 		}
@@ -171,7 +177,9 @@ func (d *dispatcher) turn() time.Time {
 	a.flush()
 	gap := turnGap
 	if sent > 1 && d.release.After(began) && began.Sub(d.last)*wideTurnRequests <= time.Duration(sent)*wideTurnGap {
-		gap = wideTurnGap
+		if gap = wideTurnGap; reuses > 0 {
+			timer.Doze(min(gatherReplies, gap-time.Since(began)-time.Duration(reuses)*readingReply))
+		}
 	}
 	d.last = began
 	wake := latest(latest(d.release, began.Add(gap)), a.tend().Add(leastSleep))

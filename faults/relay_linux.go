@@ -12,11 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/overload/overload/internal/epoll"
+	"github.com/overload/overload/internal/timer"
 )
 
 const (
 	readable     = unix.EPOLLIN | unix.EPOLLRDHUP | unix.EPOLLET
 	longestRound = time.Millisecond // on one core, nothing else runs meanwhile
+	// With so many moves in the time of a round, the next are left to gather for a moment.
+	denseMoves  = 32
+	gatherMoves = 30 * time.Microsecond
 )
 
 // relay is the path with no fault. A stream with nothing to read is parked here,
@@ -27,6 +31,10 @@ type relay struct {
 	events [256]unix.EpollEvent
 	pipes  [256]*pipe
 	buffer []byte
+
+	dense   bool
+	moves   int // since counted
+	counted time.Time
 }
 
 func newRelay() (*relay, error) {
@@ -72,17 +80,23 @@ func (r *relay) forget(p *pipe) {
 
 // round stays with busy streams for a moment, since each return to the runtime's poller has it go over the same sockets.
 func (r *relay) round() (more bool) {
-	for begun := time.Now(); ; {
-		n := r.epoll.Ready(r.events[:], r.pipes[:])
-		busy := n > 1
+	begun := time.Now()
+	if since := begun.Sub(r.counted); since > longestRound {
+		r.dense, r.moves, r.counted = time.Duration(r.moves)*longestRound >= denseMoves*since, 0, begun
+	}
+	for dozed := false; ; {
+		n, parked := r.epoll.Ready(r.events[:], r.pipes[:]), true
 		for i, p := range r.pipes[:n] {
 			if p != nil && !r.move(p, r.events[i].Events) {
-				busy = false // a goroutine is waiting for the processor
+				parked = false // a goroutine is waiting for the processor
 			}
 		}
 		clear(r.pipes[:n])
-		if !busy || time.Since(begun) > longestRound {
+		if r.moves += n; !parked || time.Since(begun) > longestRound || dozed && n == 0 {
 			return n == len(r.events)
+		}
+		if dozed = r.dense && n <= 2 && timer.Doze(gatherMoves); !dozed && n <= 1 {
+			return false
 		}
 	}
 }

@@ -2,8 +2,10 @@ package timer
 
 import (
 	"os"
+	"runtime"
 	"syscall"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -49,3 +51,14 @@ func (p *precise) sleep(deadline time.Time) error {
 }
 
 func (p *precise) close() { _ = p.file.Close() }
+
+// Doze lets events gather for a moment where the process has one core, since waking for each costs more than dealing
+// with it. Nothing else runs meanwhile. With more cores it returns at once, as another thread would wake in our place.
+func Doze(d time.Duration) (dozed bool) {
+	if d <= 0 || runtime.NumCPU() > 1 {
+		return false
+	}
+	length := unix.NsecToTimespec(d.Nanoseconds())
+	_, _, _ = unix.RawSyscall(unix.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&length)), 0, 0) // a signal only makes it shorter
+	return true
+}

@@ -13,3 +13,6 @@ type precise struct{}
 func newPrecise() *precise             { return nil }
 func (*precise) sleep(time.Time) error { return errors.ErrUnsupported }
 func (*precise) close()                {}
+
+// Doze does nothing here.
+func Doze(time.Duration) (dozed bool) { return false }
