@@ -41,7 +41,7 @@ func (a *auditor) askAll(ctx context.Context) {
 }
 
 // ask runs a plan, and then any that its review puts in its place. A question that a pause may have left
-// inconclusive is asked again, and one that has passed or failed never is. Only the runs behind an answer are kept.
+// inconclusive is asked again, as is a goodput that a busy machine may have lowered. Only the runs behind an answer are kept.
 func (a *auditor) ask(ctx context.Context, d *draft) {
 	asked := a.askedBy(d)
 	for try := 1; len(asked) > 0; {
@@ -78,7 +78,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		var again []*history.Question
 		for _, q := range asked {
 			q.Doubt = cmp.Or(q.Doubt, a.unsoundPass(*q, runs))
-			if !died && try < triesFor(runs) && mayBeAPause(*q, runs) {
+			if !died && (try < triesFor(runs) && mayBeAPause(*q, runs) || try == 1 && mayBeSlowed(*q, runs)) {
 				again = append(again, q)
 				a.Progress.Printf("asking %s again, since a pause may have hidden the answer: %s", q.Name, answer(*q, runs).Message)
 			} else {
@@ -104,6 +104,13 @@ func (k *knowledge) unsoundPass(q history.Question, runs []*history.Run) string 
 func mayBeAPause(q history.Question, runs []*history.Run) bool {
 	found := answer(q, runs)
 	return q.Doubt == closeAttempts || q.Doubt == "" && found.Verdict == assert.Inconclusive && !found.settled
+}
+
+// mayBeSlowed reports that goodput fell short on a busy machine, with no timeouts to explain it. A service that
+// waits for a core can only serve less, so a second run cannot flatter it.
+func mayBeSlowed(q history.Question, runs []*history.Run) bool {
+	timedOut := func(p *history.Phase) bool { return p.Count("", history.Timeout) > 0 }
+	return q.Name == goodput && busy(runs) && answer(q, runs).Verdict == assert.Fail && !slices.ContainsFunc(runs[0].Phases, timedOut)
 }
 
 func triesFor(runs []*history.Run) int {

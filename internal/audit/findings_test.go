@@ -142,3 +142,24 @@ func TestGoodputCannotPassAgainstAPeakInDoubt(t *testing.T) {
 		}
 	}
 }
+
+func TestGoodputThatABusyMachineMayHaveLoweredIsAskedAgain(t *testing.T) {
+	for _, c := range []struct {
+		question, check string
+		stalled         time.Duration
+		timeouts        int64
+		want            bool
+	}{
+		{goodput, breaks, 50 * time.Millisecond, 0, true},
+		{goodput, breaks, 0, 0, false},
+		{goodput, breaks, 50 * time.Millisecond, 9, false},
+		{goodput, holds, 50 * time.Millisecond, 0, false},
+		{retries, breaks, 50 * time.Millisecond, 0, false},
+	} {
+		run := threeCalls(c.question, c.check)
+		run.Stalled, run.Phases[0].Tallies = c.stalled, []*history.Tally{{Request: "a", Outcome: history.Timeout, Count: c.timeouts}}
+		if got := mayBeSlowed(asking(c.question, ""), []*history.Run{run}); got != c.want {
+			t.Errorf("%+v: %t", c, got)
+		}
+	}
+}
