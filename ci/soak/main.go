@@ -3,8 +3,8 @@
 //
 //	go run ./ci/soak [-minutes 30]
 //
-// It exits 1 if either process ends with a tenth more memory, or one more descriptor,
-// than it had in the round of faults that followed the first minute. It needs nginx, and Linux.
+// It exits 1 if either process has a tenth more memory, or one more descriptor, in its last
+// five minutes than in the five that followed its first. It needs nginx, and Linux.
 package main
 
 import (
@@ -116,7 +116,7 @@ func watch(subjects []*subject, minutes int, each func(tick int) error) error {
 		if minute := tick / ticksInMinute; tick%ticksInMinute == 0 {
 			fmt.Printf("minute %2d", minute)
 			for _, s := range subjects {
-				fmt.Printf("   %s: %s", s.name, s.during(minute))
+				fmt.Printf("   %s: %s", s.name, s.during(minute-1, minute))
 			}
 			fmt.Println()
 		}

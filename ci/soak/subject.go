@@ -10,8 +10,12 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-// The collector moves memory by a tenth either way from one minute to the next.
-const mostGrowth = 1.1
+// Memory follows the connections that happen to be open, by a fifth either way from one minute
+// to the next. So it is compared over several.
+const (
+	mostGrowth      = 1.1
+	comparedMinutes = 5
+)
 
 // subject is a process that is watched, with a sample for each tick.
 type subject struct {
@@ -40,14 +44,16 @@ func (s *subject) sample() error {
 	return nil
 }
 
-// during gives the median memory and the fewest descriptors of a minute, counted from 1.
-func (s *subject) during(minute int) footprint {
-	from, to := (minute-1)*ticksInMinute, minute*ticksInMinute
-	return footprint{slices.Sorted(slices.Values(s.memory[from:to]))[ticksInMinute/2], slices.Min(s.descriptors[from:to])}
+// during gives the median memory and the fewest descriptors from the end of one minute to that of another.
+func (s *subject) during(from, to int) footprint {
+	from, to = from*ticksInMinute, to*ticksInMinute
+	return footprint{slices.Sorted(slices.Values(s.memory[from:to]))[(to-from)/2], slices.Min(s.descriptors[from:to])}
 }
 
 func (s *subject) judge() error {
-	early, late := s.during(2), s.during(len(s.memory)/ticksInMinute)
+	minutes := len(s.memory) / ticksInMinute
+	n := min(comparedMinutes, (minutes-1)/2)
+	early, late := s.during(1, 1+n), s.during(minutes-n, minutes)
 	growth := float64(late.memory) / float64(early.memory)
 	fmt.Printf("%s: %s after one minute, and %s at the end: %.2f times the memory\n", s.name, early, late, growth)
 	if growth > mostGrowth || late.descriptors > early.descriptors {
