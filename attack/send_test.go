@@ -44,17 +44,20 @@ func TestRequestsGoWhenDueWhileTheServiceIsSlow(t *testing.T) {
 }
 
 func TestHighRatesGoInBatchesOverFewConnections(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := simulated(t, get(somewhere), okAfter(100*time.Microsecond)).send(Load{Rate: 100_000, Duration: 100 * ms})
-		run := r.want(counts{"ok 200": 10_000})
-		turns := map[time.Time]bool{}
-		for _, a := range r.attempts {
-			turns[a.Sent] = true
-		}
-		if lag := run.Phases[0].Lag; len(turns) > 500 || r.dials.Load() > 100 || lag.Percentile(90) > 300*time.Microsecond {
-			t.Errorf("%d turns, %d connections, lag p90 %v", len(turns), r.dials.Load(), lag.Percentile(90))
-		}
-	})
+	for rate, gap := range map[float64]time.Duration{10_000: turnGap, 100_000: wideTurnGap} {
+		synctest.Test(t, func(t *testing.T) {
+			r := simulated(t, get(somewhere), okAfter(100*time.Microsecond)).send(Load{Rate: rate, Duration: time.Duration(10_000 / rate * float64(time.Second))})
+			run := r.want(counts{"ok 200": 10_000})
+			turns := map[time.Time]bool{}
+			for _, a := range r.attempts {
+				turns[a.Sent] = true
+			}
+			batch := rate * gap.Seconds()
+			if lag := run.Phases[0].Lag; float64(len(turns)) > 12_500/batch || float64(r.dials.Load()) > 1.2*batch+1 || lag.Percentile(90) > gap {
+				t.Errorf("at %v/s: %d turns, %d connections, lag p90 %v", rate, len(turns), r.dials.Load(), lag.Percentile(90))
+			}
+		})
+	}
 }
 
 func TestBeingBehindCatchesUpAtTwiceTheRate(t *testing.T) {
