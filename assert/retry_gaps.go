@@ -139,8 +139,14 @@ func (g gaps) spread() Result {
 	// A few fixed waits are no spread, and nor is one random wait that all requests of a moment share.
 	typical, spread := longest.Median(), min(scatter(longest), 2*longest.Steps().Median())
 	figures := evidence{"gap_spread_ms": spread / 1e6}
-	together, sure := onOneTick(retried, longest)
-	together = together || g.inHerds(retried) // a pause can shift the tick
+	_, sure := onOneTick(retried, longest)
+	// A pause can shift the tick. It still shows in herds, or where retries are too sparse for those, in some stretch of them.
+	together := g.inHerds(retried)
+	for some := range slices.Chunk(retried[:min(len(retried), p99Samples)], queueing.MinSamples) {
+		if len(some) == queueing.MinSamples && !together {
+			together, _ = onOneTick(some, longest)
+		}
+	}
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
 	for i := range last {
 		// The first retries are the largest herd. One that comes at once is left to backoff.
