@@ -239,10 +239,7 @@ func (s scope) spacingAt(proxy string) measure {
 		return absent(tooFew(int64(len(at)), "calls to "+proxy, 2))
 	}
 	first, last, gaps := at[0], at[len(at)-1], float64(len(at)-1)
-	var stalled time.Duration
-	for _, stall := range s.run.Stalls {
-		stalled += max(min(stall.To, last)-max(stall.From, first), 0)
-	}
+	stalled := s.stretch().StalledBetween(first, last)
 	// A caller cannot try again until we have answered, so a pause of ours only lengthens a gap.
 	m := exactly(float64(last-first) / gaps)
 	m.sure.low = float64(last-first-stalled) / gaps

@@ -22,11 +22,15 @@ func (s Stretch) edges(w Window) (from, to time.Duration) {
 // Stalled is the share of a window for which our own process stood still.
 func (s Stretch) Stalled(w Window) float64 {
 	from, to := s.edges(w)
-	var sum time.Duration
+	return Ratio(s.StalledBetween(from, to), to-from)
+}
+
+// StalledBetween is for how long it did so between two moments of the run.
+func (s Stretch) StalledBetween(from, to time.Duration) (sum time.Duration) {
 	for _, stall := range s.stalls(from, to, 0) {
 		sum += min(stall.To, to) - max(stall.From, from)
 	}
-	return Ratio(sum, to-from)
+	return sum
 }
 
 // LongestStall is the longest from the start of the phase until its requests had ended.
