@@ -63,7 +63,7 @@ func (t *Traffic) damaged() bool {
 }
 
 func (t *Tally) damaged() bool {
-	if t == nil || len(t.Buckets) > maxBuckets || !slices.Contains(Outcomes(), t.Outcome) || t.Resent < 0 || t.Events.damaged(t.Count) {
+	if t == nil || len(t.Buckets) > maxBuckets || len(t.Latest) > maxLatest || !slices.Contains(Outcomes(), t.Outcome) || t.Resent < 0 || t.Events.damaged(t.Count) {
 		return true
 	}
 	timed := func(count int64) int64 {

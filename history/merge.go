@@ -121,6 +121,7 @@ func (p *Phase) merge(other *Phase) {
 			return own.Request == t.Request && own.Outcome == t.Outcome && own.Retry == t.Retry
 		})
 		if at < 0 {
+			t.Latest = nil // only the first shard's are kept, as no two clocks agree that closely
 			p.Tallies = append(p.Tallies, t)
 		} else {
 			p.Tallies[at].merge(t)

@@ -62,6 +62,7 @@ func (t *Tally) code(c *coder) {
 		codeNumbers(c, &e.Due, &e.Net)
 		codeNumbers(c, &e.Met)
 	})
+	codeList(c, &t.Latest, func(s *Span) { codeNumbers(c, &s.From, &s.To) })
 	codeList(c, &t.Buckets, func(b *Bucket) {
 		codeNumbers(c, &b.Count, &b.Disturbed, &b.Met, &b.Done)
 		codeNumbers(c, &b.Late, &b.InFlight)

@@ -172,6 +172,7 @@ func (r *Recorder) Request(s Sample) {
 		t.Latency.Record(end - due)
 		t.Net.Record(net)
 		t.addEarly(Early{due, net, s.Met})
+		r.addLatest(t, Span{sent, end})
 		if b.Latency.hdr == nil {
 			r.expanded.add(t, i)
 		}

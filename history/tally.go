@@ -24,6 +24,7 @@ type Tally struct {
 	Net       Histogram        `json:"net,omitzero"`        // the same, less our own lag and stalls
 	Causes    map[string]int64 `json:"causes,omitempty"`    // such as "503", or the stage of a timeout
 	Earliest  []Early          `json:"earliest,omitempty"`  // the first few to fall due, which met the shortest queue
+	Latest    []Span           `json:"latest,omitempty"`    // when the last to end were sent and ended, in no order; a sum of tallies has none
 	Buckets   []Bucket         `json:"buckets,omitempty"`
 
 	Resent int64   `json:"resent,omitempty"` // times that one went out again after a GOAWAY
