@@ -116,7 +116,7 @@ func (c p99Near) judge(s scope) Result {
 	figures["limit_ms"] = units.Milliseconds(limit)
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
-	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && q.Saturated() && q.Served.Count > 0 && !starved) {
+	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved) {
 		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))

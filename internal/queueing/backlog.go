@@ -81,7 +81,10 @@ func (r Reading) backlog() bool {
 		return true
 	}
 	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
-	overBusy := func(held float64) bool { return r.Unloaded.Samples > 0 && held > busy+Likely }
+	if r.Unloaded.Samples == 0 {
+		busy = r.Goodput.Value * r.Unloaded.Longest().Seconds()
+	}
+	overBusy := func(held float64) bool { return held > busy+Likely }
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()

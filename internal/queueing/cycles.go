@@ -70,7 +70,7 @@ func cyclesOf(s Stretch, unloaded ServiceTime) (c Cycles) {
 			c.Openings, opened = append(c.Openings, opened), -1
 		}
 	}
-	beyondChance := admitted.Sum() < Few || rarer(0, admitted.Sum()/sent.Sum(), sent.Mean()*Ratio(longest, s.Width)) >= Sure
+	beyondChance := late.Sum() < Few || rarer(0, late.Mean()/sent.Mean(), sent.Mean()*Ratio(longest, s.Width)) >= Sure
 	if longest >= max(2*s.Width, shutServiceTimes*unloaded.Slow) && beyondChance {
 		c.Shut = longest
 	}

@@ -1,6 +1,8 @@
 package queueing
 
 import (
+	"slices"
+
 	"github.com/overload/overload/history"
 )
 
@@ -26,10 +28,11 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 func (r Reading) pushBack() PushBack {
 	w, s := r.Steady, r.seen
 	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
+	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	switch {
-	case r.ShedsAtAnyLoad || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
+	case r.ShedsAtAnyLoad || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
-	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.slowedByLoad && r.Growing && r.waited(w) && r.Timeouts.Count == 0):
+	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || justReached):
 		return Deadline
 	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
 		return Rate
@@ -39,10 +42,19 @@ func (r Reading) pushBack() PushBack {
 		return Adaptive
 	case s.countsHeld || s.countsRate || s.standing:
 		return Slots
-	case s.spared && r.Cycles.Bursty:
+	case s.inRuns && r.Cycles.Bursty:
 		return Rate // in windows too short for our buckets to show
 	}
 	return Unrelated
+}
+
+// shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are
+// always admitted, which is steadier than chance.
+func (r Reading) shedsOneRequestByChance() bool {
+	return r.Request == "" && len(r.Run.Requests) > 1 && slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+		one := r.Only(name)
+		return one.Shed.Count == r.Shed.Count && Read(one).PushBack == Unrelated
+	})
 }
 
 // lateRejections reports that most took longer than the network and a busy machine explain.

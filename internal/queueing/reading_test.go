@@ -55,3 +55,18 @@ func TestAShortStepIsStrainedByWhatItLoses(t *testing.T) {
 		}
 	}
 }
+
+// With a cache before it and service times that vary, a deadline keeps nothing steady. Only single requests show it.
+func TestADeadlineIsToldFromSlowSheddingByWhatWasAhead(t *testing.T) {
+	for seed := range uint64(5) {
+		read := func(s sim.Service) queueing.PushBack {
+			s.Workers, s.Queue, s.Time, s.Spread, s.Cache = 1, sim.Unlimited, 20*ms, sim.Exponential, 0.5
+			run := sim.Run(sim.Config{Seed: seed, Service: s}, sim.Phase{Rate: 20, Duration: 4 * time.Second}, sim.Phase{Rate: 300, Duration: 6 * time.Second, Poisson: true})
+			return queueing.Read(queueing.StretchOf(run, 1, "")).PushBack
+		}
+		deadline, chance := read(sim.Service{Deadline: 100 * ms}), read(sim.Service{Shedder: sim.Shedder{Share: 0.75, From: 4200 * ms, Takes: 100 * ms}})
+		if !deadline.DependsOnLoad() || chance != queueing.Unrelated {
+			t.Errorf("seed %d: push-back %d for the deadline, and %d for chance", seed, deadline, chance)
+		}
+	}
+}

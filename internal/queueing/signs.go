@@ -20,7 +20,8 @@ type signs struct {
 	countsRate           bool
 	fixedShare           bool // what it shed kept to one share of what was sent
 	pacedAhead           bool // admissions were steadier than the number held or than its workers, so it is those that the limit counts
-	slowedByLoad         bool // it shed only under load, and its answers were slower then
+	behindMore           bool // shed requests had more admitted ones ahead of them
+	inRuns               bool // they had fewer, as it admitted and shed by spells, and only under load
 	standing             bool // a queue stood, whose length chance would have let wander far
 }
 
@@ -30,14 +31,10 @@ func (r Reading) signs() (s signs) {
 	s.spared, _ = r.sparedLightLoad(share)
 	s.onset = rarer(0, share, r.before(r.Shed)) >= Sure
 	fuller := r.shedWhenFuller(share)
-	s.fuller, s.fullAtFirst, s.capsWaits = fuller >= Sure, r.fullAtFirst(), s.spared && r.capsWaits()
+	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
-	enough := Sure
-	if s.spared && !r.LateRejections { // which already speaks against chance
-		enough = (Sure + Likely) / 2
-	}
-	s.countsHeld = s.fuller || r.heldSteadily(share) >= enough
+	s.countsHeld = s.fuller || r.heldSteadily(share) >= Sure
 	s.countsRate = steadiness(admitted.running(), chance) >= Sure || r.Cycles.Whole() > 0 || admitted.Sum() == 0
 	s.fixedShare = r.keptToShare(w) || w.Size() >= 2*LeastBuckets && !s.countsHeld && (r.keptToShare(w.Part(0, 2)) || r.keptToShare(w.Part(1, 2)))
 	// Busy workers finish as unevenly as their service times vary: a limit on their queue admits neither more evenly than that, nor much less.
@@ -46,11 +43,14 @@ func (r Reading) signs() (s signs) {
 	_, strayed := admitted.running().fit()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
-	lump := r.Goodput.Value * r.Unloaded.Mean.Seconds() // they may all finish together
-	idled := known && uneven+lump*lump < Outliers*chance && steadiness(w.Of(r.Served, done).running(), chance) < Likely
-	s.slowedByLoad = (s.spared || s.onset) && r.slowed() && !idled
-	s.standing = s.slowedByLoad && !r.Growing && w.Due(r.Served) >= MinSamples &&
-		max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance)) >= Likely
+	// A limit decides on arrival, and a deadline just before it replies. By then an admission may itself have slowed those ahead.
+	onArrival := r.shedBehindMore(r.RoundTrip())
+	s.behindMore, s.inRuns = max(onArrival, r.shedBehindMore(r.Shed.Latency.Percentile(50))) >= Sure, s.spared && onArrival <= -Sure
+	// A queue that often empties is confined too, by its floor. So something must rule out chance, or show that it never did.
+	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
+	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples &&
+		(s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w)) && confined >= Sure)
+	s.capsWaits = s.spared && (s.behindMore || s.inRuns || s.standing) && r.capsWaits()
 	return s
 }
 
@@ -184,12 +184,18 @@ func (r Reading) shedWhenFuller(share float64) float64 {
 // heldSteadily is the sign that it admitted one request for each that left.
 func (r Reading) heldSteadily(share float64) float64 {
 	// By chance each admission is a coin toss. One that stays for x of a bucket adds x²(2-x) to the variance of a step.
-	var stays Series
-	for p := range 10 {
-		x := min(Ratio(r.Served.Net.Percentile(10*float64(p)), r.Width), 1)
-		stays = append(stays, x*x*(2-x))
+	// A pause lengthens the stays in its own part of the load.
+	stay := 1.0
+	for i := range 3 {
+		var stays Series
+		answers, late := r.Steady.Part(i, 3).Latency(r.Admitted)
+		for p := range 10 {
+			x := min(Ratio(max(answers.Percentile(10*float64(p))-late, 0), r.Width), 1)
+			stays = append(stays, x*x*(2-x))
+		}
+		stay = min(stay, stays.Mean())
 	}
-	chance := r.Steady.Of(r.Admitted, due).Mean() * share * stays.Mean()
+	chance := r.Steady.Of(r.Admitted, due).Mean() * share * stay
 	// The worst steps are cut down, for pauses, which leaves chance 0.8 of its variance. Neighbours are not independent.
 	steps := r.InFlight(r.Admitted).In(r.Steady).Steps()
 	most, seen, v := steps.Quantile(1-Outliers), 0.0, 2/(9*float64(len(steps))/2)
@@ -198,7 +204,7 @@ func (r Reading) heldSteadily(share float64) float64 {
 	}
 	// Wilson and Hilferty's cube root makes a chi-square normal.
 	sign := (1 - v - math.Cbrt(seen/(0.8*chance))) / math.Sqrt(v)
-	if chance < Few*stays.Mean() {
+	if chance < Few*stay {
 		return sign
 	}
 	// CoDel lets a queue build now and then, and is still in between. By chance, well over half of the steps are not small.
