@@ -40,6 +40,9 @@ func (e *estimate) explain() {
 	default:
 		e.explainUnknown()
 	}
+	if o := e.over; o.Overrun && e.Behaviour != Unbounded && !e.tooLong() {
+		e.say("Yet %s of requests waited past the timeout of %s, which fails queue_bounded.", units.Share(queueing.Ratio(o.Timeouts.Count, o.Sent.Count)), units.Duration(e.run.Timeout))
+	}
 	e.explainStatus()
 	if e.Order == NewestFirst {
 		e.say("It serves the newest request first, so most answers look quick while the oldest starve.")
@@ -129,7 +132,7 @@ func (e *estimate) explainBounded() {
 		e.say("A request at the back of a full queue waits about %s.", units.Duration(e.fullWait()))
 	}
 	switch late := e.explainLateRejections(); {
-	case e.fullWait()+e.idle.Mean > e.run.Timeout:
+	case e.tooLong():
 		e.say("That is past the timeout of %s, so it works for callers who have gone.", units.Duration(e.run.Timeout))
 		e.advise("Shorten the queue: %s.", e.slotsAdvice())
 	case e.overBudget():
@@ -138,7 +141,7 @@ func (e *estimate) explainBounded() {
 		e.advise("Serve the first in first, or reject requests that have waited too long.")
 	case e.GoodputShare != nil && *e.GoodputShare < collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
-	case !e.paced && !late:
+	case !e.paced && !late && !e.over.Overrun:
 		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean))
 	}
 }
@@ -258,6 +261,8 @@ func (e *estimate) fullWait() time.Duration {
 	}
 	return queueing.Seconds(queueing.Ratio(float64(*e.Queue), e.Capacity*(1-e.shape.Quick)))
 }
+
+func (e *estimate) tooLong() bool { return e.fullWait()+e.idle.Mean > e.run.Timeout }
 
 func (e *estimate) overBudget() bool {
 	return e.Budget != nil && e.Queue != nil && *e.Queue > e.Budget.Queue

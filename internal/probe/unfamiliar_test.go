@@ -48,7 +48,11 @@ func TestAgreesWithTheChecks(t *testing.T) {
 	}
 	t.Parallel()
 	pairs := map[string]int{}
-	for seed := *firstSeed; seed < *firstSeed+uint64(*composed); seed++ {
+	seeds := []uint64{10000009} // replicas that starve their oldest, and pass for a limit on rate
+	for i := range uint64(*composed) {
+		seeds = append(seeds, *firstSeed+i)
+	}
+	for _, seed := range seeds {
 		config, parts := sim.ComposeQueue(seed)
 		config.Mix, config.Run = nil, &history.Run{Timeout: config.Timeout, Requests: []string{sim.Request}}
 		s := newSimulation(config)
@@ -60,7 +64,7 @@ func TestAgreesWithTheChecks(t *testing.T) {
 		e.over.Checks = []string{"queue_bounded"}
 		check := assert.Judge([]*history.Run{e.run})[0].Phases[e.over.Index][0]
 		limited := e.Behaviour == Bounded || e.Behaviour == Deadline
-		// Both then say that its queue has a limit, and is too long for the timeout.
+		// Both then say that its queue has a limit, and that requests in it outwait the timeout.
 		tooLong := e.over.Overrun && says(e.Result, "past the timeout")
 		if check.Verdict == assert.Pass && !limited || check.Verdict == assert.Fail && e.Behaviour != Unbounded && !tooLong {
 			t.Errorf("seed %d %q: %s, yet %s: %s\n%s", seed, parts, e.Behaviour, check.Verdict, check.Message, describe(e.Result, e.run))
