@@ -66,6 +66,12 @@ func (r Reading) waited(w Window) bool {
 	return answers.Percentile(0)-late > alike(r.Unloaded.Quick)+Hiccup
 }
 
+// mostWaited reports that even the quicker answers took longer than the slower ones when unloaded. A scheduler lets a few through at once.
+func (r Reading) mostWaited() bool {
+	answers, late := r.Steady.Latency(r.Admitted)
+	return r.Unloaded.Samples >= MinSamples && answers.Percentile(100*Outliers)-late > alike(r.Unloaded.Slow)+Hiccup
+}
+
 // slowed reports that answers were slower on the whole than when unloaded.
 func (r Reading) slowed() bool {
 	answers, late := r.Steady.Latency(r.Admitted)

@@ -70,3 +70,12 @@ func TestADeadlineIsToldFromSlowSheddingByWhatWasAhead(t *testing.T) {
 		}
 	}
 }
+
+// Requests that wait for a processor reach the limiter in any order, so what was ahead of them shows nothing. A few never wait.
+func TestSlotsBehindALongRunQueue(t *testing.T) {
+	s := sim.Service{Workers: 2, Queue: 20, Time: 12 * ms, RunQueue: 50 * ms, Cache: 0.03}
+	run := sim.Run(sim.Config{Service: s}, sim.Phase{Rate: 50, Duration: time.Second}, sim.Phase{Rate: 600, Duration: 5 * time.Second})
+	if r := queueing.Read(queueing.StretchOf(run, 1, "")); r.Finding != queueing.Limited {
+		t.Errorf("push-back %d and finding %d", r.PushBack, r.Finding)
+	}
+}

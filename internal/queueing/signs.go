@@ -49,7 +49,7 @@ func (r Reading) signs() (s signs) {
 	// A queue that often empties is confined too, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
 	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples &&
-		(s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w)) && confined >= Sure)
+		(s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure)
 	s.capsWaits = s.spared && (s.behindMore || s.inRuns || s.standing) && r.capsWaits()
 	return s
 }
