@@ -79,6 +79,17 @@ func (r Reading) shedAfterTheirTurn() bool {
 	return r.LateRejections && r.onATimer(waits) && inQueue && queued-doubt <= alike(usual)+max(s/2, Hiccup)
 }
 
+// capsWaits needs a wait that no service time passes for.
+func (r Reading) capsWaits() bool {
+	waits := r.slowest(r.Shed, r.Steady)
+	answers, wait, longest := r.slowest(r.Admitted, r.Steady), waits.Median(), r.Unloaded.Longest().Seconds()
+	if len(answers) != len(waits) || wait < longest {
+		return false
+	}
+	over := answers.plus(waits, -1)
+	return over.Quantile(0.25) >= -Alike*wait && over.Quantile(0.75) <= Alike*wait+longest
+}
+
 // ShedOnceFull reports that rejections began only once a gauge had risen to where it then stayed.
 func (r Reading) ShedOnceFull(gauge Series) bool {
 	first := min(r.first(r.Shed)*len(gauge)/max(r.Load().To, 1), len(gauge)-1)

@@ -1,0 +1,94 @@
+package queueing
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// shedBehindMore is the sign that shed requests had more admitted ones ahead of them, when it was decided,
+// than those around them had. It is negative where they had fewer, as when a service admits in runs.
+// What is ahead of a request does not depend on what comes of it, so by chance the sign is 0 give or take 1, whatever the queue does.
+func (r Reading) shedBehindMore(decided time.Duration) float64 {
+	attempts, since := r.Latest(r.Request)
+	since = max(since, r.Start+r.Length(Window{0, r.Steady.From}))
+	var ends []time.Duration                               // of the admitted, in order
+	more, shed := map[string]Series{}, map[string]Series{} // by request, as each may have a share of its own shed
+	usual, pace := 0.0, (1-r.ShedShare())/firstFew
+	for _, a := range attempts {
+		gone, _ := slices.BinarySearch(ends, a.From+decided)
+		ends = ends[gone:]
+		ahead, wasShed := float64(len(ends)), 1.0
+		if slices.Contains(r.served, a.Outcome) || a.Outcome == history.Timeout || a.Outcome == history.Abandoned {
+			at, _ := slices.BinarySearch(ends, a.To)
+			ends, wasShed = slices.Insert(ends, at, a.To), 0
+		}
+		if len(more) == 0 {
+			usual = ahead
+		}
+		if a.From >= since {
+			// One request either way is all that a limit needs, and then no pause outweighs the rest.
+			more[a.Request], shed[a.Request] = append(more[a.Request], min(max(ahead-usual, -1), 1)), append(shed[a.Request], wasShed)
+			usual += pace * (ahead - usual)
+		}
+	}
+	var lean, variance float64
+	for _, name := range slices.Sorted(maps.Keys(more)) {
+		centre, share := more[name].Mean(), shed[name].Mean()
+		for i, x := range more[name] {
+			lean, variance = lean+(x-centre)*shed[name][i], variance+(x-centre)*(x-centre)*share*(1-share)
+		}
+	}
+	return lean / math.Sqrt(max(variance, 1))
+}
+
+// shedWhenFuller is the sign that shed requests found more in flight than admitted ones did.
+// Rejections that linger in flight would give that sign by themselves.
+func (r Reading) shedWhenFuller(share float64) float64 {
+	if r.LateRejections {
+		return 0
+	}
+	var means, spreads, leans Series
+	for i := r.Steady.From; i < r.Steady.To; i++ {
+		if b := r.Sent.Buckets[i]; b.Count > 0 {
+			means = append(means, Ratio(b.Met, b.Count))
+		}
+	}
+	centre := means.Median()
+	for i := r.Steady.From; i < r.Steady.To; i++ {
+		all, shed := r.Sent.Buckets[i], r.Shed.Buckets[i]
+		above := func(b history.Bucket) float64 { return float64(b.Met) - centre*float64(b.Count) }
+		leans = append(leans, above(shed)-share*above(all))
+		spreads = append(spreads, all.MetSquares-2*centre*float64(all.Met)+centre*centre*float64(all.Count))
+	}
+	// A pause piles up requests of both kinds alike, and would bury the difference: such buckets weigh less.
+	var variance float64
+	for usual, i := max(spreads.Quantile(0.75), 1), 0; i < len(leans); i++ {
+		weight := usual / max(spreads[i], usual)
+		leans[i], variance = weight*leans[i], variance+weight*weight*spreads[i]*share*(1-share)
+	}
+	// Rejections that come in runs vary more than coin tosses do.
+	_, seen := leans.fit()
+	return leans.Sum() / math.Sqrt(max(variance, seen*float64(len(leans)), rounding))
+}
+
+// shedOnlyWhenFull reports that every shed request found the same number in flight, and that admitted ones found fewer.
+func (r Reading) shedOnlyWhenFull() bool {
+	var missed, room Series
+	full := r.Steady.Of(r.Shed, func(b history.Bucket) int64 { return (2*b.Met + b.Count) / max(2*b.Count, 1) }).Quantile(0.75)
+	for i := r.Steady.From; i < r.Steady.To; i++ {
+		one := Window{i, i + 1}
+		// A pause, of ours or of the service, adds to what is in flight.
+		if shed, variance := r.met(r.Shed, one); one.Due(r.Shed) > 0 && one.Due(r.Admitted) > 0 && one.Disturbed(r.Sent) == 0 && variance < 1 && shed < full+1 {
+			admitted, _ := r.met(r.Admitted, one)
+			missed, room = append(missed, variance+(full-shed)*(full-shed)), append(room, shed-admitted)
+		}
+	}
+	return len(room) >= Few && r.blur() < 0.5 && missed.Mean() <= SustainedShare+r.blur() && room.Median() >= 0.5-r.blur()
+}
+
+// blur is how many rejections are on their way at a time, and so are counted as in flight.
+func (r Reading) blur() float64 { return r.Offered() * r.Shed.Net.Percentile(50).Seconds() }

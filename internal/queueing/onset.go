@@ -1,0 +1,63 @@
+package queueing
+
+import (
+	"math"
+
+	"github.com/overload/overload/history"
+)
+
+// sparedLightLoad reports whether lighter phases plainly had less shed, or as much.
+func (r Reading) sparedLightLoad(share float64) (spared, sameShare bool) {
+	var shed, sent float64
+	for light := range r.lighter {
+		shed, sent = shed+float64(light.Shed.Count), sent+float64(light.Sent.Count)
+	}
+	sign := rarer(Ratio(shed, sent), share, sent)
+	return sign >= Sure || shed == 0 && sign >= Likely, sent >= MinSamples && shed >= Few && sign < Likely
+}
+
+// start is the phase in which the shedding began.
+func (s Stretch) start() Stretch {
+	for s.Index > 0 && s.Run.Phases[s.Index-1].Duration > 0 && !s.Run.Phases[s.Index-1].Drain {
+		before := s.at(s.Index - 1)
+		if !before.Sustained(before.Shed, before.Load().Part(1, 2)) {
+			break
+		}
+		s = before
+	}
+	return s
+}
+
+// before is how many were sent before the first of a tally.
+func (s Stretch) before(t *history.Tally) float64 {
+	if len(t.Earliest) == 0 || s.Duration == 0 {
+		return 0
+	}
+	return math.Round(Ratio(t.Earliest[0].Due-s.Start, s.Duration) * float64(s.Sent.Count))
+}
+
+// waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
+// Slots with no queue can admit as many in each round, but then it sheds exactly when it holds that many.
+// Every other request, or every fifth, can look even like that.
+func (r Reading) waitedToFill() bool {
+	s := r.start()
+	var dues Series
+	for _, e := range s.Shed.Earliest {
+		if r.seen.onlyWhenFull && e.Met > s.Shed.Earliest[0].Met+1 {
+			break // a pause sheds several in a row too
+		}
+		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
+	}
+	first, overtaken := s.before(s.Shed), s.Offered()*s.RoundTrip().Seconds()
+	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
+	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1
+}
+
+func (r Reading) fullAtFirst() bool {
+	s := r.start()
+	first := float64(s.Shed.Earliest[0].Met)
+	if r.RoundTrip() == 0 { // a history from before either was recorded
+		first = s.before(s.Shed)
+	}
+	return first+max(r.blur(), 0.5) >= r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
+}
