@@ -17,7 +17,7 @@ func (r Reading) shedBehindMore(decided time.Duration) float64 {
 	since = max(since, r.Start+r.Length(Window{0, r.Steady.From}))
 	var ends []time.Duration                               // of the admitted, in order
 	more, shed := map[string]Series{}, map[string]Series{} // by request, as each may have a share of its own shed
-	usual, pace := 0.0, (1-r.ShedShare())/firstFew
+	usual, pace := 0.0, (1-r.ShedShare())/recentAdmissions
 	for _, a := range attempts {
 		gone, _ := slices.BinarySearch(ends, a.From+decided)
 		ends = ends[gone:]
