@@ -53,11 +53,14 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(s.queue().Reading, c.most)); why != nil {
 		return *why
 	}
-	return pass("at most %s %s to %s at once under saturation, within the max of %s%s", whole(peak), what, c.proxy, whole(c.most), likeARate(s.queue()))
+	return pass("at most %s %s to %s at once under saturation, within the max of %s%s", whole(peak), what, c.proxy, whole(c.most), likeARate(s.queue(), peak < c.most))
 }
 
-// likeARate ends the message of a pass that rests on even rejections alone.
-func likeARate(q queue) string {
+// likeARate ends the message of a pass that rests on even rejections alone, or on a count that is level under the limit.
+func likeARate(q queue, underLimit bool) string {
+	if (q.Backlog || q.Growing || q.Overrun) && underLimit {
+		return "; an earlier stage with a steady pace can look the same, and a slower phase would rule that out"
+	}
 	if q.Backlog || q.Growing || q.Overrun || q.Burst || q.Served.Net.Percentile(90) > 2*q.Served.Net.Percentile(10) {
 		return ""
 	}

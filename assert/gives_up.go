@@ -105,14 +105,24 @@ func (c givesUp) answers(s scope) Result {
 		return inconclusive("%s of %s requests took a little over %s, up to %s", units.Count(late), units.Count(sent.Count), units.Duration(c.within), slowest).advise(raiseWithin).with(figures)
 	case sent.Latency.Over(c.within) > sent.Count/p99Samples || t.LongestStall() > 0 && float64(sent.Latency.Over(c.within)) > queueing.Outliers*float64(sent.Latency.Over(c.within/2)):
 		return inconclusive("requests took up to %s, but within %s without our own lateness", units.Duration(sent.Latency.Max()), units.Duration(c.within)).advise(ourLateness).with(figures)
-	case ok.Count == sent.Count && ok.Net.Percentile(100-100*queueing.Stray) <= 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup):
-		return inconclusive("every request was ok and as quick as before, so none seems to have called %s", c.proxy).
+	case ok.Count == sent.Count && !slowedByFault(t, 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup)):
+		return inconclusive("every request was ok and, but for any pause, as quick as before, so none seems to have called %s", c.proxy).
 			advise("Name a request that calls it. If the service answers with a fallback, describe that under degraded.").with(figures)
 	case sent.Net.Max() < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
 			advise("An open breaker, stuck workers or a call in the background keep it from being tested. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
 	}
 	return pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest).with(figures)
+}
+
+// slowedByFault reports answers over the usual time from the start of the phase, or in many parts of it. A pause makes neither.
+func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
+	var slow queueing.Series
+	for i, n := 0, min(t.Load().Size(), queueing.LeastBuckets); i < n; i++ {
+		answers, _ := t.Load().Part(i, n).Latency(t.Served)
+		slow = append(slow, float64(min(answers.Over(usual), 1)))
+	}
+	return t.Served.Net.Percentile(100-100*queueing.Stray) > usual && (slow[0] > 0 || slow.Sum() >= queueing.Few)
 }
 
 // stuckBefore reports that an earlier hang still holds some of the service's calls.

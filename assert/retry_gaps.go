@@ -124,7 +124,8 @@ func (g gaps) grow() Result {
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
-	case to-from > max(immediate, queueing.Alike*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
+	// Among many gaps, a pause is likely to lengthen one.
+	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.Width() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)

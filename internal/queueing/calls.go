@@ -101,11 +101,14 @@ func (c Calls) AllTraced() bool {
 }
 
 // Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer
-// shows that a request has no more, unless its calls outlive it: then silence may be a breaker's.
+// shows that a request has no more, unless its calls outlive it or it waited to make another: then silence may be a breaker's.
 func (c Calls) Cut(traces []*history.Trace) bool {
 	worst := slices.MaxFunc(traces, func(a, b *history.Trace) int { return a.Calls - b.Calls }).Calls
-	outlives := func(t *history.Trace) bool { return len(t.At) > 1 && t.Request != "" && t.At[len(t.At)-1] > t.Ended }
-	return c.Calls < c.Stretch.Sent.Count && slices.ContainsFunc(traces, outlives) || len(slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })) < Few
+	unfinished := func(t *history.Trace) bool {
+		n := len(t.At)
+		return n > 1 && t.Request != "" && (t.At[n-1] > t.Ended || n == worst && t.Ended-t.At[n-1] > alike(t.At[n-1]-t.At[n-2])+QuickAnswer)
+	}
+	return c.Calls < c.Stretch.Sent.Count && slices.ContainsFunc(traces, unfinished) || len(slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })) < Few
 }
 
 // PerFailure is the calls for each request that made any, and whether that was one whole number throughout.

@@ -48,7 +48,7 @@ func (r Reading) waitedToFill() bool {
 		}
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
-	first, overtaken := s.before(s.Shed), s.Offered()*s.RoundTrip().Seconds()
+	first, overtaken := s.before(s.Shed), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
 	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
 	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1
 }
