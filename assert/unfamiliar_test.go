@@ -350,7 +350,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 	}{
 		{"a limit on rate, in a slight overload", "queue", 1003466, "so slight an overload"},
 		{"a replica with no limit, behind a limit on rate", "queue", 1030605, "kept neither"},
-		{"a replica whose answers alone show its backlog", "queue", 1348604, "had not levelled off"},
+		{"a replica whose answers alone show its backlog", "queue", 1348604, "nothing is seen to limit"},
 		{"shedding by turns, under random arrivals", "queue", 1401628, "nothing ties"},
 		{"shedding by turns, and a pause", "queue", 9306211, "nothing ties"},
 		{"every sixth shed", "queue", 1403070, "nothing ties"},
@@ -371,6 +371,8 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a tick that a pause shifts, with few retries", "retries", 1011537, ""},
 		{"a tick that a pause shifts, with no herds", "retries", 9408491, ""},
 		{"shedding by turns, behind a run queue", "queue", 10110399, "nothing ties"},
+		{"a limit on rate over the capacity, with a pause in each half", "queue", 10210990, "nothing is seen to limit"},
+		{"shedding that is even for a second", "queue", 10217566, "nothing ties"},
 		{"a fixed wait, and a pause in the last gap", "retries", 10104757, ""},
 		{"a breaker that refuses every fourth attempt", "retries", 10108755, "none may have used up"},
 		{"a cache that spares the dependency, and a pause", "timeout", 10112650, "none seems to have called"},

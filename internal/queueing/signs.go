@@ -30,12 +30,12 @@ func (r Reading) signs() (s signs) {
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
 	s.countsHeld = s.fuller || r.heldSteadily(share) >= Sure
-	s.countsRate = steadiness(admitted.running(), chance) >= Sure || r.Cycles.Whole() > 0 || admitted.Sum() == 0
+	steady, strayed := r.admittedSteadily(share)
+	s.countsRate = steady >= Sure || r.Cycles.Whole() > 0 || admitted.Sum() == 0
 	s.fixedShare = r.keptToShare(w) || w.Size() >= 2*LeastBuckets && !s.countsHeld && (r.keptToShare(w.Part(0, 2)) || r.keptToShare(w.Part(1, 2)))
 	// Busy workers finish as unevenly as their service times vary: a limit on their queue admits neither more evenly than that, nor much less.
 	spread, known := min(r.Unloaded.Spread, 1), r.Unloaded.Samples > 0
 	uneven := spread * spread * admitted.Sum()
-	_, strayed := admitted.running().fit()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
 	// A limit decides on arrival, and a deadline just before it replies. By then an admission may itself have slowed those ahead.

@@ -19,6 +19,25 @@ func steadiness(sums Series, variance float64) (sign float64) {
 	return sign
 }
 
+// admittedSteadily is the sign that the number admitted kept to a straight line, and the variance by which it strayed.
+// A pause shifts the line, so failing the whole, a half or a third will do. Those are too short for [steadiness]. This finds
+// the pull towards the line that would explain them, and adds up how unlike each such step is to one of a free walk.
+func (r Reading) admittedSteadily(share float64) (sign, strayed float64) {
+	for n := 1; n == 1 || n <= 3 && r.Steady.Size() >= n*LeastBuckets; n++ {
+		for i := range n {
+			w := r.Steady.Part(i, n)
+			_, seen := w.Of(r.Admitted, due).running().fit()
+			inSteps := max(seen, rounding) / max(w.Of(r.Sent, due).Mean()*share*(1-share), rounding)
+			kept := (math.Sqrt(1+4*inSteps*inSteps) - 1) / (2 * inSteps) // of its distance from the line, by each step
+			part := math.Sqrt(float64(w.Size()-2)*(kept-1-math.Log(kept)+(1-kept)*(1-kept)*inSteps)) - steadyAllowance/2
+			if n == 1 || part >= Sure && sign < Sure {
+				sign, strayed = part, seen
+			}
+		}
+	}
+	return sign, strayed
+}
+
 // heldSteadily is the sign that it admitted one request for each that left.
 func (r Reading) heldSteadily(share float64) float64 {
 	// By chance each admission is a coin toss. One that stays for x of a bucket adds x²(2-x) to the variance of a step.
