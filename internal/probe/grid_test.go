@@ -40,7 +40,7 @@ func describe(r Result, run *history.Run) string {
 	for _, p := range run.Phases {
 		loads = append(loads, p.Name+" "+p.Load)
 	}
-	return fmt.Sprintf("%s\nsteps: %q", text, loads)
+	return fmt.Sprintf("%s\nsteps: %q\nwe stood still for %s", text, loads, run.Stalled)
 }
 
 func within(got, want, slack, share float64) bool {
