@@ -58,10 +58,11 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 
 // likeARate ends the message of a pass that rests on even rejections alone, or on a count that is level under the limit.
 func likeARate(q queue, underLimit bool) string {
-	if (q.Backlog || q.Growing || q.Overrun) && underLimit {
+	queued := q.Backlog || q.Growing || q.Overrun
+	if queued && underLimit {
 		return "; an earlier stage with a steady pace can look the same, and a slower phase would rule that out"
 	}
-	if q.Backlog || q.Growing || q.Overrun || q.Burst || q.Served.Net.Percentile(90) > 2*q.Served.Net.Percentile(10) {
+	if queued || q.Burst || q.Served.Net.Percentile(90) > 2*q.Served.Net.Percentile(10) {
 		return ""
 	}
 	return "; at a steady latency a limit on rate can look the same, and a slower phase would rule that out"

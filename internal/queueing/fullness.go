@@ -22,7 +22,7 @@ func (r Reading) shedBehindMore(decided time.Duration) float64 {
 		gone, _ := slices.BinarySearch(ends, a.From+decided)
 		ends = ends[gone:]
 		ahead, wasShed := float64(len(ends)), 1.0
-		if slices.Contains(r.served, a.Outcome) || a.Outcome == history.Timeout || a.Outcome == history.Abandoned {
+		if slices.Contains(r.admitted, a.Outcome) {
 			at, _ := slices.BinarySearch(ends, a.To)
 			ends, wasShed = slices.Insert(ends, at, a.To), 0
 		}

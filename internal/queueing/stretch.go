@@ -23,8 +23,8 @@ type Stretch struct {
 	Timeouts *history.Tally
 	Admitted *history.Tally // all that were not shed
 
-	unsent *history.Tally
-	served []history.Outcome
+	unsent           *history.Tally
+	served, admitted []history.Outcome
 }
 
 // Errors are the outcomes that turn a request away, yet are no listed rejection.
@@ -50,7 +50,7 @@ func newStretch(run *history.Run, index int, request string, served []history.Ou
 	admitted := slices.Concat(served, []history.Outcome{history.Timeout, history.Abandoned})
 	shed := slices.DeleteFunc(history.Outcomes(), func(o history.Outcome) bool { return o == history.Unsent || slices.Contains(admitted, o) })
 	of := func(outcomes ...history.Outcome) *history.Tally { return p.Attempts(request, outcomes...) }
-	return Stretch{p, run, index, request, of(slices.Concat(admitted, shed)...), of(served...), of(shed...), of(history.Timeout), of(admitted...), of(history.Unsent), served}
+	return Stretch{p, run, index, request, of(slices.Concat(admitted, shed)...), of(served...), of(shed...), of(history.Timeout), of(admitted...), of(history.Unsent), served, admitted}
 }
 
 // Of is the attempts that had one of the outcomes.
