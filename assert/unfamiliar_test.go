@@ -32,6 +32,7 @@ func TestSheddingThatIsNoPushBack(t *testing.T) {
 		"a slow 503 at random": {Share: 0.2, Takes: 20 * ms},
 		"every fifth":          {Share: 0.2, InTurn: true},
 		"every other":          {Share: 0.5, InTurn: true},
+		"two in three":         {Share: 2.0 / 3, InTurn: true},
 		"every fifth, slowly":  {Share: 0.2, InTurn: true, Takes: 20 * ms},
 		"after a while":        {Share: 0.4, From: time.Second},
 	} {
@@ -42,6 +43,24 @@ func TestSheddingThatIsNoPushBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+// Each answer comes just before the next turn, so this is what one worker with no queue does.
+func TestOneSlotOrEveryThirdRequest(t *testing.T) {
+	calm, surge := steady(20, 2*time.Second), steady(100, 5*time.Second)
+	turns := sim.Config{Service: sim.Service{Workers: 1000, Time: 25 * ms, Shedder: sim.Shedder{Share: 0.67, InTurn: true}}}
+	expect(t, "queue_bounded", unsure, "calm phase first", sim.Run(turns, surge))
+	expect(t, "queue_bounded", unsure, "nothing ties", sim.Run(turns, calm, surge))
+	expect(t, "queue_bounded", pass, "held 1", sim.Run(sim.Config{Service: sim.Service{Workers: 1, Time: 25 * ms}}, calm, surge))
+}
+
+func TestAQueueThatIsWorkedOffBetweenWaves(t *testing.T) {
+	run := func(s sim.Service) *history.Run {
+		s.Workers, s.Queue, s.Time = 2, sim.Unlimited, 26*ms
+		return sim.Run(sim.Config{Service: s}, steady(15, 4*time.Second), steady(270, 6*time.Second))
+	}
+	expect(t, "queue_bounded", pass, "", run(sim.Service{Deadline: 300 * ms, CoDel: 5 * ms}))
+	expect(t, "queue_bounded", unsure, "", run(sim.Service{Limiter: sim.Limiter{Rate: 80, Window: 300 * ms}}))
 }
 
 func TestALimitOnRateWithNoBurstNeedsACalmPhase(t *testing.T) {
@@ -372,6 +391,11 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a tick that a pause shifts, with no herds", "retries", 9408491, ""},
 		{"shedding by turns, behind a run queue", "queue", 10110399, "nothing ties"},
 		{"a limit on rate over the capacity, with a pause in each half", "queue", 10210990, "nothing is seen to limit"},
+		{"shedding by turns that admits one at a time", "queue", 10306846, "nothing ties"},
+		{"shedding by turns, and a pause across both halves", "queue", 10312008, "nothing ties"},
+		{"shedding by turns, and a pause that fills a queue", "queue", 9528405, "nothing ties"},
+		{"shedding that begins late, as one long spell", "queue", 9515007, "kept neither"},
+		{"workers that are stuck in requests which we gave up on", "breaker", 10317560, "not seen free"},
 		{"shedding that is even for a second", "queue", 10217566, "nothing ties"},
 		{"a fixed wait, and a pause in the last gap", "retries", 10104757, ""},
 		{"a breaker that refuses every fourth attempt", "retries", 10108755, "none may have used up"},

@@ -103,8 +103,8 @@ func (r Reading) backlog() bool {
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
 func (r Reading) swings() bool {
-	// A deadline that moves sheds in spells too, but keeps its workers busy through them.
-	if answers := r.Steady.Of(r.Served, done); r.LateRejections && answers.Quantile(Outliers) > answers.Mean()/2 {
+	// A deadline that moves sheds in spells too, but keeps its workers busy through them, and ends each as its queue empties.
+	if answers := r.Steady.Of(r.Served, done); (r.LateRejections || r.seen.emptied) && answers.Quantile(Outliers) > answers.Mean()/2 {
 		return false
 	}
 	// The first few of a lump may fall in the bucket before its opening.

@@ -76,8 +76,18 @@ func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	if failed := s.WithoutFallbacks().Shed; perRequest < 1 && w.Due(failed) > perRequest*w.Due(s.Sent)/2 {
 		callers, perRequest = failed, 1
 	}
+	// Requests that we gave up on may fill the pool unseen, for as long as it is found full again.
+	unseen := Window{From: s.first(s.Timeouts)}
+	for i, n := range c.Open(Window{0, w.To}) {
+		if n > most-Outliers {
+			unseen.To = i
+		}
+	}
 	for i, sent := range w.Of(s.Sent, due) {
 		one, waiting := Window{w.From + i, w.From + i + 1}, inFlight[i]-sent*Ratio(answers.Percentile(50), s.Width)
+		if one.From >= unseen.From && one.From < unseen.To {
+			continue
+		}
 		if free := min(most-open[i], 1-waiting, 1); free > 1-Outliers {
 			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}

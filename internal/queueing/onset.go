@@ -38,7 +38,7 @@ func (s Stretch) before(t *history.Tally) float64 {
 
 // waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
 // Slots with no queue can admit as many in each round, but then it sheds exactly when it holds that many.
-// Every other request, or every fifth, can look even like that.
+// Shedding by turns can look even like that, but never both admits two in a row and sheds two in a row.
 func (r Reading) waitedToFill() bool {
 	s := r.start()
 	var dues Series
@@ -50,7 +50,8 @@ func (r Reading) waitedToFill() bool {
 	}
 	first, overtaken := s.before(s.Shed), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
 	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
-	return even && first > 1 && first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken)) || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1
+	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
+	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }
 
 func (r Reading) fullAtFirst() bool {

@@ -28,13 +28,14 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 func (r Reading) pushBack() PushBack {
 	w, s := r.Steady, r.seen
 	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
+	waitsForRoom := s.oneForOne && r.Backlog                                                  // with no backlog, answers keep time with a limit on rate
 	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	switch {
 	case r.ShedsAtAnyLoad || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
-	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || justReached):
+	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || s.inRuns || justReached):
 		return Deadline
-	case s.countsRate && !fullInWaves && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
+	case s.countsRate && !fullInWaves && !waitsForRoom && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
 		return Rate
 	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections:
 		return Rate
@@ -42,8 +43,8 @@ func (r Reading) pushBack() PushBack {
 		return Adaptive
 	case s.countsHeld || s.countsRate || s.standing:
 		return Slots
-	case s.inRuns && r.Cycles.Bursty:
-		return Rate // in windows too short for our buckets to show
+	case s.inRuns:
+		return Rate // in windows that our buckets do not show
 	}
 	return Unrelated
 }

@@ -92,11 +92,11 @@ func (r Reading) finding() Finding {
 		return KeptUp
 	case r.swings() && !r.seen.capsWaits:
 		return Swinging
-	case r.PushBack == Rate && (r.Backlog || r.slowestRose(r.Load(), levelDoubt)):
+	case r.PushBack == Rate && (r.Backlog && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)):
 		return Unguarded
 	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
-	case r.seen.ceiling && r.PushBack != Rate:
+	case r.seen.ceiling && r.PushBack != Rate, r.seen.oneForOne && r.PushBack == Deadline:
 	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.
 	case r.filledOn():
 		return Unsettled

@@ -16,7 +16,9 @@ type signs struct {
 	fixedShare           bool // what it shed kept to one share of what was sent
 	pacedAhead           bool // admissions were steadier than the number held or than its workers, so it is those that the limit counts
 	behindMore           bool // shed requests had more admitted ones ahead of them
-	inRuns               bool // they had fewer, as it admitted and shed by spells, and only under load
+	oneForOne            bool // and it took an answer to let the next one in
+	inRuns               bool // it admitted and shed by spells, and only under load
+	emptied              bool // and its queue was worked off between them
 	standing             bool // a queue stood, whose length chance would have let wander far
 }
 
@@ -28,19 +30,20 @@ func (r Reading) signs() (s signs) {
 	fuller := r.shedWhenFuller(share)
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
+	onArrival, onReply := r.latest()
+	s.behindMore, s.oneForOne = max(onArrival.behindMore(), onReply.behindMore()) >= Sure, onArrival.oneForOne() || onReply.oneForOne()
+	s.inRuns = s.spared && onArrival.inRuns()
+	s.emptied = s.inRuns && r.emptied(onArrival)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
-	s.countsHeld = s.fuller || r.heldSteadily(share) >= Sure
-	steady, strayed := r.admittedSteadily(share)
-	s.countsRate = steady >= Sure || r.Cycles.Whole() > 0 || admitted.Sum() == 0
-	s.fixedShare = r.keptToShare(w) || w.Size() >= 2*LeastBuckets && !s.countsHeld && (r.keptToShare(w.Part(0, 2)) || r.keptToShare(w.Part(1, 2)))
+	s.countsHeld = s.fuller || s.oneForOne || r.heldSteadily(share) >= Sure
+	steady, strayed := r.admittedSteadily()
+	s.countsRate = steady || r.Cycles.Whole() > 0 || admitted.Sum() == 0
+	s.fixedShare = r.keptToShare()
 	// Busy workers finish as unevenly as their service times vary: a limit on their queue admits neither more evenly than that, nor much less.
 	spread, known := min(r.Unloaded.Spread, 1), r.Unloaded.Samples > 0
 	uneven := spread * spread * admitted.Sum()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
-	// A limit decides on arrival, and a deadline just before it replies. By then an admission may itself have slowed those ahead.
-	onArrival := r.shedBehindMore(r.RoundTrip())
-	s.behindMore, s.inRuns = max(onArrival, r.shedBehindMore(r.Shed.Latency.Percentile(50))) >= Sure, s.spared && onArrival <= -Sure
 	// A queue that often empties is confined too, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
 	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples &&

@@ -19,23 +19,35 @@ func steadiness(sums Series, variance float64) (sign float64) {
 	return sign
 }
 
-// admittedSteadily is the sign that the number admitted kept to a straight line, and the variance by which it strayed.
-// A pause shifts the line, so failing the whole, a half or a third will do. Those are too short for [steadiness]. This finds
-// the pull towards the line that would explain them, and adds up how unlike each such step is to one of a free walk.
-func (r Reading) admittedSteadily(share float64) (sign, strayed float64) {
+// spans are the steady load, and then its halves and thirds. A pause shifts a line, but not in all of them.
+func (r Reading) spans() (spans []Window) {
 	for n := 1; n == 1 || n <= 3 && r.Steady.Size() >= n*LeastBuckets; n++ {
 		for i := range n {
-			w := r.Steady.Part(i, n)
-			_, seen := w.Of(r.Admitted, due).running().fit()
-			inSteps := max(seen, rounding) / max(w.Of(r.Sent, due).Mean()*share*(1-share), rounding)
-			kept := (math.Sqrt(1+4*inSteps*inSteps) - 1) / (2 * inSteps) // of its distance from the line, by each step
-			part := math.Sqrt(float64(w.Size()-2)*(kept-1-math.Log(kept)+(1-kept)*(1-kept)*inSteps)) - steadyAllowance/2
-			if n == 1 || part >= Sure && sign < Sure {
-				sign, strayed = part, seen
-			}
+			spans = append(spans, r.Steady.Part(i, n))
 		}
 	}
-	return sign, strayed
+	return spans
+}
+
+// keptToLine is the sign that a count kept to a straight line, and the variance by which it strayed. A span is too short
+// for [steadiness]. This finds the pull towards the line that would explain it, and adds up how unlike each such step is to one of a free walk.
+func (r Reading) keptToLine(w Window, counts Series) (sign, strayed float64) {
+	share := r.ShedShare()
+	_, strayed = counts.running().fit()
+	inSteps := max(strayed, rounding) / max(w.Of(r.Sent, due).Mean()*share*(1-share), rounding)
+	kept := (math.Sqrt(1+4*inSteps*inSteps) - 1) / (2 * inSteps) // of its distance from the line, by each step
+	return math.Sqrt(float64(w.Size()-2)*(kept-1-math.Log(kept)+(1-kept)*(1-kept)*inSteps)) - steadyAllowance/2, strayed
+}
+
+// admittedSteadily reports that the number admitted surely kept to a line in some span, and gives the variance by which it strayed.
+func (r Reading) admittedSteadily() (steady bool, strayed float64) {
+	for _, w := range r.spans() {
+		if sign, strayed := r.keptToLine(w, w.Of(r.Admitted, due)); sign >= Sure {
+			return true, strayed
+		}
+	}
+	_, strayed = r.keptToLine(r.Steady, r.Steady.Of(r.Admitted, due))
+	return false, strayed
 }
 
 // heldSteadily is the sign that it admitted one request for each that left.
@@ -60,17 +72,13 @@ func (r Reading) heldSteadily(share float64) float64 {
 		seen += math.Pow(min(step, most), 2) / float64(len(steps))
 	}
 	// Wilson and Hilferty's cube root makes a chi-square normal.
-	sign := (1 - v - math.Cbrt(seen/(0.8*chance))) / math.Sqrt(v)
-	if chance < Few*stay {
-		return sign
-	}
-	// CoDel lets a queue build now and then, and is still in between. By chance, well over half of the steps are not small.
-	n, large := float64(len(steps)), slices.DeleteFunc(steps, func(step float64) bool { return step < math.Sqrt(chance)/3 })
-	return max(sign, rarer(float64(len(large))/n, LastingShare, n/2))
+	return (1 - v - math.Cbrt(seen/(0.8*chance))) / math.Sqrt(v)
 }
 
-// keptToShare is asked of each half too, as a pause adds rejections to one.
-func (r Reading) keptToShare(w Window) bool {
-	_, strayed := w.Of(r.Shed, due).plus(w.Of(r.Sent, due), -Ratio(w.Due(r.Shed), w.Due(r.Sent))).running().fit()
-	return strayed < patternVariance
+// keptToShare reports that what it shed kept to one share of what was sent: all through, or in a span where chance would not have.
+func (r Reading) keptToShare() bool {
+	return slices.ContainsFunc(r.spans(), func(w Window) bool {
+		sign, strayed := r.keptToLine(w, w.Of(r.Shed, due).plus(w.Of(r.Sent, due), -Ratio(w.Due(r.Shed), w.Due(r.Sent))))
+		return strayed < patternVariance && (w == r.Steady || sign >= Sure)
+	})
 }

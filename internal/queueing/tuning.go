@@ -87,7 +87,7 @@ const (
 	patternVariance = 2.0
 	// steadyAllowance is taken off the sign of a steady rate, whose formula flatters a short series.
 	steadyAllowance = 2.0
-	// recentAdmissions give the usual number ahead of a request. Fewer would follow the very steps that show a limit, and more would lag a pause.
+	// recentAdmissions give the usual number ahead of a request, and as many arrivals the share lately shed. Fewer would follow the very steps that show a limit, and more would lag a pause.
 	recentAdmissions = 3.0
 	// burstyWidth is the range of admissions in a bucket, in deviations of a Poisson count, whose own is 2.6.
 	burstyWidth = 3.5
