@@ -25,7 +25,8 @@ func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 			sooner = append(sooner, (w.Asked - w.Took).Seconds())
 		}
 	}
-	retries, early := len(sooner), sooner.Over(queueing.Hiccup.Seconds())
+	// A timer may fire a moment early. Between that and plainly early, it neither passes nor fails.
+	retries, early, plainly := len(sooner), sooner.Over(queueing.Immediate.Seconds()), queueing.Hiccup.Seconds()
 	asked, took := units.Duration(least.Asked), units.Duration(least.Took)
 	unasked, seen := s.soonestRetry(proxy)
 	// A backoff of its own that is as long looks the same, unless it retried sooner when it was not asked to wait.
@@ -33,14 +34,14 @@ func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 	tooSoon := fmt.Sprintf("%d of %d retries came before they were allowed, one %s after a reply that asked for %s", early, retries, took, asked)
 	var result Result
 	switch why := s.untraced(proxy); {
-	case (2*early > retries || sooner.LastinglyOver(queueing.Hiccup.Seconds())) && !s.sharesIDs():
+	case (2*sooner.Over(plainly) > retries || sooner.LastinglyOver(plainly)) && !s.sharesIDs():
 		result = fail("%s", tooSoon).
 			advise("The dependency said when it would have room. Wait at least that long, or give up. If these are different calls for one request, give the fault a path.")
 	case why != nil:
 		result = *why
 	case early > 0:
 		result = inconclusive("%s", tooSoon).
-			advise("In a pause of the service, a call can time out before its reply is read. Run again.")
+			advise("In a pause of the service, a call can time out before its reply is read; or it has a wait of its own that is nearly as long. Run again with a longer retry_after.")
 	case retries < queueing.Few:
 		result = inconclusive("only %d retries followed a reply that asked for a wait", retries).
 			advise("Make the phase and the timeout several times as long as retry_after. If the service gives up instead, check that with max: 1.")

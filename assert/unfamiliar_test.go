@@ -398,6 +398,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"workers that are stuck in requests which we gave up on", "breaker", 10317560, "not seen free"},
 		{"shedding that is even for a second", "queue", 10217566, "nothing ties"},
 		{"a fixed wait, and a pause in the last gap", "retries", 10104757, ""},
+		{"a wait of its own, a moment short of the one asked for", "retry_after", 10414659, "before they were allowed"},
 		{"a breaker that refuses every fourth attempt", "retries", 10108755, "none may have used up"},
 		{"a cache that spares the dependency, and a pause", "timeout", 10112650, "none seems to have called"},
 		{"a full bulkhead with few callers", "breaker", 9216569, "not seen free"},
