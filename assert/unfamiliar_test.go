@@ -422,3 +422,12 @@ func TestADeadlineBehindACache(t *testing.T) {
 	config := sim.Config{Service: sim.Service{Workers: 1, Queue: sim.Unlimited, Time: 20 * ms, Deadline: 100 * ms, Cache: 0.6}}
 	expect(t, "queue_bounded", pass, "only after 100ms", sim.Run(config, steady(25, 4*time.Second), steady(500, 8*time.Second)))
 }
+
+// A scheduler or a deadline that moves admits by spells. That looks like a limit on rate, but for the queue that stays put behind it.
+func TestAQueueThatStandsBetweenSpells(t *testing.T) {
+	for _, seed := range []uint64{9431707, 9446415} {
+		if result := judgeTrial(sim.DrawQueue(seed))[0]; result.Verdict != pass {
+			t.Errorf("seed %d is %s: %s", seed, result.Verdict, result.Message)
+		}
+	}
+}
