@@ -28,10 +28,10 @@ func (s scope) fewTrials(proxy string, most int) Result {
 	case t.Calls == 0:
 		result = inconclusive("the breaker opened, and tried no call to %s after that", proxy).advise("Make the faulty phase several times as long as it stays open.")
 	case t.Wanted < limit+1 || (t.Wanted-limit)*t.Calls/float64(t.Peak) < queueing.Few || t.Before <= most && t.Peak == t.Before && calls.Stretch.InFlight(calls.Stretch.Sent).In(t.Window).Quantile(1) > limit+1:
-		result = inconclusive("at most %d calls to %s were open at once, but no more were seen to be held back meanwhile", t.Peak, proxy).
+		result = inconclusive("it had at most %s to %s open at once, but no more were seen to be held back meanwhile", units.Plural(t.Peak, "call"), proxy).
 			advise("Make the calls last, with hang or with latency beside the status, and raise the rate, so that several requests come during each trial.")
 	default:
-		result = pass("once it had opened, it tried %s calls to %s, at most %d at once", whole(t.Calls), proxy, t.Peak)
+		result = pass("once it had opened, it tried %s to %s, at most %d at once", counted(t.Calls, "call"), proxy, t.Peak)
 	}
 	return result.with(evidence{"trials": t.Calls, "most_trials": float64(t.Peak)})
 }

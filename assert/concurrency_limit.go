@@ -37,23 +37,23 @@ func (c concurrencyLimit) judge(s scope) Result {
 }
 
 func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
-	peak, what := float64(calls.Peak()), "calls"
+	peak, what := float64(calls.Peak()), "call"
 	if !s.proxy(c.proxy).HTTP {
-		what = "connections"
+		what = "connection"
 	}
 	switch {
 	case calls.Calls == 0 && calls.Bytes == 0:
 		return noTraffic(c.proxy)
 	case float64(calls.Lasting) > c.most || peak > 2*c.most && s.stretch().LongestStall() == 0:
-		return fail("%s %s to %s at once, over the max of %s", whole(peak), what, c.proxy, whole(c.most)).advise(shareTheLimit)
+		return fail("%s to %s at once, over the max of %s", counted(peak, what), c.proxy, whole(c.most)).advise(shareTheLimit)
 	case peak > c.most:
-		return inconclusive("%s %s to %s at once against a max of %s, but only for a moment", whole(peak), what, c.proxy, whole(c.most)).
+		return inconclusive("%s to %s at once against a max of %s, but only for a moment", counted(peak, what), c.proxy, whole(c.most)).
 			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
 	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(s.queue().Reading, c.most)); why != nil {
 		return *why
 	}
-	return pass("at most %s %s to %s at once under saturation, within the max of %s%s", whole(peak), what, c.proxy, whole(c.most), likeARate(s.queue(), peak < c.most))
+	return pass("at most %s to %s at once under saturation, within the max of %s%s", counted(peak, what), c.proxy, whole(c.most), likeARate(s.queue(), peak < c.most))
 }
 
 // likeARate ends the message of a pass that rests on even rejections alone, or on a count that is level under the limit.
@@ -144,8 +144,8 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 		}
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
-		return inconclusive("held only %s requests, but it may be their rate or their wait that it limits, not their number", whole(q.Held.Value)).
+		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
 			advise("Then it would hold more at another load. Raise the rate or slow the requests down, and see that the number stays the same.").with(figures)
 	}
-	return pass("held %s requests under saturation, within the max of %s", whole(q.Held.Value), whole(c.most)).with(figures)
+	return pass("held %s under saturation, within the max of %s", counted(q.Held.Value, "request"), whole(c.most)).with(figures)
 }

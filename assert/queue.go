@@ -90,7 +90,7 @@ func (q queue) notLimited() *Result {
 		return new(inconclusive("the number held swung between %s and %s", whole(held.Quantile(0)), whole(held.Quantile(1))).
 			advise("It admits everything for a while and then sheds, so nothing is seen to limit its queue. If that is a limit on rate, run the phase for five of its windows. Otherwise cap the requests that it holds."))
 	case q.Finding == queueing.Unguarded:
-		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s requests that nothing is seen to limit", whole(q.Held.Value)).
+		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
 			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
 	case q.Finding == queueing.Slight:
 		return new(inconclusive("it rejected only %s, and in so slight an overload a queue with no limit stays as level", units.Share(q.ShedShare())).
@@ -140,7 +140,7 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 	if q.Held.High+float64(q.Timeouts.Count) <= most+0.5 {
 		return nil
 	}
-	found := inconclusive("held %s requests, and at times up to %s, against the %s of %s", whole(q.Held.Value), whole(q.Held.High), whole(most), key)
+	found := inconclusive("held %s, and at times up to %s, against the %s of %s", counted(q.Held.Value, "request"), whole(q.Held.High), whole(most), key)
 	switch {
 	case q.Timeouts.Count+q.Of(history.Abandoned).Count > 0:
 		return new(found.advise("It may still hold requests that we hung up on. Raise the timeout, so that we see every request to its end, or judge a gauge."))
@@ -167,10 +167,16 @@ func (q queue) share(t *history.Tally) string {
 	return units.Share(queueing.Ratio(t.Count, q.Of().Count))
 }
 
-// rise is the number in flight at the start and at the end.
+// rise is the number in flight at the start and at the end; or its peak, where waves or timeouts leave the end no higher.
 func (q queue) rise() string {
 	held := q.InFlight(q.Sent)
-	return whole(held[0]) + " → " + whole(held[max(len(held)-3, 0):].Median())
+	end := held[max(len(held)-3, 0):].Median()
+	if end < held[0]+1 && !q.Fading() {
+		return "up to " + whole(held.Quantile(1))
+	}
+	return whole(held[0]) + " → " + whole(end)
 }
 
 func whole(x float64) string { return units.Count(int64(math.Round(x))) }
+
+func counted(x float64, noun string) string { return units.Plural(int64(math.Round(x)), noun) }

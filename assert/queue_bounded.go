@@ -43,10 +43,10 @@ func (c queueBounded) fromOutside(q queue) Result {
 		return *why
 	}
 	if n := q.Cycles.Whole(); n > 0 && q.Cycles.Shut > 0 && !q.LateRejections {
-		return pass("admitted %s requests at a time and finished them, holding about %s at most at this load%s",
-			whole(q.Cycles.Span().Due(q.Admitted)/float64(n)), whole(q.Held.High), q.unseen())
+		return pass("admitted %s at a time and finished them, holding about %s at most at this load%s",
+			counted(q.Cycles.Span().Due(q.Admitted)/float64(n), "request"), whole(q.Held.High), q.unseen())
 	}
-	return pass("held %s requests at this load, and rejected the other %s%s", whole(q.Held.Value), units.Share(q.ShedShare()), q.unseen())
+	return pass("held %s at this load, and rejected the other %s%s", counted(q.Held.Value, "request"), units.Share(q.ShedShare()), q.unseen())
 }
 
 // atGauge judges a queue that callers cannot see.

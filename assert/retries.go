@@ -113,7 +113,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		return inconclusive("most requests made no call to %s, or fewer than others, so none may have used up its attempts", c.proxy).
 			advise("A breaker or a retry budget cuts them short. Lower the rate, so that the first requests finish before it acts.").with(figures)
 	}
-	return pass("at most %d calls to %s for a request, within the max of %d", worst, c.proxy, c.most).with(figures)
+	return pass("at most %s to %s for a request, within the max of %d", units.Plural(worst, "call"), c.proxy, c.most).with(figures)
 }
 
 // onAverage can pass only if every request that failed made the same number of calls. The average is then
@@ -124,7 +124,7 @@ func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 		return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
 			advise("A cache, a breaker or retries in the background hide the worst request in an average. Set correlate on the proxy, and have the service pass that header on with every attempt.")
 	}
-	return pass("%s calls to %s for each request on average, within the max of %d", whole(each), c.proxy, c.most)
+	return pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
 }
 
 // notProvoked is why the service may have more attempts in it than it showed, or nil if it was made to use them up.

@@ -51,7 +51,7 @@ func TestOneSlotOrEveryThirdRequest(t *testing.T) {
 	turns := sim.Config{Service: sim.Service{Workers: 1000, Time: 25 * ms, Shedder: sim.Shedder{Share: 0.67, InTurn: true}}}
 	expect(t, "queue_bounded", unsure, "calm phase first", sim.Run(turns, surge))
 	expect(t, "queue_bounded", unsure, "nothing ties", sim.Run(turns, calm, surge))
-	expect(t, "queue_bounded", pass, "held 1", sim.Run(sim.Config{Service: sim.Service{Workers: 1, Time: 25 * ms}}, calm, surge))
+	expect(t, "queue_bounded", pass, "held 1 request at", sim.Run(sim.Config{Service: sim.Service{Workers: 1, Time: 25 * ms}}, calm, surge))
 }
 
 func TestAQueueThatIsWorkedOffBetweenWaves(t *testing.T) {
@@ -429,5 +429,12 @@ func TestAQueueThatStandsBetweenSpells(t *testing.T) {
 		if result := judgeTrial(sim.DrawQueue(seed))[0]; result.Verdict != pass {
 			t.Errorf("seed %d is %s: %s", seed, result.Verdict, result.Message)
 		}
+	}
+}
+
+// The phase ends in a trough of this service, so its first and last figures would show a fall.
+func TestABacklogInWavesIsNotSaidToFall(t *testing.T) {
+	if result := judgeTrial(sim.DrawQueue(9403159))[0]; !strings.Contains(result.Message, "grew: it held up to ") {
+		t.Errorf("%s: %s", result.Verdict, result.Message)
 	}
 }
