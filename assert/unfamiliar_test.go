@@ -367,7 +367,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		seed       uint64
 		says       string
 	}{
-		{"a limit on rate, in a slight overload", "queue", 1003466, "so slight an overload"},
+		{"a limit on rate, in a slight overload", "queue", 11369598, "so slight an overload"},
 		{"a replica with no limit, behind a limit on rate", "queue", 1030605, "kept neither"},
 		{"a replica whose answers alone show its backlog", "queue", 1348604, "nothing is seen to limit"},
 		{"shedding by turns, under random arrivals", "queue", 1401628, "nothing ties"},
@@ -391,6 +391,11 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a tick that a pause shifts, with no herds", "retries", 9408491, ""},
 		{"shedding by turns, behind a run queue", "queue", 10110399, "nothing ties"},
 		{"a limit on rate over the capacity, with a pause in each half", "queue", 10210990, "nothing is seen to limit"},
+		{"a limit on rate just over the capacity, with no calm phase", "queue", 11590895, "nothing is seen to limit"},
+		{"the same, on a shared CPU", "queue", 1003466, "nothing is seen to limit"},
+		{"the same, where our timeout clears a newest-first queue", "queue", 11831055, "no answer when we hung up"},
+		{"full replicas beside one that fills slowly", "queue", 11901503, "not levelled off"},
+		{"replicas that empty beside one that fills", "queue", 12231395, "nothing is seen to limit"},
 		{"shedding by turns that admits one at a time", "queue", 10306846, "nothing ties"},
 		{"shedding by turns, and a pause across both halves", "queue", 10312008, "nothing ties"},
 		{"shedding by turns, and a pause that fills a queue", "queue", 9528405, "nothing ties"},

@@ -86,11 +86,7 @@ func (r Reading) backlog() bool {
 	if r.Growth.Low > leastGrowth && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
-	busy := r.Goodput.Value * r.Unloaded.Mean.Seconds() * (1 + r.Unloaded.Doubt(r.Unloaded.Samples))
-	if r.Unloaded.Samples == 0 {
-		busy = r.Goodput.Value * r.Unloaded.Longest().Seconds()
-	}
-	overBusy := func(held float64) bool { return held > busy+Likely }
+	overBusy := func(held float64) bool { return held > r.Goodput.Value*r.Unloaded.MeanAtMost.Seconds()+Likely }
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()

@@ -33,7 +33,7 @@ func (r Reading) signs() (s signs) {
 	onArrival, onReply := r.latest()
 	s.behindMore, s.oneForOne = max(onArrival.behindMore(), onReply.behindMore()) >= Sure, onArrival.oneForOne() || onReply.oneForOne()
 	s.inRuns = s.spared && onArrival.inRuns()
-	s.emptied = s.inRuns && r.emptied(onArrival)
+	s.emptied = s.inRuns && r.Growth.Low <= leastGrowth && r.emptied(onArrival)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
 	s.countsHeld = s.fuller || s.oneForOne || r.heldSteadily(share) >= Sure
 	steady, strayed := r.admittedSteadily()
