@@ -399,6 +399,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"shedding by turns that admits one at a time", "queue", 10306846, "nothing ties"},
 		{"shedding by turns, and a pause across both halves", "queue", 10312008, "nothing ties"},
 		{"shedding by turns, and a pause that fills a queue", "queue", 9528405, "nothing ties"},
+		{"shedding by turns that takes as long as a deadline would", "queue", 10603832, "nothing ties"},
 		{"shedding that begins late, as one long spell", "queue", 9515007, "kept neither"},
 		{"workers that are stuck in requests which we gave up on", "breaker", 10317560, "not seen free"},
 		{"shedding that is even for a second", "queue", 10217566, "nothing ties"},

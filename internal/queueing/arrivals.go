@@ -91,6 +91,11 @@ func (all arrivals) oneForOne() bool {
 	return min(all.behindMore(), all.lean(func(a arrival) float64 { return -a.freed })) >= Plain
 }
 
+// byTurns reports that a request was shed when those just before it were not. That alone puts it behind more.
+func (all arrivals) byTurns() bool {
+	return all.lean(func(a arrival) float64 { return -a.lately }) >= Plain
+}
+
 // inRuns reports that it admitted and shed by spells all through. A pause makes one spell, and so does shedding that begins among them.
 func (all arrivals) inRuns() bool {
 	lately := func(a arrival) float64 { return a.lately }

@@ -32,6 +32,7 @@ func (r Reading) signs() (s signs) {
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	onArrival, onReply := r.latest()
 	s.behindMore, s.oneForOne = max(onArrival.behindMore(), onReply.behindMore()) >= Sure, onArrival.oneForOne() || onReply.oneForOne()
+	s.behindMore = s.behindMore && (s.spared || s.onset || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
 	s.emptied = s.inRuns && r.Growth.Low <= leastGrowth && r.emptied(onArrival)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
