@@ -77,3 +77,10 @@ func TestNoP99BesideNoGoodput(t *testing.T) {
 		return r.Curve[len(r.Curve)-1].Goodput == 0 && addsUp(r)
 	})
 }
+
+// A slow answer is no strain, or the climb would stop at its first step and draw no curve.
+func TestClimbsASlowService(t *testing.T) {
+	expect(t, "32 workers", near(model{workers: 32, slots: 16, service: 200 * ms}), Options{}, func(r Result) bool {
+		return slices.ContainsFunc(r.Curve, func(p Point) bool { return p.Rejected == 0 && p.Offered > 80 && p.Offered < 160 && p.P99MS < 220 }) && r.Curve[1].Offered < 2.5*r.Curve[0].Offered
+	})
+}
