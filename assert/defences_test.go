@@ -123,7 +123,7 @@ func TestRetryBudget(t *testing.T) {
 	mixed := play(act{fault: "status", each: every(8, read, write)})
 	expect(t, check, pass, "one made 2", mixed)
 	expect(t, "retries: {proxy: db, budget: 1.2, request: work}", fail, "2 calls", mixed)
-	expect(t, "retries: {proxy: db, budget: 1.2, request: write}", pass, "1 calls", mixed)
+	expect(t, "retries: {proxy: db, budget: 1.2, request: write}", pass, "came to 1 for", mixed)
 	once := fate{took: 5 * ms, calls: []call{{spared: true}}}
 	twice := fate{took: 5 * ms, calls: []call{{}, {after: 2 * ms, spared: true}}}
 	tell(t, story{"few calls fail", check, unsure, "too few of them", []act{{fault: "status", share: 0.1, each: every(10, twice, once)}}})

@@ -54,7 +54,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	// With no ids, such retries show as calls that still rise once the first requests have been answered.
 	early := t.From(t.Sent.Net.Percentile(100-100*queueing.Stray)).Part(0, 4)
 	rising := len(traced) == 0 && queueing.Ratio(calls.Begun(late).Sum(), callers(late)) > (1+queueing.Alike)*queueing.Ratio(calls.Begun(early).Sum(), callers(early))
-	found := units.Number(math.Round(100*each)/100) + " calls to " + proxy + " for each request"
+	found := "its calls to " + proxy + " came to " + units.Number(math.Round(100*each)/100) + " for each request"
 	var result Result
 	switch {
 	case callers(load) < queueing.MinSamples:

@@ -83,18 +83,18 @@ func (r Reading) slowed() bool {
 
 // backlog reports that requests waited for a worker to the end, or that the number held swayed as only a queue with no room to spare makes it.
 func (r Reading) backlog() bool {
-	if r.Growth.Low > leastGrowth && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
+	if r.rose() && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
-	overBusy := func(held float64) bool { return held > r.Goodput.Value*r.Unloaded.MeanAtMost.Seconds()+Likely }
+	busy := r.mostBusy() + Likely
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()
-		return left > 0 && r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) || overBusy(left)
+		return left > 0 && r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) || left > busy
 	}
 	held := r.troughs(r.InFlight(r.Admitted))
 	deviation := held.Width() / 1.35 // of a normal distribution
-	return r.waited(r.Steady.Part(2, 3)) || overBusy(held.Median()) || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
+	return r.waited(r.Steady.Part(2, 3)) || held.Median() > busy || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
 }
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.

@@ -97,7 +97,7 @@ func (r Reading) finding() Finding {
 	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
 	// A full replica shows a ceiling too, and that says nothing of growth beside it.
-	case r.seen.ceiling && r.PushBack != Rate && (r.Growth.Low <= leastGrowth || r.seen.oneForOne), r.seen.oneForOne && r.PushBack == Deadline:
+	case r.seen.ceiling && r.PushBack != Rate && (!r.rose() || r.seen.oneForOne), r.seen.oneForOne && r.PushBack == Deadline:
 	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.
 	case r.filledOn():
 		return Unsettled

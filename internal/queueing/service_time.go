@@ -10,7 +10,6 @@ import (
 // ServiceTime is how long answers take that did not wait. It includes the network.
 type ServiceTime struct {
 	Mean        time.Duration
-	MeanAtMost  time.Duration // given how few were seen
 	Quick, Slow time.Duration // a quarter take less, and few take longer
 	Least       time.Duration
 	Spread      float64 // the standard deviation over the mean; 0 if they are all alike
@@ -29,7 +28,7 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 	t := ServiceTime{Least: latency.Percentile(0), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
 	// A busy machine only ever adds time. Where the quickest answers are alike and
 	// the rest are within its pauses, the quickest are the service's own.
-	if t.Mean, t.MeanAtMost = t.Quick, t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&
+	if t.Mean = t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&
 		net.Percentile(100-100*Outliers) <= alike(t.Quick)+2*Hiccup {
 		return t
 	}
@@ -37,7 +36,6 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 	deviation := min(latency.StdDev(), net.StdDev(), t.Slow-net.Percentile(100*Outliers))
 	t.Mean = min(unstalled(net.Mean(), latency.Mean(), stalled), latency.Percentile(50)+deviation)
 	t.Spread = Ratio(deviation, t.Mean)
-	t.MeanAtMost = Seconds(t.Mean.Seconds() * (1 + t.Doubt(t.Samples)))
 	return t
 }
 
@@ -79,19 +77,31 @@ func (s Stretch) unloaded() ServiceTime {
 			return ServiceTimeOf(light)
 		}
 	}
-	var early Series
+	early := s.firstAnswers()
+	first := early[:min(len(early), firstFew)]
+	return ServiceTime{Mean: Seconds(first.Mean()), Quick: Seconds(first.Quantile(0)), Slow: Seconds(first.Quantile(1)), Spread: 1}
+}
+
+// firstAnswers is how many seconds each took.
+func (s Stretch) firstAnswers() (took Series) {
 	for _, e := range s.Served.Earliest {
 		for _, stall := range s.stalls(e.Due, e.Due+e.Net+Hiccup, 0) {
 			e.Net += stall.To - stall.From // it may have worked on meanwhile
 		}
-		early = append(early, e.Net.Seconds())
+		took = append(took, e.Net.Seconds())
 	}
-	first := early[:min(len(early), firstFew)]
-	t := ServiceTime{Mean: Seconds(first.Mean()), Quick: Seconds(first.Quantile(0)), Slow: Seconds(first.Quantile(1)), Spread: 1}
-	// The next ones may have waited, but that can only raise their mean.
+	return took
+}
+
+// mostBusy is the most workers that its goodput can have kept busy on average, by Little's law.
+func (r Reading) mostBusy() float64 {
+	t := r.Unloaded
+	if t.Samples > 0 {
+		return r.Goodput.Value * t.Mean.Seconds() * (1 + t.Doubt(t.Samples))
+	}
+	early := r.firstAnswers() // some may have waited, but that can only raise their mean
 	_, variance := early.fit()
-	t.MeanAtMost = min(t.Longest(), Seconds(early.Mean()+Likely*math.Sqrt(Ratio(variance, float64(len(early))))))
-	return t
+	return r.Goodput.Value * min(t.Longest().Seconds(), early.Mean()+Likely*math.Sqrt(Ratio(variance, float64(len(early)))))
 }
 
 // lighter is the earlier phases that offered half of this one or less, or no more than it served, or sent one request at a time.

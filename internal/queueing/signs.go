@@ -31,10 +31,10 @@ func (r Reading) signs() (s signs) {
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	onArrival, onReply := r.latest()
-	s.behindMore, s.oneForOne = max(onArrival.behindMore(), onReply.behindMore()) >= Sure, onArrival.oneForOne() || onReply.oneForOne()
-	s.behindMore = s.behindMore && (s.spared || s.onset || !onArrival.byTurns())
+	s.oneForOne = onArrival.oneForOne() || onReply.oneForOne()
+	s.behindMore = max(onArrival.behindMore(), onReply.behindMore()) >= Sure && (s.spared || s.onset || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
-	s.emptied = s.inRuns && r.Growth.Low <= leastGrowth && r.emptied(onArrival)
+	s.emptied = s.inRuns && !r.rose() && r.emptied(onArrival)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
 	s.countsHeld = s.fuller || s.oneForOne || r.heldSteadily(share) >= Sure
 	steady, strayed := r.admittedSteadily()

@@ -35,6 +35,9 @@ func TrendOf(s Series) Trend {
 	return Trend{growth, growing, !growing && growth.High <= 1+levelDoubt*blocks.Median()}
 }
 
+// rose reports that it likely ended higher than it began, if not by more than a level can wander.
+func (t Trend) rose() bool { return t.Growth.Low > leastGrowth }
+
 // line rises by that much over n values.
 func line(n int, rise float64) Series {
 	values := make(Series, n)
