@@ -58,7 +58,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 
 // likeARate ends the message of a pass that rests on even rejections alone, or on a count that is level under the limit.
 func likeARate(q queue, underLimit bool) string {
-	queued := q.Backlog || q.Growing || q.Overrun
+	queued := q.Queued || q.Overrun
 	if queued && underLimit {
 		return "; an earlier stage with a steady pace can look the same, and a slower phase would rule that out"
 	}

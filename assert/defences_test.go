@@ -116,13 +116,13 @@ func TestRetryBudget(t *testing.T) {
 		return sim.Run(config, steady(100, 2*time.Second), outage("status", 100, 5*time.Second))
 	}
 	expect(t, check, pass, "", run(sim.Client{Retries: 2, Budget: 0.1}, 0))
-	expect(t, check, fail, "3 calls", run(sim.Client{Retries: 2}, 0))
+	expect(t, check, fail, "came to 3", run(sim.Client{Retries: 2}, 0))
 	expect(t, check, fail, "over the budget", run(sim.Client{Retries: 2}, 0.7))
 	expect(t, check, unsure, "none at all", run(sim.Client{Retries: 2, Breaker: sim.Breaker{Failures: 50, Cooldown: time.Second}}, 0))
 	write, read := fate{request: "write", outcome: history.Failed, took: 5 * ms, calls: []call{{}}}, fate{outcome: history.Failed, took: 5 * ms, calls: []call{{}, {after: 2 * ms}}}
 	mixed := play(act{fault: "status", each: every(8, read, write)})
 	expect(t, check, pass, "one made 2", mixed)
-	expect(t, "retries: {proxy: db, budget: 1.2, request: work}", fail, "2 calls", mixed)
+	expect(t, "retries: {proxy: db, budget: 1.2, request: work}", fail, "came to 2", mixed)
 	expect(t, "retries: {proxy: db, budget: 1.2, request: write}", pass, "came to 1 for", mixed)
 	once := fate{took: 5 * ms, calls: []call{{spared: true}}}
 	twice := fate{took: 5 * ms, calls: []call{{}, {after: 2 * ms, spared: true}}}

@@ -38,7 +38,7 @@ func (q queue) noPushBack() *Result {
 		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {
 			found = inconclusive("it rejected %s under load, but kept neither its rate nor the number that it holds steady", q.share(q.Shed))
 		}
-		if q.Growing {
+		if q.Growing && q.Queued {
 			found.Message += ", and it held " + q.rise() + " requests and rising"
 		}
 		if q.Unloaded.Samples > 0 || q.ShedsAtAnyLoad {
@@ -47,7 +47,7 @@ func (q queue) noPushBack() *Result {
 		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
 	case q.Sustained(q.Timeouts, q.Steady):
 		return new(q.timingOut())
-	case q.Growing:
+	case q.Growing && q.Queued:
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
 			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, so that it fills, times out or passes a max_held."))
 	case queueing.Ratio(q.Shed.Count, q.Sent.Count) > queueing.Stray:

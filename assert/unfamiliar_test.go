@@ -409,6 +409,8 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a cache that spares the dependency, and a pause", "timeout", 10112650, "none seems to have called"},
 		{"a full bulkhead with few callers", "breaker", 9216569, "not seen free"},
 		{"a breaker with few callers that closes late", "breaker", 1007335, ""},
+		{"a number in flight that wanders up, with none waiting", "protection", 10715717, "no overload"},
+		{"a limit on rate, and a pause that lowers its goodput", "limit", 12001321, "never pressed"},
 		{"the last few of a backlog", "recovery", 9216568, "neither back"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)

@@ -86,7 +86,7 @@ func (r Reading) backlog() bool {
 	if r.rose() && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
-	busy := r.mostBusy() + Likely
+	busy := r.Goodput.Value*r.meanAtMost().Seconds() + Likely
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()
@@ -95,6 +95,12 @@ func (r Reading) backlog() bool {
 	held := r.troughs(r.InFlight(r.Admitted))
 	deviation := held.Width() / 1.35 // of a normal distribution
 	return r.waited(r.Steady.Part(2, 3)) || held.Median() > busy || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
+}
+
+// queued reports that a backlog showed in the time that requests stayed. The number in flight alone also wanders, and rises with the load.
+func (r Reading) queued() bool {
+	running := r.Steady.Due(r.Admitted) * Ratio(alike(r.meanAtMost()), r.Length(r.Steady)) // by Little's law, had none waited
+	return (r.Backlog || r.Growing) && (r.slowed() || r.slowestRose(r.Steady, Alike) || r.InFlight(r.Admitted).In(r.Steady).Median() > running+Likely)
 }
 
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.

@@ -33,7 +33,8 @@ type Reading struct {
 	Trend
 	Cycles Cycles
 
-	Backlog        bool // admitted requests waited to the end
+	Backlog        bool // admitted requests seem to have waited to the end, which is enough to withhold a pass
+	Queued         bool // they surely did, as it takes to grant one
 	LateRejections bool
 	ShedsAtAnyLoad bool // lighter phases had as large a share shed
 	Starves        bool // its queue is bounded, yet a few in it time out
@@ -57,6 +58,7 @@ func Read(s Stretch) Reading {
 		r.Steady = r.steady()
 		r.Trend = r.trend()
 		r.Backlog = r.backlog()
+		r.Queued = r.queued()
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
 		if r.Sustained(r.Shed, r.Steady) {
 			r.seen = r.signs()
@@ -108,7 +110,9 @@ func (r Reading) finding() Finding {
 }
 
 // Saturated reports any lasting sign that the service could not keep up.
-func (r Reading) Saturated() bool { return r.Finding > KeptUp || r.Overrun }
+func (r Reading) Saturated() bool {
+	return r.Overrun || r.Finding > KeptUp && (r.Queued || r.PushBack.DependsOnLoad())
+}
 
 // WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
 // A limit on rate sheds however few are inside; but in a slight overload, it can happen to shed at one number too.
@@ -116,7 +120,7 @@ func (r Reading) WantedRoom(inside float64) bool {
 	// Among requests that need no place, the number in flight cannot show exactly when it was full.
 	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
 	full := r.seen.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots && r.seen.ceiling
-	return r.Saturated() && (r.Backlog || r.Growing || r.Overrun || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
+	return r.Saturated() && (r.Queued || r.Overrun || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
 }
 
 // neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.

@@ -93,15 +93,15 @@ func (s Stretch) firstAnswers() (took Series) {
 	return took
 }
 
-// mostBusy is the most workers that its goodput can have kept busy on average, by Little's law.
-func (r Reading) mostBusy() float64 {
+// meanAtMost is the most that the service time may be, given how few answers showed it.
+func (r Reading) meanAtMost() time.Duration {
 	t := r.Unloaded
 	if t.Samples > 0 {
-		return r.Goodput.Value * t.Mean.Seconds() * (1 + t.Doubt(t.Samples))
+		return Seconds(t.Mean.Seconds() * (1 + t.Doubt(t.Samples)))
 	}
 	early := r.firstAnswers() // some may have waited, but that can only raise their mean
 	_, variance := early.fit()
-	return r.Goodput.Value * min(t.Longest().Seconds(), early.Mean()+Likely*math.Sqrt(Ratio(variance, float64(len(early)))))
+	return min(t.Longest(), Seconds(early.Mean()+Likely*math.Sqrt(Ratio(variance, float64(len(early))))))
 }
 
 // lighter is the earlier phases that offered half of this one or less, or no more than it served, or sent one request at a time.

@@ -43,6 +43,7 @@ type Config struct {
 type Phase struct {
 	Name       string
 	Rate       float64
+	Rise       float64 // is added to the rate, evenly through the phase; less than 0 is a fall
 	Duration   time.Duration
 	Poisson    bool
 	Burst      int // in place of a rate
@@ -141,10 +142,14 @@ func (s *Sim) phase(p Phase) {
 		s.dispatch(index, start, 0)
 	}
 	for n, offset := 0, time.Duration(0); p.Rate > 0 && offset < p.Duration; {
-		s.dispatch(index, start+offset, seconds(1/p.Rate))
-		if n++; p.Poisson {
-			offset += seconds(s.random.ExpFloat64() / p.Rate)
-		} else {
+		rate := p.Rate + p.Rise*offset.Seconds()/p.Duration.Seconds()
+		s.dispatch(index, start+offset, seconds(1/rate))
+		switch n++; {
+		case p.Poisson:
+			offset += seconds(s.random.ExpFloat64() / rate)
+		case p.Rise != 0:
+			offset += seconds(1 / rate)
+		default:
 			offset = time.Duration(math.Ceil(float64(n) / p.Rate * float64(time.Second)))
 		}
 	}

@@ -9,11 +9,24 @@ import (
 )
 
 // DrawQueue overloads a service of workers and queues, or fails to.
-func DrawQueue(seed uint64) Trial {
+func DrawQueue(seed uint64) Trial { return newDraw(seed).surge(1, 1) }
+
+// drawRamp does so at a rate that climbs to its peak, or falls from it.
+func drawRamp(seed uint64) Trial {
 	d := newDraw(seed)
+	least := d.between(0.05, 0.7)
+	if d.has("falling", 0.25) {
+		return d.surge(1, least)
+	}
+	return d.surge(least, 1)
+}
+
+// surge begins and ends at those shares of its peak.
+func (d *draw) surge(from, to float64) Trial {
 	load := d.between(0.5, 10)
 	s := d.composeQueue(load)
-	surge := Phase{Name: "surge", Rate: s.Capacity() * load, Duration: time.Duration(3+d.IntN(10)) * time.Second, Poisson: d.has("poisson", 0.25)}
+	surge := Phase{Name: "surge", Rate: s.Capacity() * load * from, Rise: s.Capacity() * load * (to - from),
+		Duration: time.Duration(3+d.IntN(10)) * time.Second, Poisson: d.has("poisson", 0.25)}
 	phases := []Phase{surge}
 	if rate := s.Capacity() / 5; d.has("calm", 0.7) {
 		phases = []Phase{{Name: "calm", Rate: rate, Duration: max(time.Second, seconds(100/rate))}, surge}
@@ -22,7 +35,7 @@ func DrawQueue(seed uint64) Trial {
 		d.Config.Service.Shedder.From += phases[0].Duration
 	}
 	d.run(phases...)
-	d.Plain = d.Plain && len(phases) > 1 && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
+	d.Plain = d.Plain && from == to && len(phases) > 1 && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
 	d.claimOfQueue()
 	return d.Trial
 }
@@ -167,6 +180,9 @@ func (d *draw) claimOfQueue() {
 	unproven := turnedAway == 0 || d.outgrown(late) || 20*ignored > turnedAway
 	// A caller that waits in vain is a fault whatever holds it, so it takes more than that to call a fail wrong.
 	sound := timedOut <= turnedAway/20 && !d.outgrown(late) && ignored == 0
+	if d.sim.current.Rise != 0 { // a ramp may outgrow a queue for only a part of that time
+		sound = sound && (timedOut == 0 || !slices.ContainsFunc(d.sim.server.pools, func(p *pool) bool { return !p.limited() }))
+	}
 	d.Early = d.outgrown(late) && float64(timedOut) < 0.05*float64(len(d.sim.replies))
 	d.claim(Claim{"queue_bounded", unproven, sound})
 
