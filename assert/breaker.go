@@ -80,7 +80,7 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 	}
 	share, atFirst := calls.PerRequest(w)/usual.calls, calls.PerRequest(opening(calls, w, usual))/usual.calls
 	answers, late := w.Latency(s.Sent)
-	quick := max(queueing.QuickAnswer, 2*usual.slow)
+	quick := max(s.QuickAnswer(), 2*usual.slow)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
 	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.calls) >= queueing.Few && calls.Spared(w, usual.calls) > calls.Begun(w).Sum()+queueing.Few

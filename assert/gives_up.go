@@ -101,6 +101,8 @@ func (c givesUp) answers(s scope) Result {
 			advise("%s If it has the timeout, its retries or its queue add to the wait.", setOne).with(figures)
 	case sent.Count == 0:
 		return tooFew(0, "requests", 1)
+	case t.Left.Count > 0:
+		return inconclusive("we hung up on %s, which may have gone on waiting for %s", units.Plural(t.Left.Count, "request"), c.proxy).advise("Judge it in a phase without abandon.").with(figures)
 	case late > 0:
 		return inconclusive("%s of %s requests took a little over %s, up to %s", units.Count(late), units.Count(sent.Count), units.Duration(c.within), slowest).advise(raiseWithin).with(figures)
 	case sent.Latency.Over(c.within) > sent.Count/p99Samples || t.LongestStall() > 0 && float64(sent.Latency.Over(c.within)) > queueing.Outliers*float64(sent.Latency.Over(c.within/2)):
@@ -125,9 +127,10 @@ func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 	return t.Served.Net.Percentile(100-100*queueing.Stray) > usual && (slow[0] > 0 || slow.Sum() >= queueing.Few)
 }
 
-// stuckBefore reports that an earlier hang still holds some of the service's calls.
+// stuckBefore reports that an earlier hang still holds some of the service's calls, or that an earlier black hole outlasted its callers.
 func (c givesUp) stuckBefore(s scope) bool {
 	return slices.ContainsFunc(s.run.Phases[:s.index], func(p *history.Phase) bool {
-		return p.Traffic[c.proxy] != nil && p.Traffic[c.proxy].Stuck.Count() > 0
+		return p.Traffic[c.proxy] != nil && p.Traffic[c.proxy].Stuck.Count() > 0 ||
+			len(queueing.FaultsOn(p, c.proxy, "blackhole")) > 0 && p.Tally("", history.Timeout, history.Abandoned).Count > 0
 	})
 }

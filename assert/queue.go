@@ -142,7 +142,7 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 	}
 	found := inconclusive("held %s, and at times up to %s, against the %s of %s", counted(q.Held.Value, "request"), whole(q.Held.High), whole(most), key)
 	switch {
-	case q.Timeouts.Count+q.Of(history.Abandoned).Count > 0:
+	case q.Left.Count > 0:
 		return new(found.advise("It may still hold requests that we hung up on. Raise the timeout, so that we see every request to its end, or judge a gauge."))
 	case q.Held.Value > most+1 && q.Steady.Disturbed(q.Sent) > 0:
 		return new(found.advise(ourLateness))

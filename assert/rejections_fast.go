@@ -47,6 +47,9 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 		return q.timingOut() // they may be rejections that were slower still
 	case !rejections.within(c.limit):
 		return rejections.undecided("rejection", c.limit)
+	case rejections.of.Latency.Over(c.limit)+c.unseen(q) > n/p99Samples:
+		return inconclusive("%s of requests were abandoned, and may have been rejected later", q.share(q.Of(history.Abandoned))).
+			advise("Let more callers stay, with a lower share under abandon.")
 	}
 	if one, lags := q.Laggard(); lags && one.PushBack == queueing.None {
 		return inconclusive("request %s was not rejected, though it held %s", one.Request, queue{one}.rise()).advise("The rejections were other requests'. Have this one turned away too.")
@@ -58,4 +61,11 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 		}
 	}
 	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
+}
+
+// unseen is how many slow rejections went to callers who had left, if they fared as those did who stayed for longer.
+func (c rejectionsFast) unseen(q queue) int64 {
+	left, rejected := q.Of(history.Abandoned), q.Of(history.Rejected).Latency
+	after := left.Latency.Percentile(50)
+	return left.Count * (rejected.Over(max(after, c.limit)) + 1) / (rejected.Over(after) + q.Served.Latency.Over(after) + 1)
 }

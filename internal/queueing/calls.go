@@ -3,6 +3,7 @@ package queueing
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -64,31 +65,46 @@ func (c Calls) Pinned(r Reading, workers float64) bool {
 	return open > LastingShare*peak && reached && (peak == workers && allAtWork || peak-open <= vacant)
 }
 
+// most is the number of calls that it was seen to have room for.
+func (c Calls) most() float64 {
+	return max(math.Floor(c.Open(c.Stretch.Load()).Quantile(1)+Outliers), 1)
+}
+
+// waiting is how many requests the service may have held in each bucket, beside those that it answered in the usual time.
+func (c Calls) waiting(usual time.Duration) Series {
+	s, load := c.Stretch, c.Stretch.Load()
+	waiting := s.InFlight(s.Sent).plus(load.Of(s.Sent, due), -Ratio(usual, s.Width))
+	// Requests that we hung up on may fill a pool unseen, for as long as it is found full again.
+	unseen, most := Window{From: s.first(s.Left)}, c.most()
+	for i, n := range c.Open(load) {
+		if n > most-Outliers {
+			unseen.To = i
+		}
+	}
+	var until int // among many that are on the network, a slow request shows only by its own time
+	for i := range waiting {
+		if i < until || i >= unseen.From && i < unseen.To {
+			waiting[i] = max(waiting[i], 1)
+		}
+		answers, late := Window{i, i + 1}.Latency(s.Sent)
+		until = max(until, i+int((answers.Max()-late-usual)/s.Width))
+	}
+	return waiting
+}
+
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.
 // A full pool makes few calls too, and turns the rest away at once; but it always has
 // as many calls open as it ever has, or requests that wait in it.
 func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	s := c.Stretch
-	most := max(math.Floor(c.Open(s.Load()).Quantile(1)+Outliers), 1)
 	answers, _ := s.Load().Part(1, 2).Latency(s.Sent)
-	open, begun, inFlight, callers := c.Open(w), c.Begun(w), s.InFlight(s.Sent).In(w), s.Sent
+	most, open, begun, callers := c.most(), c.Open(w), c.Begun(w), s.Sent
 	// Where only some requests call, and those fail, a gap between them is no call that was spared.
 	if failed := s.WithoutFallbacks().Shed; perRequest < 1 && w.Due(failed) > perRequest*w.Due(s.Sent)/2 {
 		callers, perRequest = failed, 1
 	}
-	// Requests that we gave up on may fill the pool unseen, for as long as it is found full again.
-	unseen := Window{From: s.first(s.Timeouts)}
-	for i, n := range c.Open(Window{0, w.To}) {
-		if n > most-Outliers {
-			unseen.To = i
-		}
-	}
-	for i, sent := range w.Of(s.Sent, due) {
-		one, waiting := Window{w.From + i, w.From + i + 1}, inFlight[i]-sent*Ratio(answers.Percentile(50), s.Width)
-		if one.From >= unseen.From && one.From < unseen.To {
-			continue
-		}
-		if free := min(most-open[i], 1-waiting, 1); free > 1-Outliers {
+	for i, waiting := range c.waiting(answers.Percentile(50)).In(w) {
+		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], 1-waiting, 1); free > 1-Outliers {
 			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}
 	}
@@ -113,12 +129,20 @@ func (c Calls) AllTraced() bool {
 // Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer
 // shows that a request has no more, unless its calls outlive it or it waited to make another: then silence may be a breaker's.
 func (c Calls) Cut(traces []*history.Trace) bool {
-	worst := slices.MaxFunc(traces, func(a, b *history.Trace) int { return a.Calls - b.Calls }).Calls
+	s, worst := c.Stretch, slices.MaxFunc(traces, func(a, b *history.Trace) int { return a.Calls - b.Calls }).Calls
+	failed := s.WithoutFallbacks().Shed
 	unfinished := func(t *history.Trace) bool {
-		n := len(t.At)
-		return n > 1 && t.Request != "" && (t.At[n-1] > t.Ended || n == worst && t.Ended-t.At[n-1] > alike(t.At[n-1]-t.At[n-2])+QuickAnswer)
+		if n := len(t.At); n > 1 {
+			return t.Request != "" && (t.At[n-1] > t.Ended || n == worst && t.Ended-t.At[n-1] > alike(t.At[n-1]-t.At[n-2])+QuickAnswer)
+		}
+		return worst == 1 && t.Request != "" && t.Open == 0 && c.Calls < failed.Count && t.Ended-t.Closed > alike(failed.Net.Percentile(50))+QuickAnswer
 	}
-	return c.Calls < c.Stretch.Sent.Count && slices.ContainsFunc(traces, unfinished) || len(slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })) < Few
+	most := slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })
+	if len(most) < Few || c.Calls < s.Sent.Count && slices.ContainsFunc(traces, unfinished) {
+		return true
+	}
+	// The trials of a breaker that is open already get no retry either, but requests between them fail with no call.
+	return worst == 1 && len(failed.Earliest) > 2*Few && failed.Earliest[2*Few].Due < most[Few-1].Sent
 }
 
 // PerFailure is the calls for each request that made any, and whether that was one whole number throughout.

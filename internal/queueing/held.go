@@ -53,7 +53,7 @@ func (r Reading) whenShed(w Window, less func(bucket int) float64) (found Series
 // beyond that may be a network that varies, or a wait before the limiter, and so is in doubt too.
 func (r Reading) held() Interval {
 	w, all := r.Steady, r.Inside
-	least, most, shed := r.RoundTrip().Seconds(), r.Served.Net.Percentile(0), r.Shed.Net
+	least, most, shed := r.RoundTrip().Seconds(), r.Served.Latency.Percentile(0), r.Shed.Net
 	if r.Shed.Count >= MinSamples {
 		floor := shed.Percentile(100 * Stray)
 		if most = min(most, floor); least > 0 && !r.Under(history.Target) {

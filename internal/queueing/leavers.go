@@ -61,10 +61,10 @@ func (c Calls) Leavers(proxy string, within time.Duration) (l Leavers) {
 	waited, prompt := patience.Median(), OwnLag.Seconds()
 	var uncalled float64
 	for name := range calling {
-		uncalled += c.traced().Due(s.Only(name).Of(history.Abandoned, history.Timeout))
+		uncalled += c.traced().Due(s.Only(name).Left)
 	}
 	if uncalled -= float64(len(l.After)); len(patience) == 0 {
-		waited = s.Of(history.Abandoned, history.Timeout).Net.Percentile(50).Seconds()
+		waited = s.Left.Net.Percentile(50).Seconds()
 	}
 	// Short calls, or a timeout of its own, end them in time too. So it takes one of three signs.
 	// It hung up just as they left, and on nobody else so soon:
@@ -77,7 +77,7 @@ func (c Calls) Leavers(proxy string, within time.Duration) (l Leavers) {
 	longer := stayers.Over(waited + within.Seconds())
 	forStayers := longer >= Few && rarer(0, Ratio(float64(longer), float64(len(stayers))), float64(len(l.After))+uncalled) >= Sure
 	// Or requests took their turns in a queue, and those whose callers had left by then never called:
-	skipped := uncalled >= MinSamples && firstCalls.Median() > waited/2 && l.After.Quantile(1-Outliers) <= prompt && len(cuts) == 0 && len(cutAnyway) == 0
+	skipped := uncalled >= MinSamples && firstCalls.Median()-s.RoundTrip().Seconds() > waited/2 && l.After.Quantile(1-Outliers) <= prompt && len(cuts) == 0 && len(cutAnyway) == 0
 	l.Dropped = atOnce || forStayers || skipped
 	return l
 }

@@ -1,6 +1,7 @@
 package queueing
 
 import (
+	"math"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -56,14 +57,20 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		case c.Sent >= signal.At:
 		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
 			stop.Raced++
-		case Ratio(before.Load().Done(before.Of(o)), before.Load().Done(before.Sent)) > Stray:
-			stop.Doubtful++
 		case o != history.Reset || heardSince || cutAtExit || age > LongestPause || signal.Heard == 0 || before.Burst:
 			stop.Lost[o]++
 		default:
 			stop.Doubtful++
 		}
 	}, history.Reset, history.Refused, history.Failed, history.Timeout)
+	for o, lost := range stop.Lost {
+		// By Little's law, so many of those that go wrong anyway are in flight at any moment.
+		anyway := before.Load().Done(before.Of(o)) * Ratio(before.Of(o).Net.Mean(), before.Length(before.Load()))
+		if float64(lost) <= anyway+Sure*math.Sqrt(anyway) {
+			stop.Doubtful += lost
+			delete(stop.Lost, o)
+		}
+	}
 	each(func(history.Outcome, history.Caught) { stop.Doubtful++ }, history.Unsent, history.Abandoned)
 	stop.CutLater += int(s.Timeouts.Count)
 	if len(signal.Caught[history.Reset]) == history.MaxCaught {

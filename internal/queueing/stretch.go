@@ -21,6 +21,7 @@ type Stretch struct {
 	Served   *history.Tally
 	Shed     *history.Tally // turned away, by a rejection or by an error
 	Timeouts *history.Tally
+	Left     *history.Tally // we hung up on them, at our timeout or on purpose, and the service may hold them still
 	Admitted *history.Tally // all that were not shed
 
 	unsent           *history.Tally
@@ -50,7 +51,8 @@ func newStretch(run *history.Run, index int, request string, served []history.Ou
 	admitted := slices.Concat(served, []history.Outcome{history.Timeout, history.Abandoned})
 	shed := slices.DeleteFunc(history.Outcomes(), func(o history.Outcome) bool { return o == history.Unsent || slices.Contains(admitted, o) })
 	of := func(outcomes ...history.Outcome) *history.Tally { return p.Attempts(request, outcomes...) }
-	return Stretch{p, run, index, request, of(slices.Concat(admitted, shed)...), of(served...), of(shed...), of(history.Timeout), of(admitted...), of(history.Unsent), served, admitted}
+	return Stretch{p, run, index, request, of(slices.Concat(admitted, shed)...), of(served...), of(shed...), of(history.Timeout),
+		of(history.Timeout, history.Abandoned), of(admitted...), of(history.Unsent), served, admitted}
 }
 
 // Of is the attempts that had one of the outcomes.
@@ -116,6 +118,9 @@ func (s Stretch) RoundTrip() (quickest time.Duration) {
 	}
 	return quickest
 }
+
+// QuickAnswer is the most that we wait for one that waited for nothing in the service.
+func (s Stretch) QuickAnswer() time.Duration { return QuickAnswer + 2*s.RoundTrip() }
 
 // Commonest is the cause that most of a tally's attempts had.
 func Commonest(t *history.Tally) string {

@@ -49,7 +49,7 @@ func (r Reading) starves() bool {
 // Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.
 func (s Stretch) Unanswered() *history.Tally {
 	if abandoned := s.Of(history.Abandoned); abandoned.Count > 0 && abandoned.Net.Percentile(50) > alike(alike(s.Served.Net.Percentile(100-100*Stray))) {
-		return s.Of(history.Timeout, history.Abandoned)
+		return s.Left
 	}
 	return s.Timeouts
 }

@@ -26,8 +26,8 @@ func (c Calls) Trials(usual float64) (t Trials) {
 		spared, enough = load.Of(s.Served, done), MinSamples/usual
 	}
 	peaks := c.of(load, func(b history.TrafficBucket) float64 { return float64(b.Peak) })
-	inFlight, begun := s.InFlight(s.Sent), c.Begun(load)
 	turnedAway := s.Sent.Net.Percentile(25)
+	waiting, begun := c.waiting(turnedAway), c.Begun(load)
 	var quiet float64
 	var opened, eased bool
 	standing := c.Open(load)
@@ -40,7 +40,7 @@ func (c Calls) Trials(usual float64) (t Trials) {
 		}
 		eased = eased || quiet >= enough && standing[t.From] < standing[:t.From].Quantile(1)/2
 		// A full pool whose workers all wait to retry has no call open either, and turns the rest away at once.
-		pool := turnedAway < QuickAnswer && inFlight[t.From]-spared[t.From]*Ratio(turnedAway, s.Width) > 0.5
+		pool := turnedAway < s.QuickAnswer() && waiting[t.From] > 0.5
 		opened = quiet >= enough && peaks[t.From] == 0 && spared[t.From] > 0 && !pool
 	}
 	open := c.Open(t.Window)
