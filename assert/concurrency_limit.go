@@ -53,7 +53,8 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, calls.Stretch.Admitted.Count), 1), calls.Pinned(s.queue().Reading, c.most)); why != nil {
 		return *why
 	}
-	return pass("at most %s to %s at once under saturation, within the max of %s%s", counted(peak, what), c.proxy, whole(c.most), likeARate(s.queue(), peak < c.most))
+	underLimit := peak < c.most || calls.Open(calls.Stretch.Load().Part(1, 2)).Median() < (1-queueing.Alike)*peak
+	return pass("at most %s to %s at once under saturation, within the max of %s%s", counted(peak, what), c.proxy, whole(c.most), likeARate(s.queue(), underLimit))
 }
 
 // likeARate ends the message of a pass that rests on even rejections alone, or on a count that is level under the limit.

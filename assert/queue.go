@@ -92,6 +92,9 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Unguarded:
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
 			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
+	case q.Finding == queueing.Deserted:
+		return new(inconclusive("it rejects, but %s of admitted requests were abandoned, and that alone may be why its queue looks level", units.Share(queueing.Ratio(q.Left.Count, q.Admitted.Count))).
+			advise("Judge the queue in a phase without abandon, or have a few callers leave, well before its longest wait."))
 	case q.Finding == queueing.Slight:
 		return new(inconclusive("it rejected only %s, and in so slight an overload a queue with no limit stays as level", units.Share(q.ShedShare())).
 			advise("Raise the rate to two or three times what it can serve, or make the phase longer."))

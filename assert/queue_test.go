@@ -86,22 +86,6 @@ func TestRandomSheddingThatFitsIsNoPushBack(t *testing.T) {
 	}
 }
 
-// More are in flight at the top of a ramp, though none of them waits.
-func TestARampThatItKeepsUpWithIsNoOverload(t *testing.T) {
-	roomy := sim.Service{Workers: 200, Time: 100 * ms}
-	calm, ramp := steady(50, 3*time.Second), sim.Phase{Rate: 50, Rise: 400, Duration: 5 * time.Second}
-	calm.Name = "calm"
-	after := steady(50, 4*time.Second)
-	expect(t, "recovers: {within: 1s, baseline: calm}", unsure, "nothing had put", sim.Run(sim.Config{Service: roomy}, calm, ramp, after))
-	expect(t, "queue_bounded", unsure, "never saturated", sim.Run(sim.Config{Service: roomy}, calm, ramp))
-
-	roomy.Workers, roomy.Queue = 20, 40
-	expect(t, "recovers: {within: 1s, baseline: calm}", pass, "", sim.Run(sim.Config{Service: roomy}, calm, ramp, after))
-
-	flaky := sim.Service{Workers: 200, Time: 100 * ms, Shedder: sim.Shedder{Share: 0.5}, Routes: map[string]sim.Service{"health": {Workers: 10, Time: ms}}}
-	expect(t, "protects: {request: health}", unsure, "no overload", sim.Run(sim.Config{Service: flaky, Mix: []string{sim.Request, sim.Request, sim.Request, "health"}}, calm, ramp))
-}
-
 func TestNoiseIsNotBlamedOnTheQueue(t *testing.T) {
 	stop := []history.Span{{From: 6500 * ms, To: 6800 * ms}}
 	const near = "p99_near: {queue: 16, service_time: 10ms}"

@@ -74,13 +74,15 @@ func (c Calls) most() float64 {
 func (c Calls) waiting(usual time.Duration) Series {
 	s, load := c.Stretch, c.Stretch.Load()
 	waiting := s.InFlight(s.Sent).plus(load.Of(s.Sent, due), -Ratio(usual, s.Width))
-	// Requests that we hung up on may fill a pool unseen, for as long as it is found full again.
+	// Requests that we hung up on may fill a pool unseen, for as long as it keeps being found full again.
+	var full Series
 	unseen, most := Window{From: s.first(s.Left)}, c.most()
 	for i, n := range c.Open(load) {
 		if n > most-Outliers {
-			unseen.To = i
+			full = append(full, float64(i))
 		}
 	}
+	unseen.To = int(full.Quantile(1) + full.Steps().Quantile(1))
 	var until int // among many that are on the network, a slow request shows only by its own time
 	for i := range waiting {
 		if i < until || i >= unseen.From && i < unseen.To {

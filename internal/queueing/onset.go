@@ -6,14 +6,17 @@ import (
 	"github.com/overload/overload/history"
 )
 
-// sparedLightLoad reports whether lighter phases plainly had less shed, or as much.
-func (r Reading) sparedLightLoad(share float64) (spared, sameShare bool) {
-	var shed, sent float64
+func shed(s Stretch) *history.Tally     { return s.Shed }
+func timedOut(s Stretch) *history.Tally { return s.Timeouts }
+
+// sparedLightLoad reports whether lighter phases plainly had less of such a loss than the steady load, or as much.
+func (r Reading) sparedLightLoad(loss func(Stretch) *history.Tally) (spared, sameShare bool) {
+	var lost, sent float64
 	for light := range r.lighter {
-		shed, sent = shed+float64(light.Shed.Count), sent+float64(light.Sent.Count)
+		lost, sent = lost+float64(loss(light).Count), sent+float64(light.Sent.Count)
 	}
-	sign := rarer(Ratio(shed, sent), share, sent)
-	return sign >= Sure || shed == 0 && sign >= Likely, sent >= MinSamples && shed >= Few && sign < Likely
+	sign := rarer(Ratio(lost, sent), Ratio(r.Steady.Due(loss(r.Stretch)), r.Steady.Due(r.Sent)), sent)
+	return sign >= Sure || lost == 0 && sign >= Likely, sent >= MinSamples && lost >= Few && sign < Likely
 }
 
 // start is the phase in which the shedding began.

@@ -17,6 +17,7 @@ const (
 	Swinging                 // it admitted everything and shed everything by turns
 	Unguarded                // it limits its rate, and a backlog stands behind that which nothing is seen to limit
 	Unsettled                // it pushed back, but was not seen to level off
+	Deserted                 // it pushed back, but callers who left may be what kept its queue level
 	Slight                   // it pushed back, but on so few that a queue with no limit would not have grown either
 	Limited                  // it pushed back because of the load, and what it held stayed level
 )
@@ -59,7 +60,7 @@ func Read(s Stretch) Reading {
 		r.Trend = r.trend()
 		r.Backlog = r.backlog()
 		r.Queued = r.queued()
-		_, r.ShedsAtAnyLoad = r.sparedLightLoad(r.ShedShare())
+		_, r.ShedsAtAnyLoad = r.sparedLightLoad(shed)
 		if r.Sustained(r.Shed, r.Steady) {
 			r.seen = r.signs()
 			r.PushBack = r.pushBack()
@@ -98,6 +99,8 @@ func (r Reading) finding() Finding {
 		return Unguarded
 	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
+	case r.deserted():
+		return Deserted
 	// A full replica shows a ceiling too, and that says nothing of growth beside it.
 	case r.seen.ceiling && r.PushBack != Rate && (!r.rose() || r.seen.oneForOne), r.seen.oneForOne && r.PushBack == Deadline:
 	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.

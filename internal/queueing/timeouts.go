@@ -14,7 +14,8 @@ func (r Reading) overrun() bool {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
-	ignored := r.Served.Count >= MinSamples &&
+	_, atAnyLoad := r.sparedLightLoad(timedOut)
+	ignored := r.Served.Count >= MinSamples && !atAnyLoad &&
 		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
 	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
 	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
@@ -52,4 +53,14 @@ func (s Stretch) Unanswered() *history.Tally {
 		return s.Left
 	}
 	return s.Timeouts
+}
+
+// deserted reports that abandoned requests may hide a queue with no limit, or drain it: it then stands just where callers leave.
+// That is ruled out if admission plainly waits for room, or if those who stayed met no backlog or waited far longer.
+func (r Reading) deserted() bool {
+	left := r.Of(history.Abandoned)
+	after := left.Latency.Percentile(50)
+	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
+	return Ratio(left.Count, r.Admitted.Count) > SustainedShare && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
+		(stayed < MinSamples || (r.Backlog || r.slowed()) && 2*farLonger < stayed)
 }

@@ -33,7 +33,8 @@ func (c Claim) Name() string {
 
 // Kinds has a way to draw a trial for each family of checks.
 var Kinds = map[string]func(seed uint64) Trial{
-	"queue": DrawQueue, "ramp": drawRamp, "limit": drawLimit, "timeout": drawTimeout, "retries": drawRetries, "breaker": drawBreaker, "recovery": drawRecovery,
+	"queue": DrawQueue, "ramp": drawRamp, "leaving": drawLeaving, "limit": drawLimit, "timeout": drawTimeout,
+	"retries": drawRetries, "breaker": drawBreaker, "recovery": drawRecovery,
 	"protection": drawProtection, "shutdown": drawShutdown, "window": drawWindow, "capacity": drawCapacity,
 	"body_timeout": drawBodyTimeout, "abandoned": drawAbandoned, "budget": drawBudget, "retry_after": drawRetryAfter, "trials": drawTrials,
 }

@@ -9,24 +9,32 @@ import (
 )
 
 // DrawQueue overloads a service of workers and queues, or fails to.
-func DrawQueue(seed uint64) Trial { return newDraw(seed).surge(1, 1) }
+func DrawQueue(seed uint64) Trial { return newDraw(seed).surge(nil) }
 
 // drawRamp does so at a rate that climbs to its peak, or falls from it.
 func drawRamp(seed uint64) Trial {
 	d := newDraw(seed)
-	least := d.between(0.05, 0.7)
-	if d.has("falling", 0.25) {
-		return d.surge(1, least)
-	}
-	return d.surge(least, 1)
+	return d.surge(func(p *Phase) {
+		if p.Rise = p.Rate * (d.between(0.05, 0.7) - 1); !d.has("falling", 0.25) {
+			p.Rate, p.Rise = p.Rate+p.Rise, -p.Rise
+		}
+	})
 }
 
-// surge begins and ends at those shares of its peak.
-func (d *draw) surge(from, to float64) Trial {
+// drawLeaving does so while callers hang up.
+func drawLeaving(seed uint64) Trial {
+	d := newDraw(seed)
+	return d.surge(func(p *Phase) { p.Abandon, p.Staying = d.millis(20, 1000), d.Float64() })
+}
+
+// surge is plain only if nothing varies it.
+func (d *draw) surge(vary func(*Phase)) Trial {
 	load := d.between(0.5, 10)
 	s := d.composeQueue(load)
-	surge := Phase{Name: "surge", Rate: s.Capacity() * load * from, Rise: s.Capacity() * load * (to - from),
-		Duration: time.Duration(3+d.IntN(10)) * time.Second, Poisson: d.has("poisson", 0.25)}
+	surge := Phase{Name: "surge", Rate: s.Capacity() * load, Duration: time.Duration(3+d.IntN(10)) * time.Second, Poisson: d.has("poisson", 0.25)}
+	if vary != nil {
+		vary(&surge)
+	}
 	phases := []Phase{surge}
 	if rate := s.Capacity() / 5; d.has("calm", 0.7) {
 		phases = []Phase{{Name: "calm", Rate: rate, Duration: max(time.Second, seconds(100/rate))}, surge}
@@ -35,7 +43,7 @@ func (d *draw) surge(from, to float64) Trial {
 		d.Config.Service.Shedder.From += phases[0].Duration
 	}
 	d.run(phases...)
-	d.Plain = d.Plain && from == to && len(phases) > 1 && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
+	d.Plain = d.Plain && vary == nil && len(phases) > 1 && load >= 2 && s.Time <= 100*time.Millisecond && surge.Duration >= 5*time.Second && s.Capacity()*surge.Duration.Seconds() >= 150
 	d.claimOfQueue()
 	return d.Trial
 }
