@@ -411,6 +411,9 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a breaker with few callers that closes late", "breaker", 1007335, ""},
 		{"a number in flight that wanders up, with none waiting", "protection", 10715717, "no overload"},
 		{"a limit on rate, and a pause that lowers its goodput", "limit", 12001321, "never pressed"},
+		{"a slight overload that is only shedding by turns", "protection", 12102674, "no overload"},
+		{"a full pool, and a lull in the misses of its cache", "trials", 12102341, "never stopped"},
+		{"a small route whose callers leave", "leaving", 12102513, "were abandoned"},
 		{"the last few of a backlog", "recovery", 9216568, "neither back"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)

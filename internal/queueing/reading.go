@@ -159,7 +159,9 @@ func (r Reading) Laggard() (Reading, bool) {
 		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < Few {
 			continue
 		}
-		if one := Read(r.Only(name)); one.Overrun || one.Finding == Piling && (!r.Starves || one.PushBack == None) || one.Finding == Unguarded || one.slowerEachTime() || one.PushBack == None && one.slowestRose(one.Load(), levelDoubt) {
+		one := Read(r.Only(name))
+		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt))
+		if unchecked || one.Overrun || one.Finding == Piling && !r.Starves || one.Finding == Unguarded || one.slowerEachTime() {
 			return one, true
 		}
 	}

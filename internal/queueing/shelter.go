@@ -27,7 +27,7 @@ func (s Stretch) Rival() (rival Reading, overloaded bool) {
 // mayShedByTurns reports that its only sign of overload is shedding that began at once, with no lighter load to compare.
 // Among other requests, every second or third of one can pass for a limit.
 func (r Reading) mayShedByTurns() bool {
-	return r.Finding == Limited && !r.Queued && !r.Overrun && r.Unloaded.Samples == 0 && r.Run.Capacity == 0 &&
+	return !r.Queued && !r.Overrun && r.Unloaded.Samples == 0 && r.Run.Capacity == 0 &&
 		r.start().before(r.start().Shed)*r.ShedShare() < Likely
 }
 

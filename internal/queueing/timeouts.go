@@ -54,13 +54,3 @@ func (s Stretch) Unanswered() *history.Tally {
 	}
 	return s.Timeouts
 }
-
-// deserted reports that abandoned requests may hide a queue with no limit, or drain it: it then stands just where callers leave.
-// That is ruled out if admission plainly waits for room, or if those who stayed met no backlog or waited far longer.
-func (r Reading) deserted() bool {
-	left := r.Of(history.Abandoned)
-	after := left.Latency.Percentile(50)
-	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
-	return Ratio(left.Count, r.Admitted.Count) > SustainedShare && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
-		(stayed < MinSamples || (r.Backlog || r.slowed()) && 2*farLonger < stayed)
-}

@@ -21,10 +21,11 @@ func (c Calls) Trials(usual float64) (t Trials) {
 	s := c.Stretch
 	load, usual := s.Load(), min(usual, 1)
 	failed := s.Of(append([]history.Outcome{history.Degraded, history.Rejected}, Errors...)...)
-	spared, enough := load.Of(failed, done), float64(Few)
+	answered, enough := failed, float64(Few)
 	if failed.Count == 0 { // its fallback passes for ok, as do the hits of a cache
-		spared, enough = load.Of(s.Served, done), MinSamples/usual
+		answered, enough = s.Served, MinSamples/usual
 	}
+	spared, sent := load.Of(answered, done), load.Of(answered, due)
 	peaks := c.of(load, func(b history.TrafficBucket) float64 { return float64(b.Peak) })
 	turnedAway := s.Sent.Net.Percentile(25)
 	waiting, begun := c.waiting(turnedAway), c.Begun(load)
@@ -41,7 +42,7 @@ func (c Calls) Trials(usual float64) (t Trials) {
 		eased = eased || quiet >= enough && standing[t.From] < standing[:t.From].Quantile(1)/2
 		// A full pool whose workers all wait to retry has no call open either, and turns the rest away at once.
 		pool := turnedAway < s.QuickAnswer() && waiting[t.From] > 0.5
-		opened = quiet >= enough && peaks[t.From] == 0 && spared[t.From] > 0 && !pool
+		opened = quiet >= enough && peaks[t.From] == 0 && min(spared[t.From], sent[t.From]) > 0 && !pool // either alone may have called across the bucket's edge
 	}
 	open := c.Open(t.Window)
 	t.Calls, t.Lasting = c.Begun(t.Window).Sum(), open.Quantile(1)

@@ -1,0 +1,24 @@
+package queueing
+
+import (
+	"slices"
+
+	"github.com/overload/overload/history"
+)
+
+// deserted reports that abandoned requests may hide a queue with no limit, or drain it: it then stands just where callers leave.
+// That is ruled out if admission plainly waits for room, or if those who stayed met no backlog or waited far longer.
+func (r Reading) deserted() bool {
+	left := r.Of(history.Abandoned)
+	after := left.Latency.Percentile(50)
+	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
+	if Ratio(left.Count, r.Admitted.Count) > SustainedShare && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
+		(stayed < MinSamples || (r.Backlog || r.slowed()) && 2*farLonger < stayed) {
+		return true
+	}
+	// One that is never shed may have a queue of its own.
+	return r.Request == "" && left.Count > 0 && slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+		one := r.Only(name)
+		return one.Shed.Count == 0 && one.Left.Count >= Few && Read(one).deserted()
+	})
+}
