@@ -90,7 +90,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		}
 	}
 	// Requests of the phase before make calls in this one.
-	atLeast := float64(calls.Calls) / (float64(t.Sent.Count) + math.Ceil(t.InFlight(t.Sent)[0]))
+	atLeast := float64(calls.Calls) / (float64(t.Sent.Count) + max(math.Ceil(t.InFlight(t.Sent)[0]), t.Carried()))
 	figures := evidence{"calls": float64(calls.Calls), "calls_per_request": queueing.Ratio(calls.Calls, t.Sent.Count)}
 	if worst > 0 {
 		figures["most_calls"] = float64(worst)

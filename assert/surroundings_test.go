@@ -26,6 +26,27 @@ func TestARampThatItKeepsUpWithIsNoOverload(t *testing.T) {
 	expect(t, "protects: {request: health}", unsure, "no overload", sim.Run(sim.Config{Service: flaky, Mix: []string{sim.Request, sim.Request, sim.Request, "health"}}, calm, ramp))
 }
 
+// The first few of a ramp are far apart, so the first that it sheds comes late.
+func TestSheddingByTurnsAfterARamp(t *testing.T) {
+	for _, share := range []float64{0.5, 0.65, 0.8} {
+		for _, takes := range []time.Duration{0, 20 * ms, 130 * ms} {
+			service := sim.Service{Workers: 50, Queue: sim.Unlimited, Time: 20 * ms, Shedder: sim.Shedder{Share: share, InTurn: true, Takes: takes}}
+			run := sim.Run(sim.Config{Service: service}, sim.Phase{Rate: 5, Rise: 395, Duration: 4 * time.Second}, steady(400, 5*time.Second))
+			expect(t, "queue_bounded", unsure, "nothing ties", run)
+		}
+	}
+}
+
+func TestCallsForRequestsOfThePhaseBefore(t *testing.T) {
+	down, leaving := outage("status", 40, 4*time.Second), outage("status", 100, 2*time.Second)
+	leaving.Abandon = 20 * ms
+	for _, before := range []sim.Phase{{Burst: 300}, leaving} {
+		run := sim.Run(caller(sim.Client{Retries: 1, Backoff: 900 * ms}), steady(40, 2*time.Second), before, down)
+		expect(t, "retries: {proxy: db, max: 2}", unsure, "", run)
+		expect(t, "retries: {proxy: db, budget: 2}", unsure, "", run)
+	}
+}
+
 func TestRequestsThatAlwaysTimeOutAreNoOverload(t *testing.T) {
 	slow := sim.Service{Workers: 1000, Time: 300 * ms, Routes: map[string]sim.Service{"health": {Workers: 10, Time: ms}}}
 	config := sim.Config{Service: slow, Timeout: 200 * ms, Mix: []string{sim.Request, sim.Request, sim.Request, "health"}}

@@ -158,10 +158,9 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 		callers = s.Sent
 	}
 	n := calling * float64(callers.Count)
-	each, slack := Ratio(float64(c.Calls), n), Stray*n+Likely*math.Sqrt(n*(1-calling))
-	if s.Index > 0 { // some of the phase before were in flight as this one began
-		before := s.at(s.Index - 1)
-		slack += max(float64(before.Sent.Count)-Window{To: before.Buckets()}.Done(before.Sent), 0)
+	each, slack := Ratio(float64(c.Calls), n), Stray*n+Likely*math.Sqrt(n*(1-calling))+s.Carried()
+	if s.Carried() > max(Outliers*n, Few) {
+		return each, false
 	}
 	// At any moment, those that had ended had made all of their calls, and those not yet due had made none.
 	whole, begun, ended := max(math.Round(each), 1), all.Of(callers, due).running(), all.Of(callers, done).running()

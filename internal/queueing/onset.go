@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/overload/overload/history"
 )
@@ -31,12 +32,18 @@ func (s Stretch) start() Stretch {
 	return s
 }
 
-// before is how many were sent before the first of a tally.
-func (s Stretch) before(t *history.Tally) float64 {
-	if len(t.Earliest) == 0 || s.Duration == 0 {
+// beforeShedding is how many it admitted before it first shed one. They are counted, as the rate may not have been even.
+func (s Stretch) beforeShedding() float64 {
+	if s.Shed.Count == 0 || s.Duration == 0 {
 		return 0
 	}
-	return math.Round(Ratio(t.Earliest[0].Due-s.Start, s.Duration) * float64(s.Sent.Count))
+	first := s.Shed.Earliest[0].Due
+	if n := slices.IndexFunc(s.Admitted.Earliest, func(e history.Early) bool { return e.Due > first }); n >= 0 {
+		return float64(n)
+	}
+	whole := Window{To: min(int((first-s.Start)/s.Width), s.Buckets()-1)}
+	part := Ratio(first-s.Start-s.Length(whole), s.Width) * float64(s.Sent.Buckets[whole.To].Count)
+	return math.Round(whole.Due(s.Sent) + part)
 }
 
 // waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
@@ -51,7 +58,7 @@ func (r Reading) waitedToFill() bool {
 		}
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
-	first, overtaken := s.before(s.Shed), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
+	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
 	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
 	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
@@ -61,7 +68,7 @@ func (r Reading) fullAtFirst() bool {
 	s := r.start()
 	first := float64(s.Shed.Earliest[0].Met)
 	if r.RoundTrip() == 0 { // a history from before either was recorded
-		first = s.before(s.Shed)
+		first = s.beforeShedding()
 	}
 	return first+max(r.blur(), 0.5) >= r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
 }

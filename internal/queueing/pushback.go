@@ -94,6 +94,6 @@ func (r Reading) capsWaits() bool {
 // ShedOnceFull reports that rejections began only once a gauge had risen to where it then stayed.
 func (r Reading) ShedOnceFull(gauge Series) bool {
 	first := min(r.first(r.Shed)*len(gauge)/max(r.Load().To, 1), len(gauge)-1)
-	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && rarer(0, r.ShedShare(), r.before(r.Shed)) >= Sure &&
+	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure &&
 		gauge[0] < gauge[first] && gauge[min(first+1, len(gauge)-1)] >= (1-Alike)*gauge.Part(1, 2).Median()
 }

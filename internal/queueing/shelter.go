@@ -28,7 +28,7 @@ func (s Stretch) Rival() (rival Reading, overloaded bool) {
 // Among other requests, every second or third of one can pass for a limit.
 func (r Reading) mayShedByTurns() bool {
 	return !r.Queued && !r.Overrun && r.Unloaded.Samples == 0 && r.Run.Capacity == 0 &&
-		r.start().before(r.start().Shed)*r.ShedShare() < Likely
+		r.start().beforeShedding()*r.ShedShare() < Likely
 }
 
 // Shelter is how a request fared beside an overload.

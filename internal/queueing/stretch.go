@@ -164,6 +164,15 @@ func (s Stretch) Outstanding() float64 {
 	return w.Due(s.Sent) + Window{w.To, s.Buckets()}.Done(s.unsent) - w.Done(s.Served) - w.Done(s.Shed)
 }
 
+// Carried is how many requests of the phase before may have been at work as this one began.
+func (s Stretch) Carried() float64 {
+	if s.Index == 0 {
+		return 0
+	}
+	before := s.at(s.Index - 1)
+	return max(float64(before.Sent.Count)-Window{To: before.Buckets()}.Done(before.Sent), 0) + float64(before.Left.Count)
+}
+
 // Under reports whether a proxy had a fault of one of the kinds, or of any if none is given.
 func (s Stretch) Under(proxy string, kinds ...string) bool {
 	return len(FaultsOn(s.Phase, proxy, kinds...)) > 0
