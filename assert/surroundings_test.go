@@ -19,6 +19,11 @@ func TestARampThatItKeepsUpWithIsNoOverload(t *testing.T) {
 	expect(t, "recovers: {within: 1s, baseline: calm}", unsure, "nothing had put", sim.Run(sim.Config{Service: roomy}, calm, ramp, after))
 	expect(t, "queue_bounded", unsure, "never saturated", sim.Run(sim.Config{Service: roomy}, calm, ramp))
 
+	gauged := sim.Run(sim.Config{Service: roomy}, calm, ramp)
+	gauged.Gauges = []string{"waiting"}
+	gauged.Phases[1].Gauges = play(act{length: ramp.Duration, each: always(healthy), gauge: func(time.Duration) float64 { return 8 }}).Phases[0].Gauges
+	expect(t, "queue_bounded: {gauge: waiting, max_held: 10}", unsure, "never saturated", gauged)
+
 	roomy.Workers, roomy.Queue = 20, 40
 	expect(t, "recovers: {within: 1s, baseline: calm}", pass, "", sim.Run(sim.Config{Service: roomy}, calm, ramp, after))
 

@@ -98,10 +98,9 @@ func (r Reading) backlog() bool {
 }
 
 // queued reports that a backlog showed in the time that requests stayed. The number in flight alone also wanders, and rises with the load.
-// Whether timeouts show one, or a service that is simply slower than they are, is for overrun to say.
 func (r Reading) queued() bool {
 	running := r.Steady.Due(r.Admitted) * Ratio(alike(r.meanAtMost()), r.Length(r.Steady)) // by Little's law, had none waited
-	return (r.Backlog || r.Growing) && !r.Sustained(r.Timeouts, r.Steady) &&
+	return (r.Backlog || r.Growing) && !r.simplySlow() &&
 		(r.slowed() || r.slowestRose(r.Steady, Alike) || r.InFlight(r.Admitted).In(r.Steady).Median() > running+Likely)
 }
 

@@ -14,8 +14,7 @@ func (r Reading) overrun() bool {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
-	_, atAnyLoad := r.sparedLightLoad(timedOut)
-	ignored := r.Served.Count >= MinSamples && !atAnyLoad &&
+	ignored := r.Served.Count >= MinSamples && !r.simplySlow() &&
 		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
 	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
 	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
@@ -23,6 +22,12 @@ func (r Reading) overrun() bool {
 	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
 		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
 	return ignored || quickBefore || servedFirst
+}
+
+// simplySlow reports that requests time out whatever the load.
+func (r Reading) simplySlow() bool {
+	_, sameShare := r.sparedLightLoad(timedOut)
+	return sameShare || r.Served.Count == 0
 }
 
 // firstShedding is from the first shed request until we began to give up on others, after which it holds more than we have in flight.
