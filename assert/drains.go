@@ -68,6 +68,9 @@ func (c drains) answered(stop queueing.Stop) Result {
 	case lost > 0:
 		result = fail("%s cut %d of the %d requests in flight (%s)", c.signal.Name, lost, inFlight, strings.Join(how, ", ")).
 			advise("Every deploy will do the same. At the signal, stop listening, finish the requests in flight, and only then close what they use and exit.")
+		if stop.Doubtful > 0 {
+			result.Message += fmt.Sprintf(", and perhaps %d more", stop.Doubtful)
+		}
 	case stop.Doubtful > 0:
 		result = inconclusive("%d of the %d requests in flight got no whole answer, but that may not be the doing of %s", stop.Doubtful, inFlight, c.signal.Name).
 			advise("A pause may have kept the service from reading them, callers may have left, or requests went wrong before the signal too. Run again, at a rate at which it answers many each second, and all of them ok.")

@@ -95,7 +95,7 @@ func (e *estimate) explainBounded() {
 		rejects = fmt.Sprintf("rejects the rest (%s) after %s", e.Rejection.How, millis(e.Rejection.P50MS))
 	}
 	if quick := e.shape.Quick; quick > 0 {
-		e.say("Its answers are two populations: %s are quick, as from a cache, and the rest take %s. The workers and the queue are the slow ones'.", units.Share(quick), millis(e.ServiceMS))
+		e.say("Its answers are two populations: %s are quick, as from a cache or a cheap route, and the rest take %s. The workers and the queue are the slow ones'.", units.Share(quick), millis(e.ServiceMS))
 	}
 	about := ""
 	if e.WorkersRange != nil {
@@ -170,7 +170,7 @@ func (e *estimate) explainErrors() {
 		limit = "admits about " + units.Rate(e.Capacity)
 	}
 	e.say("It %s, and the other %s end in errors (%s), which callers cannot tell from a fault.", limit, units.Share(e.over.ShedShare()), word)
-	e.advise("Reject the excess with 503 or 429. If those errors are how it means to push back, probe with --rejections %[1]s, and write rejections: [%[1]s] in a plan.", word)
+	e.advise("If those errors are how it means to push back, probe with --rejections %[1]s, and write rejections: [%[1]s] in a plan. Otherwise reject the excess with 503 or 429.", word)
 }
 
 func (e *estimate) explainDeadline() {
@@ -194,7 +194,7 @@ func (e *estimate) explainUnbounded() {
 		e.advise("Look for a replica or a route with no limit on its queue. Probing each replica or route alone shows which.")
 		return
 	case o.PushBack != queueing.None:
-		e.say("It turned away %s of them (%s), too few to stop the queue from growing.", units.Share(o.ShedShare()), queueing.Commonest(o.Shed))
+		e.say("It turned away %s of the load (%s), too little to stop the queue from growing.", units.Share(o.ShedShare()), queueing.Commonest(o.Shed))
 		e.explainLateRejections()
 	}
 	if !o.Overflowed() {

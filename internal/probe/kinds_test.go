@@ -164,7 +164,7 @@ func TestSaysWhenTheMachineIsTooBusy(t *testing.T) {
 
 func TestPushBackThatIsNot(t *testing.T) {
 	expect(t, "sheds at random", near(model{workers: 3, slots: unlimited, service: 30 * ms, shed: 0.3}), Options{}, func(r Result) bool {
-		return r.Behaviour == Unbounded && within(r.Capacity, 100, 0, 0.1) && says(r, "too few to stop the queue")
+		return r.Behaviour == Unbounded && within(r.Capacity, 100, 0, 0.1) && says(r, "too little to stop the queue")
 	})
 	expect(t, "sheds, and is bounded too", near(model{workers: 3, slots: 100, service: 30 * ms, shed: 0.3}), Options{}, shape(3, 100, 100))
 	expect(t, "fails", near(model{workers: 3, slots: 5, service: 30 * ms, full: sim.Error}), Options{}, func(r Result) bool {

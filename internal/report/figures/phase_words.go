@@ -133,6 +133,9 @@ func (t traffic) describe(proxy history.Proxy) string {
 	if t.Faulted > 0 {
 		s += ", " + units.Count(t.Faulted) + " met a fault"
 	}
+	if t.Concurrent == 0 {
+		return s
+	}
 	return fmt.Sprintf("%s, at most %s open at once", s, units.Count(int64(t.Concurrent)))
 }
 

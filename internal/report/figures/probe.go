@@ -19,7 +19,7 @@ func Behaviour(result *probe.Result) (heading layout.Cell, words string) {
 	case probe.Deadline:
 		return layout.Cell{Text: name, Tone: string(assert.Inconclusive)}, "it rejects what it cannot serve, but only after a wait"
 	case probe.Unbounded:
-		return layout.Cell{Text: name, Tone: string(assert.Fail)}, "it was not seen to push back"
+		return layout.Cell{Text: name, Tone: string(assert.Fail)}, "nothing was seen to limit its queue"
 	case probe.Unsaturated:
 		return layout.Cell{Text: name, Tone: string(None)}, "it kept up with all that was sent"
 	}
