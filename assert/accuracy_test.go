@@ -19,10 +19,11 @@ var (
 	explain   = flag.Bool("explain", false, "log why the first check of a plain run was inconclusive")
 )
 
-func judgeTrial(trial sim.Trial) []assert.Result {
-	phases := assert.Judge([]*history.Run{trial.Run})[0].Phases
-	return phases[len(phases)-1]
+func judgeIn(run *history.Run, phase int) []assert.Result {
+	return assert.Judge([]*history.Run{run})[0].Phases[phase]
 }
+
+func judgeTrial(trial sim.Trial) []assert.Result { return judgeIn(trial.Run, len(trial.Run.Phases)-1) }
 
 // score counts runs, for one check.
 type score struct{ runs, mayNotPass, wrongPasses, mayNotFail, wrongFails, plain, undecided, early int }

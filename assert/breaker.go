@@ -50,12 +50,30 @@ func (c breaker) judge(s scope) Result {
 		return inconclusive("%s calls to %s went to paths with no fault, and a breaker need not stop those", units.Count(spared), c.proxy).
 			advise("Send only requests that call the faulty path, or leave out the fault's path.")
 	}
+	if s.standsIn() {
+		return inconclusive("our own proxy kept requests from the service, so they could make no calls").advise("Judge it in a phase without that fault on target.")
+	}
+	// Any of the requests may be the one that calls, so the verdict must hold whichever has changed most.
+	least, most := c.expecting(s, slices.Min), c.expecting(s, slices.Max)
+	if least.Verdict != most.Verdict {
+		return inconclusive("the mix of requests changed, so how many calls to expect is not known").
+			advise("Name the request that calls %s, or keep the mix of the calm phase.", c.proxy)
+	}
+	return most
+}
+
+func (c breaker) expecting(s scope, pick func(queueing.Series) float64) Result {
+	usual := func(in scope) queueing.Usual {
+		u := in.usual(c.proxy)
+		u.Calls *= pick(u.Mix)
+		return u
+	}
 	var parts []Result
 	if c.opens != unset {
-		parts = append(parts, c.opened(calls, s.usual(c.proxy), c.opens))
+		parts = append(parts, c.opened(s.calls(c.proxy), usual(s), c.opens))
 	}
 	if c.closes != unset {
-		parts = append(parts, c.closed(s, s.usual(c.proxy)))
+		parts = append(parts, c.closed(s, usual))
 	}
 	if c.trials != unset {
 		parts = append(parts, s.fewTrials(c.proxy, c.trials))
@@ -64,26 +82,26 @@ func (c breaker) judge(s scope) Result {
 }
 
 // opening is the start of a window: long enough to judge, short enough to show a change that came late.
-func opening(calls queueing.Calls, w queueing.Window, usual usual) queueing.Window {
+func opening(calls queueing.Calls, w queueing.Window, usual queueing.Usual) queueing.Window {
 	start := queueing.Window{From: w.From, To: min(w.From+queueing.Few, w.To)}
-	for start.To < w.To && start.Due(calls.Stretch.Sent)*usual.calls < queueing.MinSamples {
+	for start.To < w.To && start.Due(calls.Stretch.Sent)*usual.Calls < queueing.MinSamples {
 		start.To++
 	}
 	return start
 }
 
-func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration) Result {
+func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.Duration) Result {
 	s, w := calls.Stretch, calls.Stretch.From(within)
 	requests := w.Due(s.Sent)
-	if requests*usual.calls < queueing.MinSamples {
-		return tooFew(int64(requests*usual.calls), "requests that call it after "+units.Duration(within), queueing.MinSamples)
+	if requests*usual.Calls < queueing.MinSamples {
+		return tooFew(int64(requests*usual.Calls), "requests that call it after "+units.Duration(within), queueing.MinSamples)
 	}
-	share, atFirst := calls.PerRequest(w)/usual.calls, calls.PerRequest(opening(calls, w, usual))/usual.calls
+	share, atFirst := calls.PerRequest(w)/usual.Calls, calls.PerRequest(opening(calls, w, usual))/usual.Calls
 	answers, late := w.Latency(s.Sent)
-	quick := max(s.QuickAnswer(), 2*usual.slow)
+	quick := max(s.QuickAnswer(), 2*usual.Slow)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
-	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.calls) >= queueing.Few && calls.Spared(w, usual.calls) > calls.Begun(w).Sum()+queueing.Few
+	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > calls.Begun(w).Sum()+queueing.Few
 	fell := "calls to " + c.proxy + " fell"
 	const addOne = "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
@@ -92,7 +110,7 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 		result = fail("from %s on, %s still got %s of its usual calls", units.Duration(within), c.proxy, units.Share(share)).advise(addOne)
 	case atFirst > 2*queueing.ManyCalls && s.LongestStall() < s.Width:
 		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise(addOne)
-	case float64(answers.Over(quick+late))-w.Disturbed(s.Sent) > requests/2 || !free && waiting && calls.Open(w).Quantile(0.25) > 0.5:
+	case float64(answers.Over(quick+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target) || !free && waiting && calls.Open(w).Quantile(0.25) > 0.5:
 		result = fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout. " + addOne)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
@@ -100,7 +118,7 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service still held requests or calls, and was not seen free to make another", fell).
 			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. Fail the calls at once, with status: 503, to tell them apart.")
-	case usual.perSecond > 0 && calls.Begun(w).Sum() > usual.perSecond*s.Length(w).Seconds()/2 || usual.perSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
+	case usual.PerSecond > 0 && calls.Begun(w).Sum() > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
 		result = inconclusive("%s got few calls, but may get as few when all is well", c.proxy).
 			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate.")
 	case answers.Percentile(90) > quick:
@@ -111,35 +129,35 @@ func (c breaker) opened(calls queueing.Calls, usual usual, within time.Duration)
 			result.Message += "; it tried no call, so only closes_within can show that it is a breaker and not broken"
 		}
 	}
-	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
+	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
 }
 
-func (c breaker) closed(faulty scope, usual usual) Result {
+func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result {
 	healed := faulty.at(faulty.index + 1)
 	if gap := healed.gap(false); gap != nil {
 		return *gap
 	}
-	calls, before := healed.calls(c.proxy), faulty.calls(c.proxy)
+	calls, before, usual := healed.calls(c.proxy), faulty.calls(c.proxy), usualIn(healed)
 	s, w, after := calls.Stretch, calls.Stretch.From(c.closes), units.Duration(c.closes)
-	if requests := w.Due(s.Sent) * usual.calls; requests < queueing.MinSamples {
+	if requests := w.Due(s.Sent) * usual.Calls; requests < queueing.MinSamples {
 		return tooFew(int64(requests), "requests that call it after "+after, queueing.MinSamples)
 	}
-	share, atFirst := calls.PerRequest(w)/usual.calls, calls.PerRequest(opening(calls, w, usual))/usual.calls
+	share, atFirst := calls.PerRequest(w)/usual.Calls, calls.PerRequest(opening(calls, w, usual))/usual.Calls
 	for _, name := range s.Run.Requests {
 		// A rare request can stay down within the allowance of the whole.
-		if one, was := s.Only(name), faulty.only(name).usual(c.proxy); s.Request == "" && len(s.Run.Requests) > 1 && was.ok > queueing.Resumed &&
+		if one, was := s.Only(name), faulty.only(name).usual(c.proxy); s.Request == "" && len(s.Run.Requests) > 1 && was.OK > queueing.Resumed &&
 			w.Due(one.Sent) >= queueing.Few && w.Due(one.Of(history.OK)) == 0 {
 			return fail("%s after %s was healed, no %s request was ok", after, c.proxy, name).advise("Its breaker stayed open. Let it try a call sooner, and close when that succeeds.")
 		}
 	}
 	// Of the requests that need the dependency: those that a cache answers are ok whatever the breaker does.
 	servedIn := func(w queueing.Window) float64 {
-		return 1 - (usual.ok-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.calls, 1)
+		return 1 - (usual.OK-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.Calls, 1)
 	}
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	var result Result
 	switch {
-	case usual.perSecond == 0 && served >= queueing.Resumed && share < queueing.Resumed:
+	case usual.PerSecond == 0 && served >= queueing.Resumed && share < queueing.Resumed:
 		result = inconclusive("requests were ok again, but how many calls they usually make is not known").advise("Put a calm phase first.")
 	case share < queueing.Resumed/2 || atFirst < queueing.Trickle && s.LongestStall() < s.Width:
 		result = fail("%s after it was healed, %s got only %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
@@ -147,10 +165,10 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 	case served < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:
 		result = fail("calls to %s had resumed %s after it was healed, but only %s of answers were ok", c.proxy, after, units.Share(w.Due(s.Of(history.OK))/w.Due(s.Sent))).
 			advise("The service goes on failing though its calls succeed. Look for state that the outage left behind.")
-	case c.opened(before, usual, before.Stretch.Duration/2).Verdict != Pass:
+	case c.opened(before, usualIn(faulty), before.Stretch.Duration/2).Verdict != Pass:
 		result = inconclusive("calls to %s never fell as a breaker makes them, so there was no open breaker to close", c.proxy).
 			advise("Make the faulty phase longer, and check it with opens_within.")
-	case usual.ok == 1 && atLast < 1-queueing.SustainedShare:
+	case usual.OK == 1 && atLast < 1-queueing.SustainedShare:
 		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
 	case min(share, served, atFirst+queueing.Trickle, servedIn(opening(calls, w, usual))-queueing.Trickle) < queueing.Resumed:
@@ -159,5 +177,5 @@ func (c breaker) closed(faulty scope, usual usual) Result {
 	default:
 		result = pass("calls to %s had resumed %s after it was healed", c.proxy, after)
 	}
-	return result.with(evidence{"healed_calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.calls})
+	return result.with(evidence{"healed_calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls})
 }

@@ -8,7 +8,7 @@ import (
 // fewTrials judges the calls of the faulty phase that came once the breaker had opened.
 func (s scope) fewTrials(proxy string, most int) Result {
 	calls := s.calls(proxy)
-	t, limit := calls.Trials(s.usual(proxy).calls), float64(most)
+	t, limit := calls.Trials(s.usual(proxy).Calls), float64(most)
 	var result Result
 	switch {
 	case queueing.Ratio(calls.Faulted, calls.Calls) < 1-queueing.Stray:

@@ -43,7 +43,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 	}
 	switch {
 	case calls.Calls == 0 && calls.Bytes == 0:
-		return noTraffic(c.proxy)
+		return s.noTraffic(c.proxy)
 	case float64(calls.Lasting) > c.most || peak > 2*c.most && s.stretch().LongestStall() == 0:
 		return fail("%s to %s at once, over the max of %s", counted(peak, what), c.proxy, whole(c.most)).advise(shareTheLimit)
 	case peak > c.most:

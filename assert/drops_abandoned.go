@@ -39,7 +39,7 @@ func (s scope) untraced(proxy string) *Result {
 	case s.sharesIDs():
 		return new(inconclusive("our own retries carry the same id as the requests that they repeat").advise("Leave out the request's retry."))
 	case calls.Calls == 0:
-		return new(noTraffic(proxy))
+		return new(s.noTraffic(proxy))
 	case len(calls.Traces) == 0 || !calls.AllTraced():
 		return new(inconclusive("not every call to %s carried %s from a request", proxy, s.proxy(proxy).Correlate).
 			advise("Have the service pass that header on with every attempt. If it does, calls of the phase before ran into this one: set drain: true on that."))

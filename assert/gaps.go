@@ -66,7 +66,7 @@ func (s scope) gap(aboutUnsent bool) *Result {
 	switch {
 	case !p.Began():
 		return new(inconclusive("the run ended before phase %q", p.Name).advise("Let it run to its end for a verdict."))
-	case p.End == p.Start || p.End-p.Start < p.Duration-p.Width || s.run.Interrupted && last:
+	case p.End == p.Start && !(p.Burst && p.Scheduled() > 0) || p.End-p.Start < p.Duration-p.Width || s.run.Interrupted && last:
 		return new(inconclusive("phase %q was cut short", p.Name).advise("Let it run to its end for a verdict."))
 	}
 	// Requests of every name count: together they were to be the load.
@@ -138,7 +138,7 @@ func (s scope) unreached() *Result {
 					advise("Put a calm phase first. If there is one, the service is wired past the proxy: point it at ${proxy.%s}.", f.Proxy))
 			}
 		case t.Calls == 0 && t.Bytes == 0 && t.Faulted == 0:
-			return new(noTraffic(f.Proxy))
+			return new(s.noTraffic(f.Proxy))
 		case t.Faulted == 0 && (s.proxy(f.Proxy).HTTP || f.Share < 1):
 			return new(inconclusive("no call to proxy %s met its fault (%s)", f.Proxy, f.Text).
 				advise("Check the fault's path and share. On a tcp proxy, share applies to each connection."))
@@ -155,7 +155,11 @@ func (s scope) usedBy(proxy string, index int) bool {
 	})
 }
 
-func noTraffic(proxy string) Result {
+func (s scope) noTraffic(proxy string) Result {
+	if s.usedBy(proxy, s.index) {
+		return inconclusive("proxy %s saw no traffic in phase %q", proxy, s.phase().Name).
+			advise("An earlier fault may have left a breaker open or its workers stuck. Put a calm phase before this one, and send a request that calls it.")
+	}
 	return inconclusive("proxy %s saw no traffic", proxy).
 		advise("The service seems to be wired past the proxy. Point it at ${proxy.%s}, and send a request that calls it.", proxy)
 }

@@ -31,10 +31,16 @@ func readGivesUp(s *settings) check {
 }
 
 func (c givesUp) judge(s scope) Result {
+	judge := c.hangsUp
 	if s.under(c.proxy, "blackhole") {
-		return c.answers(s)
+		judge = c.answers
 	}
-	return c.hangsUp(s)
+	result, next := judge(s), s.at(s.index+1)
+	stops := func(signal history.Signal) bool { return signal.Name == "STOP" }
+	if result.Verdict == Fail && !s.phase().Drain && next.index < len(s.run.Phases) && (next.standsIn() || slices.ContainsFunc(next.signals(), stops)) {
+		return inconclusive("%s, but phase %q may have held them up", result.Message, next.phase().Name).advise("Set drain: true on this phase.").with(result.Evidence)
+	}
+	return result
 }
 
 // plainlyLate is a wait that neither a pause nor rounding explains. It allows no
@@ -110,7 +116,7 @@ func (c givesUp) answers(s scope) Result {
 	case ok.Count == sent.Count && !slowedByFault(t, 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup)):
 		return inconclusive("every request was ok and, but for any pause, as quick as before, so none seems to have called %s", c.proxy).
 			advise("Name a request that calls it. If the service answers with a fallback, describe that under degraded.").with(figures)
-	case sent.Net.Max() < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
+	case sent.Net.Max()-c.anyway(s) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
 			advise("An open breaker, stuck workers or a call in the background keep it from being tested. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
 	}
@@ -125,6 +131,18 @@ func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 		slow = append(slow, float64(min(answers.Over(usual), 1)))
 	}
 	return t.Served.Net.Percentile(100-100*queueing.Stray) > usual && (slow[0] > 0 || slow.Sum() >= queueing.Few)
+}
+
+// anyway is how long an answer may take with no connect, if an earlier fault may have opened a breaker.
+func (c givesUp) anyway(s scope) time.Duration {
+	switch before := s.at(s.index - 1); {
+	case s.index == 0 || !before.under(c.proxy):
+		return 0
+	case s.under(history.Target):
+		return c.within
+	default:
+		return min(s.at(0).tally(history.OK).Net.Percentile(50), before.tally().Net.Percentile(50))
+	}
 }
 
 // stuckBefore reports that an earlier hang still holds some of the service's calls, or that an earlier black hole outlasted its callers.

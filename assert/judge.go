@@ -89,5 +89,8 @@ func judge(c parsed, err error, s scope) Result {
 	for _, f := range s.faults(history.Target) {
 		result.Message += " (with " + f.Text + " in front of the target)"
 	}
+	if result.Verdict != Pass && named[c.name] != nil && s.under(history.Target) && !s.standsIn() {
+		result.Advice = "The fault on target counts in every time, and may be the cause. " + result.Advice
+	}
 	return result
 }

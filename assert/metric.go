@@ -139,7 +139,7 @@ func (m *metric) ofProxy(name, stat string, at scope) error {
 	}
 	m.measure = func(s scope) measure {
 		if !s.usedBy(name, len(s.run.Phases)-1) {
-			return absent(noTraffic(name))
+			return absent(s.noTraffic(name))
 		}
 		switch stat {
 		case "calls":

@@ -34,7 +34,7 @@ func (c protects) judge(s scope) Result {
 	switch {
 	case own.Sent.Count < queueing.MinSamples:
 		return tooFew(own.Sent.Count, s.request+" requests", queueing.MinSamples)
-	case s.under(history.Target, ownAnswers...) || s.under(history.Target, "hang", "blackhole"):
+	case s.standsIn():
 		return inconclusive("our own proxy stood in for the service, so its overload is not the service's").advise("Judge it in a phase without that fault on target.")
 	case own.Of(history.Abandoned).Count > 0:
 		return inconclusive("we hung up on some %s requests", s.request).advise("Judge it in a phase without abandon.")

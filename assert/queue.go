@@ -33,6 +33,9 @@ func (q queue) noPushBack() *Result {
 			advise("If that is how the service pushes back, list %s under rejections. Otherwise mend it first.", q.ErrorWord()))
 	case q.PushBack.DependsOnLoad():
 		return q.stoppedServing()
+	case q.PushBack == queueing.Unrelated && q.PassedOn() != nil:
+		return new(inconclusive("it rejected %s, but may only have passed on the failures of %s (%s)", q.share(q.Shed), q.PassedOn().Proxy, q.PassedOn().Text).
+			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use latency, or a bottleneck with no queue given."))
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
 		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {
@@ -50,6 +53,9 @@ func (q queue) noPushBack() *Result {
 	case q.Growing && q.Queued:
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
 			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, so that it fills, times out or passes a max_held."))
+	case q.Queued && q.Shed.Count == 0 && len(q.Faults) == 0:
+		return new(inconclusive("held %s that had to wait, with no push-back yet", counted(q.Held.Value, "request")).
+			advise("The backlog did not grow, so no limit was tested. Raise the rate to two or three times what it can serve, and leave out any abandon."))
 	case queueing.Ratio(q.Shed.Count, q.Sent.Count) > queueing.Stray:
 		return new(inconclusive("the service was never saturated for long: it rejected %s, but not steadily", q.share(q.Shed)).
 			advise("A pause, or a load just at its capacity, does that. Raise the rate to two or three times what it can serve."))
@@ -79,7 +85,7 @@ func (q queue) notLimited() *Result {
 	}
 	if one, lags := q.Laggard(); lags {
 		return new(inconclusive("it pushes back, but the backlog of request %s grew: it held %s", one.Request, queue{one}.rise()).
-			advise("That request has a queue of its own, which nothing is seen to limit. Judge it alone, with request: %s and a max_held.", one.Request))
+			advise("That request may have a queue of its own that nothing limits, or a timeout too short for the shared one. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {
 	case queueing.Ratio(q.Unanswered().Count, q.Admitted.Count) > queueing.Stray && (!q.Starves || q.Overrun):

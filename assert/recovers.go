@@ -31,14 +31,9 @@ func (c recovers) judge(s scope) Result {
 	if why != nil {
 		return *why
 	}
-	result := c.compare(s).judge(c.within)
-	// A request with a small share can stay down within the allowance of the whole.
-	for _, name := range s.run.Requests {
-		if one := s.only(name); result.Verdict == Pass && s.request == "" && len(s.run.Requests) > 1 && one.at(c.baseline).tally(history.OK).Count > 0 {
-			if r := c.compare(one); r.state(r.From(c.within)) == Fail {
-				result = fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.From(c.within))).advise(keptDown)
-			}
-		}
+	result, base := c.everyRequest(s), s.at(c.baseline).stretch()
+	if t := s.stretch(); result.Verdict == Fail && (len(t.Faults) > len(base.Faults) || t.Offered() > (1+2*queueing.Alike)*base.Offered()) {
+		result.Advice = "This phase has more load or more faults than the baseline, which alone may keep it down. If not: " + result.Advice
 	}
 	if result.Verdict == Pass && !c.triggered(s) {
 		return inconclusive("nothing had put the service down: %s", result.Message).
@@ -48,6 +43,33 @@ func (c recovers) judge(s scope) Result {
 		result.Message += "; that holds at this load, and ok.rate >= 0.9x capacity under overload would show that its capacity is back"
 	}
 	return result
+}
+
+// everyRequest reads each alone too: one with a small share can stay down within the allowance of the whole.
+// In another mix than the baseline's, the whole says nothing.
+func (c recovers) everyRequest(s scope) Result {
+	sameMix := slices.Equal(s.stretch().MixAgainst(s.at(c.baseline).phase()), queueing.Series{1})
+	var parts []Result
+	if sameMix {
+		parts = append(parts, c.compare(s).judge(c.within))
+	}
+	for _, name := range s.run.Requests {
+		one := s.only(name)
+		if s.request != "" || len(s.run.Requests) < 2 || one.at(c.baseline).tally(history.OK).Count == 0 {
+			continue
+		}
+		switch r := c.compare(one); {
+		case (!sameMix || parts[0].Verdict == Pass) && r.state(r.From(c.within)) == Fail:
+			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.From(c.within))).advise(keptDown)
+		case !sameMix && r.Sent.Count == 0:
+			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
+		case !sameMix:
+			alone := r.judge(c.within)
+			alone.Message = name + ": " + alone.Message
+			parts = append(parts, alone)
+		}
+	}
+	return all(parts...)
 }
 
 // triggered reports that there was something to recover from: a fault, a signal, an overload, or harm that showed.

@@ -58,7 +58,7 @@ func (c retries) judge(s scope) Result {
 	})
 	switch {
 	case calls.Calls == 0:
-		return noTraffic(c.proxy)
+		return s.noTraffic(c.proxy)
 	case len(traces) == 0 && (c.backoff || c.jitter || s.proxy(c.proxy).Correlate != "" && len(s.run.Requests) > 1):
 		return inconclusive("no call to %s carried %s from %s", c.proxy, s.proxy(c.proxy).Correlate, cmp.Or(s.request, "a request")).
 			advise("Have the service pass that header on to its dependency.")
@@ -119,7 +119,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 // onAverage can pass only if every request that failed made the same number of calls. The average is then
 // a whole number, from the first answers to the end; one that a cache, a breaker or late retries have moved is not.
 func (c retries) onAverage(s scope, calls queueing.Calls) Result {
-	each, steady := calls.PerFailure(min(s.usual(c.proxy).calls, 1))
+	each, steady := calls.PerFailure(min(s.usual(c.proxy).Calls, 1))
 	if !steady || math.Round(each) > float64(c.most) {
 		return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
 			advise("A cache, a breaker or retries in the background hide the worst request in an average. Set correlate on the proxy, and have the service pass that header on with every attempt.")
@@ -147,10 +147,16 @@ func (c retries) notProvoked(s scope, calls queueing.Calls, worst int) *Result {
 	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray:
 		return new(inconclusive("%s of requests timed out, so the service was not seen to stop trying", s.queue().share(t.Timeouts)).
 			advise("Raise the timeout, or lower the rate."))
+	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
+		return new(cutByAbandon(s.queue()))
 	case first[0].Due+t.Sent.Net.Percentile(100-100*queueing.Stray) > t.End:
 		return new(inconclusive("the fault was lifted before any request had used up its attempts").advise("Set drain: true on the phase."))
 	}
 	return nil
+}
+
+func cutByAbandon(q queue) Result {
+	return inconclusive("we hung up on %s of requests, which may be what ended their retries", q.share(q.Left)).advise("Judge it in a phase without abandon.")
 }
 
 // mayStillRetry reports that calls outlive their requests, and that none had been quiet for long when the fault was lifted.

@@ -30,8 +30,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	made := share * float64(calls.Calls)
 	failing := queueing.Ratio(calls.Faulted, calls.Calls)
 	calling := 1.0
-	if usual.perSecond > 0 {
-		calling = min(usual.calls, 1)
+	if usual.PerSecond > 0 {
+		calling = min(usual.Calls, 1)
 	}
 	// A cache thins out the average, so only the requests that need the dependency count.
 	callers := func(w queueing.Window) float64 {
@@ -66,6 +66,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = inconclusive("%s, but too few of them failed to press a budget", found).advise("Fail every call, with status: 503.")
 	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray || rising || mayStillRetry(traced, t.End) || t.Sent.Net.Percentile(100-100*queueing.Stray) > t.Duration/2:
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
+	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
+		result = cutByAbandon(s.queue())
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")

@@ -58,6 +58,8 @@ func (s scope) stretch() queueing.Stretch { return s.queue().Stretch }
 
 func (s scope) calls(proxy string) queueing.Calls { return s.stretch().CallsTo(proxy) }
 
+func (s scope) usual(proxy string) queueing.Usual { return s.stretch().UsualAt(proxy) }
+
 func (s scope) earlierPhase(name string) (int, error) {
 	var names []string
 	for i, p := range s.run.Phases {
@@ -93,6 +95,11 @@ func (s scope) faults(proxy string, kinds ...string) []history.Fault {
 }
 
 func (s scope) under(proxy string, kinds ...string) bool { return len(s.faults(proxy, kinds...)) > 0 }
+
+// standsIn reports that our proxy answers requests in the service's place, or keeps them from it.
+func (s scope) standsIn() bool {
+	return s.under(history.Target, ownAnswers...) || s.under(history.Target, "hang", "blackhole")
+}
 
 // hidden is an error if a fault keeps the proxy from seeing its callers.
 func (s scope) hidden(proxy string) error {

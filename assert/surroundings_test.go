@@ -157,7 +157,7 @@ func TestErrorsThatComeAnywayAreNotCutByASignal(t *testing.T) {
 		for _, waits := range []bool{true, false} {
 			config := sim.Config{Service: service, Timeout: 1060 * ms, Seed: seed, Shutdown: sim.Shutdown{Waits: waits}}
 			run := sim.Run(config, steady(300, 8*time.Second), sim.Phase{Duration: 6 * time.Second, Signal: true, Checks: []string{check}})
-			if r := judgeTrial(sim.Trial{Run: run})[0]; r.Verdict == fail {
+			if r := judgeIn(run, 1)[0]; r.Verdict == fail {
 				fails[waits] = append(fails[waits], r.Message)
 			}
 		}

@@ -76,9 +76,12 @@ func (r Reading) held() Interval {
 		own = append(own, min(one.Disturbed(r.Sent), r.heldBack(one))*Ratio(rate, offered))
 	}
 	lasting := func(s Series) float64 { return max(s.Median(), s.Part(1, 2).Quantile(0.25)) }
-	network := math.Floor(offered * least)
+	network, ours := math.Floor(offered*least), 0.0
+	if r.Index > 0 && r.at(r.Index-1).Under(history.Target) {
+		ours = r.Carried() // our own proxy may still hold those
+	}
 	return Interval{
-		Low:   max(lasting(counted.In(w).plus(own, -1))-rate*most.Seconds(), 0),
+		Low:   max(lasting(counted.In(w).plus(own, -1))-rate*most.Seconds()-ours, 0),
 		Value: max(lasting(counted.In(w))-rate*least, 0),
 		High: max(all.In(w).Quantile(0.75)-network, r.whenShed(w, func(int) float64 { return network }).Median(),
 			// A pause does not raise the number admitted for long, nor past twice a limit.

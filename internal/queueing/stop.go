@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -14,7 +15,7 @@ type Stop struct {
 	Drained  bool // it went on answering for longer than replies are on their way, and only then exited
 
 	Lost     map[history.Outcome]int // that it had surely taken in
-	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway
+	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway, or a fault began too
 	Raced    int                     // sent as it closed their idle connection
 	CutLater int                     // sent after the signal, held for a while, and then reset or never answered
 }
@@ -23,6 +24,7 @@ type Stop struct {
 func (s Stretch) StopAt(signal history.Signal) Stop {
 	stop, before := Stop{Lost: map[history.Outcome]int{}}, s.at(s.Index-1)
 	race := OwnLag + 2*s.RoundTrip()
+	newFault := slices.ContainsFunc(s.Faults, func(f history.Fault) bool { return f.Kind != "latency" && !before.Under(f.Proxy, f.Kind) })
 	each := func(visit func(history.Outcome, history.Caught), outcomes ...history.Outcome) {
 		for _, o := range outcomes {
 			for _, c := range signal.Caught[o] {
@@ -57,6 +59,8 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		case c.Sent >= signal.At:
 		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
 			stop.Raced++
+		case o != history.Reset && newFault:
+			stop.Doubtful++
 		case o != history.Reset || heardSince || cutAtExit || age > LongestPause || signal.Heard == 0 || before.Burst:
 			stop.Lost[o]++
 		default:

@@ -1,0 +1,140 @@
+package assert_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+// In these a fault of ours, or another mix of requests, does what the defence would have done, or undoes it.
+
+// local is a request that makes no call.
+var local = fate{request: "local", took: ms}
+
+func withFault(run *history.Run, phase int, proxy, kind string) *history.Run {
+	run.Phases[phase].Faults = append(run.Phases[phase].Faults, history.Fault{Proxy: proxy, Kind: kind, Text: kind, Share: 1})
+	run.Phases[phase].Traffic[proxy].Faulted++
+	return run
+}
+
+func TestRejectionsThatADependencyCauses(t *testing.T) {
+	served := fate{took: 100 * ms, calls: []call{{took: 99 * ms, spared: true}}}
+	passedOn := fate{outcome: history.Rejected, took: 2 * ms, calls: []call{{took: ms}}}
+	slowed := func() func(int, time.Duration) fate {
+		return slots(8, always(fate{took: 100 * ms, calls: []call{{took: 99 * ms}}}))
+	}
+	theirs := func(each func(int, time.Duration) fate) func(int, time.Duration) fate {
+		return func(i int, at time.Duration) fate {
+			if f := each(i, at); f.outcome != history.Rejected {
+				return f
+			}
+			return passedOn
+		}
+	}
+	own := slots(8, func(i int, _ time.Duration) fate { return every(50, passedOn, served)(i/3, 0) })
+	twoRoutes := act{name: "calm", rate: 40, each: every(2, local, healthy)}
+	for _, check := range []string{"queue_bounded", "rejections_fast"} {
+		tell(t,
+			story{"half of the calls fail", check, unsure, "passed on the failures of db", []act{calm, {rate: 300, fault: "status", share: 0.5, each: every(2, passedOn, served)}}},
+			story{"a few fail, and it has a limit", check, pass, "", []act{calm, {rate: 300, fault: "status", share: 0.02, each: own}}},
+			story{"the limit is our bottleneck's", check, unsure, "passed on the failures of db", []act{calm, {rate: 300, fault: "bottleneck", each: theirs(slowed())}}},
+			story{"the limit is its own, before a bottleneck", check, pass, "", []act{calm, {rate: 300, fault: "bottleneck", each: slowed()}}},
+			story{"one route fails with its calls", check, unsure, "passed on the failures of db", []act{twoRoutes, {rate: 300, fault: "status", each: every(10, local, passedOn)}}},
+			story{"one route's breaker is open", check, unsure, "kept neither", []act{twoRoutes, {rate: 300, fault: "hang", each: func(i int, at time.Duration) fate {
+				return every(10, local, until(20*ms, hangs(history.Rejected, 100*ms, 100*ms), rejected)(i, at))(i, at)
+			}}}},
+		)
+	}
+}
+
+func TestRetriesThatEndWhenCallersLeave(t *testing.T) {
+	config, down := caller(sim.Client{Retries: 9, Backoff: 200 * ms, Cancels: true}), outage("status", 30, 4*time.Second)
+	config.Correlate, down.Abandon = true, 300*ms
+	run := sim.Run(config, steady(30, 2*time.Second), down)
+	expect(t, "retries: {proxy: db, max: 3}", unsure, "what ended their retries", run)
+	expect(t, "retries: {proxy: db, budget: 3}", unsure, "what ended their retries", run)
+}
+
+func TestABreakerUnderAnotherMix(t *testing.T) {
+	const opens, closes = "breaker: {proxy: db, opens_within: 1s}", "breaker: {proxy: db, closes_within: 1s}"
+	mostlyCalls := act{name: "calm", each: every(10, local, healthy)}
+	open := func(every10th bool) act {
+		return act{name: "outage", fault: "status", each: func(i int, at time.Duration) fate {
+			if every10th && i%10 == 0 || !every10th && i%2 == 0 {
+				return local
+			}
+			return until(200*ms, attempts(), fallback)(i, at)
+		}}
+	}
+	tell(t,
+		story{"fewer of those that call", opens, unsure, "mix of requests changed", []act{mostlyCalls, {fault: "status", each: every(13, attempts(), local)}}},
+		story{"it opens in any mix", opens, pass, "", []act{mostlyCalls, open(false)}},
+		story{"it closes, but fewer call", closes, unsure, "mix of requests changed", []act{mostlyCalls, open(true), {each: every(5, healthy, local)}}},
+	)
+}
+
+func TestRecoveryUnderAnotherMix(t *testing.T) {
+	const check = "recovers: {within: 500ms, baseline: calm}"
+	slow := fate{took: 100 * ms, calls: healthy.calls}
+	base, down := act{name: "calm", each: every(5, slow, local)}, act{name: "outage", fault: "status", each: always(attempts())}
+	tell(t,
+		story{"the request that was down is not sent", check, unsure, "request work was not sent", []act{base, down, {each: always(local)}}},
+		story{"more of the slow request", check, pass, "work: from 500ms on", []act{base, down, {each: every(5, local, slow)}}},
+		story{"the rare one stays down", check, fail, "request work was still down", []act{base, down, {each: every(40, fallback, local)}}},
+	)
+	if r := expect(t, check, fail, "still down", play(calm, down, act{fault: "status", each: always(attempts())})); !strings.Contains(r.Advice, "more faults than the baseline") {
+		t.Error(r.Advice)
+	}
+}
+
+func TestAFaultOnTheTarget(t *testing.T) {
+	const opens, connects = "breaker: {proxy: db, opens_within: 1s}", "gives_up: {proxy: db, within: 1s}"
+	expect(t, opens, unsure, "kept requests from the service", withFault(play(calm, act{fault: "status", each: every(20, attempts(), rejected)}), 1, history.Target, "status"))
+	delayed := fate{outcome: history.Degraded, took: 200 * ms}
+	expect(t, opens, unsure, "fault on target counts", withFault(play(calm, act{fault: "status", each: until(100*ms, attempts(), delayed)}), 1, history.Target, "latency"))
+
+	// An earlier fault has opened its breaker, so none of these waits is for a connect.
+	opened, gone := act{name: "outage", fault: "status", each: until(100*ms, attempts(), delayed)}, act{fault: "blackhole", each: always(delayed)}
+	expect(t, connects, unsure, "no request is known to have waited", withFault(play(calm, opened, gone), 2, history.Target, "latency"))
+	expect(t, connects, unsure, "no request is known to have waited", play(act{name: "calm", each: always(fate{took: 205 * ms, calls: healthy.calls})}, opened, gone))
+	expect(t, connects, pass, "", play(calm, opened, gone))
+
+	stuck := act{name: "stuck", rate: 40, length: time.Second, fault: "target:hang", each: always(fate{outcome: history.Timeout, took: 10 * time.Second})}
+	expect(t, "queue_bounded: {max_held: 12}", unsure, "", play(stuck, act{rate: 300, each: slots(10, always(fate{took: 100 * ms}))}))
+}
+
+func TestCallsThatTheNextPhaseHoldsUp(t *testing.T) {
+	gone := act{name: "gone", fault: "blackhole", each: until(2700*ms, fate{outcome: history.Degraded, took: 300 * ms}, timedOut)}
+	for next, want := range map[string]string{"target:hang": "may have held them up", "target:latency": "timed out"} {
+		run := play(calm, gone, act{fault: next, each: always(timedOut)})
+		run.Phases[1].Checks = []string{"gives_up: {proxy: db, within: 500ms}"}
+		if r := judgeIn(run, 1)[0]; (r.Verdict == fail) != (next == "target:latency") || !strings.Contains(r.Message, want) {
+			t.Errorf("before %s: %s: %s", next, r.Verdict, r.Message)
+		}
+	}
+}
+
+func TestAFaultThatBeginsWithASignal(t *testing.T) {
+	const check = "drains: {service: api, within: 1s}"
+	config := caller(sim.Client{Takes: 2 * ms})
+	config.Service.Time, config.Shutdown = 300*ms, sim.Shutdown{Waits: true}
+	stop := sim.Phase{Duration: 2 * time.Second, Signal: true, Fault: "status"}
+	expect(t, check, unsure, "may not be the doing of TERM", sim.Run(config, steady(50, 2*time.Second), stop))
+	config.Shutdown.Waits = false
+	stop.Fault = ""
+	expect(t, check, fail, "and perhaps", sim.Run(config, steady(20, 2*time.Second), stop))
+}
+
+func TestABurstThatTakesNoTime(t *testing.T) {
+	run := sim.Run(sim.Config{Service: textbook}, sim.Phase{Name: "calm", Rate: 30, Duration: 2 * time.Second}, sim.Phase{Burst: 100}, steady(30, 3*time.Second))
+	expect(t, "recovers: {within: 1s, baseline: calm}", pass, "", run)
+}
+
+func TestWhatAnEarlierPhaseLeft(t *testing.T) {
+	standing := sim.Run(sim.Config{Service: unbounded, Timeout: time.Minute}, steady(20, 2*time.Second), sim.Phase{Burst: 150}, steady(100, 4*time.Second))
+	expect(t, "queue_bounded", unsure, "that had to wait", standing)
+	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "An earlier fault", play(calm, act{fault: "status", each: always(rejected)}))
+}

@@ -1,0 +1,78 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// Usual is how a service uses a dependency when all is well.
+type Usual struct {
+	Calls     float64 // for each request
+	PerSecond float64 // 0 if no earlier phase showed it, and the rest is assumed
+	OK        float64
+	Slow      time.Duration
+	Mix       Series // how that of this stretch differs from the one that showed it
+}
+
+// UsualAt takes it from the first phase in which an http proxy had calls and no fault.
+func (s Stretch) UsualAt(proxy string) Usual {
+	countsCalls := slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == proxy && p.HTTP })
+	for i, p := range s.Run.Phases[:s.Index] {
+		if !countsCalls || !p.Began() || len(FaultsOn(p, proxy)) > 0 {
+			continue
+		}
+		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
+		if calls := calm.CallsTo(proxy); calls.PerRequest(calm.Load()) > 0 {
+			perSecond := calls.Begun(calm.Load()).Mean() / p.Width.Seconds()
+			return Usual{calls.PerRequest(calm.Load()), perSecond, Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
+		}
+	}
+	if s.Request == "" {
+		return Usual{Calls: 1 / float64(max(len(s.Run.Requests), 1)), OK: 1, Mix: Series{1}}
+	}
+	return Usual{Calls: 1, OK: 1, Mix: Series{1}}
+}
+
+// MixAgainst has, for each request that another phase sent, how many times as large a share of this stretch it is.
+// Where chance explains every difference, it is a single 1.
+func (s Stretch) MixAgainst(other *history.Phase) Series {
+	var times Series
+	var differs bool
+	for _, name := range s.Run.Requests {
+		if was := Ratio(other.Count(name), other.Scheduled()); was > 0 && s.Request == "" {
+			now, both := Ratio(s.Count(name), s.Scheduled()), Ratio(other.Count(name)+s.Count(name), other.Scheduled()+s.Scheduled())
+			chance := math.Sqrt(both * (1 - both) * (Ratio(1, other.Scheduled()) + Ratio(1, s.Scheduled())))
+			times, differs = append(times, now/was), differs || math.Abs(now-was) > Sure*chance
+		}
+	}
+	if !differs {
+		return Series{1}
+	}
+	return times
+}
+
+// failing are the faults that end a call in an error, where others make it wait.
+var failing = []string{"status", "refuse", "reset", "truncate"}
+
+// PassedOn is a fault of ours on a dependency that may be why the service turned so many away, if there is one.
+func (s Stretch) PassedOn() *history.Fault {
+	for _, f := range s.Faults {
+		calls, failed := float64(s.CallsTo(f.Proxy).Calls), 0.0
+		switch {
+		case f.Proxy == history.Target:
+		case f.Kind == "bottleneck": // it fails the calls that the answers did not need
+			failed = calls - s.UsualAt(f.Proxy).Calls*float64(s.Admitted.Count)
+		case slices.Contains(failing, f.Kind):
+			if failed = f.Share * calls; f.Share == 1 { // a breaker then turns requests away with no call
+				failed = math.Inf(1)
+			}
+		}
+		if failed > float64(s.Shed.Count)/2 {
+			return &f
+		}
+	}
+	return nil
+}
