@@ -66,7 +66,7 @@ func (s scope) gap(aboutUnsent bool) *Result {
 	switch {
 	case !p.Began():
 		return new(inconclusive("the run ended before phase %q", p.Name).advise("Let it run to its end for a verdict."))
-	case p.End == p.Start && !(p.Burst && p.Scheduled() > 0) || p.End-p.Start < p.Duration-p.Width || s.run.Interrupted && last:
+	case p.End == p.Start && (!p.Burst || p.Scheduled() == 0) || p.End-p.Start < p.Duration-p.Width || s.run.Interrupted && last:
 		return new(inconclusive("phase %q was cut short", p.Name).advise("Let it run to its end for a verdict."))
 	}
 	// Requests of every name count: together they were to be the load.
