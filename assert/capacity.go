@@ -58,7 +58,7 @@ func (t threshold) lasting(s scope, result Result, limit measure) Result {
 	if last.Value < limit.value {
 		result.Message += "; but " + units.Rate(last.Value) + " in the last third, which only a longer phase can tell from chance"
 	}
-	if q.Growing {
+	if q.PilesUp() {
 		result.Message += "; but its queue grew, and goodput falls once the wait passes the timeout"
 	}
 	return result

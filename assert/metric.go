@@ -183,7 +183,7 @@ func (m metric) advice(s scope) string {
 		}
 	}
 	advice := "Those requests were " + strings.Join(parts, ", ") + "."
-	if q := s.queue(); q.Overrun || q.Growing {
+	if q := s.queue(); q.Overrun || q.PilesUp() {
 		advice += " They piled up in the service: bound its queue, and set timeouts on what its workers wait for."
 	}
 	return advice

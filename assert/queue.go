@@ -41,7 +41,7 @@ func (q queue) noPushBack() *Result {
 		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {
 			found = inconclusive("it rejected %s under load, but kept neither its rate nor the number that it holds steady", q.share(q.Shed))
 		}
-		if q.Growing && q.Queued {
+		if q.PilesUp() {
 			found.Message += ", and it held " + q.rise() + " requests and rising"
 		}
 		if q.Unloaded.Samples > 0 || q.ShedsAtAnyLoad {
@@ -50,7 +50,7 @@ func (q queue) noPushBack() *Result {
 		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
 	case q.Sustained(q.Timeouts, q.Steady):
 		return new(q.timingOut())
-	case q.Growing && q.Queued:
+	case q.PilesUp():
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
 			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, so that it fills, times out or passes a max_held."))
 	case q.Queued && q.Shed.Count == 0 && len(q.Faults) == 0:

@@ -65,7 +65,7 @@ func (c queueBounded) atGauge(q queue, g gauge) Result {
 	}
 	// Senders that are made to wait are push-back too, as long as the gauge stays put. So are rejections
 	// that began only once it had filled: the answers before a hidden queue are too quick to show any other sign.
-	waiting := q.Served.Count > 0 && (q.Growing && q.Queued || q.Overrun) && !q.Under(history.Target)
+	waiting := q.Served.Count > 0 && (q.PilesUp() || q.Overrun) && !q.Under(history.Target)
 	if why := q.noPushBack(); why != nil && !waiting && !q.ShedOnceFull(g.values(q.Load())) {
 		return *why
 	}

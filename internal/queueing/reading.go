@@ -117,6 +117,9 @@ func (r Reading) Saturated() bool {
 	return r.Overrun || r.Finding > KeptUp && (r.Queued || r.PushBack.DependsOnLoad())
 }
 
+// PilesUp reports a queue that grows, and not just more in flight.
+func (r Reading) PilesUp() bool { return r.Growing && r.Queued }
+
 // WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
 // A limit on rate sheds however few are inside; but in a slight overload, it can happen to shed at one number too.
 func (r Reading) WantedRoom(inside float64) bool {
