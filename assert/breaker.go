@@ -106,12 +106,14 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 	const addOne = "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
 	switch {
+	case !slices.ContainsFunc(queueing.FaultsOn(s.Phase, c.proxy), func(f history.Fault) bool { return f.Share == 1 }) && w.Due(s.Of(history.OK)) > requests*(usual.OK-min(usual.Calls, 1)/2):
+		result = inconclusive("most requests that call it were still ok, so a breaker need not have opened").advise("Leave out the fault's share.")
 	case share > queueing.ManyCalls:
 		result = fail("from %s on, %s still got %s of its usual calls", units.Duration(within), c.proxy, units.Share(share)).advise(addOne)
 	case atFirst > 2*queueing.ManyCalls && s.LongestStall() < s.Width:
 		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise(addOne)
 	case float64(answers.Over(quick+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target) || !free && waiting && calls.Open(w).Quantile(0.25) > 0.5:
-		result = fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout. " + addOne)
+		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout. "+addOne), s, c.proxy)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
@@ -128,6 +130,7 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 		if share == 0 && c.closes == unset {
 			result.Message += "; it tried no call, so only closes_within can show that it is a breaker and not broken"
 		}
+		result = unlessExplained(result, s, c.proxy)
 	}
 	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
 }
@@ -176,6 +179,9 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 			advise("The breaker was closing just then. Raise closes_within a little.")
 	default:
 		result = pass("calls to %s had resumed %s after it was healed", c.proxy, after)
+	}
+	if result.Verdict == Fail {
+		result = unlessExplained(result, s, c.proxy)
 	}
 	return result.with(evidence{"healed_calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls})
 }

@@ -164,6 +164,14 @@ func (s scope) noTraffic(proxy string) Result {
 		advise("The service seems to be wired past the proxy. Point it at ${proxy.%s}, and send a request that calls it.", proxy)
 }
 
+// unlessExplained withholds a verdict that something other than the fault on that proxy may have brought about.
+func unlessExplained(result Result, s queueing.Stretch, proxy string) Result {
+	if cause := s.OtherCause(proxy); cause != "" && result.Verdict != Inconclusive {
+		return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency.").with(result.Evidence)
+	}
+	return result
+}
+
 func tooFew(n int64, what string, needed int64) Result {
 	return inconclusive("only %s %s, and it takes %s to tell", units.Count(n), what, units.Count(needed)).
 		advise("Make the phase longer.").with(evidence{"samples": float64(n)})

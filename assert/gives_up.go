@@ -31,14 +31,12 @@ func readGivesUp(s *settings) check {
 }
 
 func (c givesUp) judge(s scope) Result {
-	judge := c.hangsUp
+	result := c.hangsUp(s)
 	if s.under(c.proxy, "blackhole") {
-		judge = c.answers
+		result = unlessExplained(c.answers(s), s.stretch(), c.proxy)
 	}
-	result, next := judge(s), s.at(s.index+1)
-	stops := func(signal history.Signal) bool { return signal.Name == "STOP" }
-	if result.Verdict == Fail && !s.phase().Drain && next.index < len(s.run.Phases) && (next.standsIn() || slices.ContainsFunc(next.signals(), stops)) {
-		return inconclusive("%s, but phase %q may have held them up", result.Message, next.phase().Name).advise("Set drain: true on this phase.").with(result.Evidence)
+	if result.Verdict == Fail && s.heldUpNext() {
+		return inconclusive("%s, but the next phase may have held them up", result.Message).with(result.Evidence)
 	}
 	return result
 }
@@ -73,6 +71,8 @@ func (c givesUp) hangsUp(s scope) Result {
 			advise("%s", setOne).with(figures)
 	case decided == 0:
 		return inconclusive("no call to %s waited in the hang long enough to tell", c.proxy).advise("Make the phase longer, and send a request that calls it.")
+	case s.under(c.proxy, "truncate", "discard"):
+		return inconclusive("another fault on %s closes calls too, so it may be we who ended them", c.proxy).advise("Leave the hang alone on that proxy.").with(figures)
 	case late > 0:
 		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).
 			advise(raiseWithin).with(figures)

@@ -5,6 +5,7 @@ package assert
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
@@ -88,6 +89,9 @@ func judge(c parsed, err error, s scope) Result {
 	}
 	for _, f := range s.faults(history.Target) {
 		result.Message += " (with " + f.Text + " in front of the target)"
+	}
+	if result.Verdict == Inconclusive && named[c.name] != nil && s.heldUpNext() {
+		result.Advice = strings.TrimSpace("The next phase cuts off its last requests, so set drain: true on this one. " + result.Advice)
 	}
 	if result.Verdict != Pass && named[c.name] != nil && s.under(history.Target) && !s.standsIn() {
 		result.Advice = "The fault on target counts in every time, and may be the cause. " + result.Advice

@@ -183,6 +183,9 @@ func (m metric) advice(s scope) string {
 		}
 	}
 	advice := "Those requests were " + strings.Join(parts, ", ") + "."
+	if n := s.retried().Count; n > 0 && m.outcome != retried {
+		advice += " Only first attempts count, and the service also got " + units.Count(n) + " from our retry."
+	}
 	if q := s.queue(); q.Overrun || q.PilesUp() {
 		advice += " They piled up in the service: bound its queue, and set timeouts on what its workers wait for."
 	}

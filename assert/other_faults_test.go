@@ -138,3 +138,55 @@ func TestWhatAnEarlierPhaseLeft(t *testing.T) {
 	expect(t, "queue_bounded", unsure, "that had to wait", standing)
 	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "An earlier fault", play(calm, act{fault: "status", each: always(rejected)}))
 }
+
+func TestRejectionsThatAreItsTimeoutOnASlowDependency(t *testing.T) {
+	run := func(c sim.Client, s sim.Service) *history.Run {
+		c.Takes, c.Fallback = 5*ms, history.Rejected
+		s.Time, s.Client = ms, &c
+		s.Routes = map[string]sim.Service{"health": {Workers: 10, Time: ms}}
+		return sim.Run(sim.Config{Service: s, Mix: []string{sim.Request, sim.Request, "health"}}, steady(30, 2*time.Second), outage("hang", 300, 4*time.Second))
+	}
+	expect(t, "protects: {request: health}", unsure, "no overload", run(sim.Client{Timeout: 100 * ms}, sim.Service{Workers: 1000}))
+	expect(t, "protects: {request: health}", pass, "", run(sim.Client{Timeout: 500 * ms}, sim.Service{Workers: 10}))
+
+	inTime, late := fate{took: 80 * ms, calls: []call{{took: 79 * ms}}}, fate{outcome: history.Rejected, took: 100 * ms, calls: []call{{took: 99 * ms}}}
+	expect(t, "queue_bounded", unsure, "passed on the failures of db", play(calm, act{rate: 300, fault: "latency", each: every(2, late, inTime)}))
+}
+
+func TestABulkheadUnderAHang(t *testing.T) {
+	const check = "concurrency_limit: {proxy: db, max: 10}"
+	run := func(c sim.Client, limiter sim.Limiter) *history.Run {
+		c.Takes, c.Timeout = 2*ms, 500*ms
+		config := caller(c)
+		config.Service.Limiter = limiter
+		return sim.Run(config, steady(10, 2*time.Second), outage("hang", 100, 4*time.Second))
+	}
+	full := func(int, time.Duration) fate { return hangs(history.Failed, 500*ms, 499*ms) }
+	expect(t, check, pass, "at most 10 calls", play(calm, act{rate: 200, fault: "hang", each: slots(10, full)}))
+	expect(t, check, fail, "over the max", run(sim.Client{}, sim.Limiter{}))
+	expect(t, check, unsure, "", run(sim.Client{}, sim.Limiter{Rate: 15, Burst: 1}))
+}
+
+func TestAnotherDependencyOrASignal(t *testing.T) {
+	const opens, connects = "breaker: {proxy: db, opens_within: 1s}", "gives_up: {proxy: db, within: 500ms}"
+	other := func(run *history.Run, phases ...int) *history.Run {
+		for _, i := range phases {
+			run.Phases[i].Traffic["cache"] = &history.Traffic{Calls: 1}
+			withFault(run, i, "cache", "hang")
+		}
+		return run
+	}
+	few, gone := act{fault: "status", each: every(20, attempts(), fallback)}, act{fault: "blackhole", each: always(fate{outcome: history.Degraded, took: 200 * ms})}
+	expect(t, opens, unsure, "the fault on cache may be why", other(play(calm, few), 1))
+	expect(t, connects, unsure, "the fault on cache may be why", other(play(calm, gone), 1))
+	expect(t, opens, pass, "", other(play(calm, few), 0, 1))
+	expect(t, opens, fail, "still got", other(play(calm, act{fault: "status", each: always(attempts())}), 1))
+
+	stopped := play(calm, act{fault: "status", each: until(100*ms, attempts(), fate{outcome: history.Refused, took: ms})})
+	stopped.Signals = []history.Signal{{Phase: 1, Service: "api", Name: "TERM"}}
+	expect(t, opens, unsure, "TERM to api may be why", stopped)
+
+	expect(t, opens, unsure, "need not have opened", play(calm, act{fault: "status", share: 0.1, each: every(10, attempts(), healthy)}))
+	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "closes calls too",
+		withFault(play(act{fault: "hang", each: always(hangs(history.Failed, 10*ms, 9*ms))}), 0, "db", "truncate"))
+}

@@ -35,7 +35,7 @@ func (q queue) noPushBack() *Result {
 		return q.stoppedServing()
 	case q.PushBack == queueing.Unrelated && q.PassedOn() != nil:
 		return new(inconclusive("it rejected %s, but may only have passed on the failures of %s (%s)", q.share(q.Shed), q.PassedOn().Proxy, q.PassedOn().Text).
-			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use latency, or a bottleneck with no queue given."))
+			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use a latency well under its timeout."))
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
 		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {

@@ -101,6 +101,13 @@ func (s scope) standsIn() bool {
 	return s.under(history.Target, ownAnswers...) || s.under(history.Target, "hang", "blackhole")
 }
 
+// heldUpNext reports that the next phase keeps the service from answering the last requests of this one.
+func (s scope) heldUpNext() bool {
+	next := s.at(s.index + 1)
+	stops := func(signal history.Signal) bool { return signal.Name == "STOP" }
+	return !s.phase().Drain && next.index < len(s.run.Phases) && (next.standsIn() || slices.ContainsFunc(next.signals(), stops))
+}
+
 // hidden is an error if a fault keeps the proxy from seeing its callers.
 func (s scope) hidden(proxy string) error {
 	for _, f := range s.faults(proxy, "refuse", "blackhole") {

@@ -41,6 +41,11 @@ func (s Stretch) WithoutFallbacks() Stretch {
 	return newStretch(s.Run, s.Index, s.Request, []history.Outcome{history.OK})
 }
 
+// WithFailures counts a failure as an answer, as it is where the request kept its place until its call had failed.
+func (s Stretch) WithFailures() Stretch {
+	return newStretch(s.Run, s.Index, s.Request, append(slices.Clone(s.served), history.Failed))
+}
+
 // Only is the same phase for one request, or for all.
 func (s Stretch) Only(request string) Stretch { return newStretch(s.Run, s.Index, request, s.served) }
 

@@ -53,26 +53,3 @@ func (s Stretch) MixAgainst(other *history.Phase) Series {
 	}
 	return times
 }
-
-// failing are the faults that end a call in an error, where others make it wait.
-var failing = []string{"status", "refuse", "reset", "truncate"}
-
-// PassedOn is a fault of ours on a dependency that may be why the service turned so many away, if there is one.
-func (s Stretch) PassedOn() *history.Fault {
-	for _, f := range s.Faults {
-		calls, failed := float64(s.CallsTo(f.Proxy).Calls), 0.0
-		switch {
-		case f.Proxy == history.Target:
-		case f.Kind == "bottleneck": // it fails the calls that the answers did not need
-			failed = calls - s.UsualAt(f.Proxy).Calls*float64(s.Admitted.Count)
-		case slices.Contains(failing, f.Kind):
-			if failed = f.Share * calls; f.Share == 1 { // a breaker then turns requests away with no call
-				failed = math.Inf(1)
-			}
-		}
-		if failed > float64(s.Shed.Count)/2 {
-			return &f
-		}
-	}
-	return nil
-}

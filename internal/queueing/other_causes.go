@@ -1,0 +1,51 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+
+	"github.com/overload/overload/history"
+)
+
+// failing are the faults that end a call in an error, where others make it wait.
+var failing = []string{"status", "refuse", "reset", "truncate"}
+
+// PassedOn is a fault of ours on a dependency that may be why the service turned so many away, if there is one.
+func (s Stretch) PassedOn() *history.Fault {
+	for _, f := range s.Faults {
+		calls, failed := float64(s.CallsTo(f.Proxy).Calls), 0.0
+		switch {
+		case f.Proxy == history.Target || f.Share == 0:
+		case slices.Contains(failing, f.Kind):
+			if failed = f.Share * calls; f.Share == 1 { // a breaker then turns requests away with no call
+				failed = math.Inf(1)
+			}
+		case f.Kind == "bottleneck" || s.lateRejections(): // it was full, or the service gave up on it
+			each := 1.0
+			if first := s.at(0); !first.Under(f.Proxy) && first.CallsTo(f.Proxy).Calls > 0 {
+				each = first.CallsTo(f.Proxy).PerRequest(first.Load())
+			}
+			failed = calls - each*float64(s.Admitted.Count) // those that the answers did not need
+		}
+		if failed > float64(s.Shed.Count)/2 {
+			return &f
+		}
+	}
+	return nil
+}
+
+// OtherCause names a signal, or a fault on another dependency that the first phase did not have, which may
+// have kept requests from calling that proxy, or made them wait. It is "" if there is none.
+func (s Stretch) OtherCause(proxy string) string {
+	for _, signal := range s.Run.Signals {
+		if signal.Phase == s.Index && signal.Name != "HUP" {
+			return signal.Name + " to " + signal.Service
+		}
+	}
+	for _, f := range s.Faults {
+		if f.Proxy != proxy && f.Proxy != history.Target && f.Share > Outliers && (s.Index == 0 || !slices.Contains(s.Run.Phases[0].Faults, f)) {
+			return "the fault on " + f.Proxy
+		}
+	}
+	return ""
+}
