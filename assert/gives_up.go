@@ -31,9 +31,11 @@ func readGivesUp(s *settings) check {
 }
 
 func (c givesUp) judge(s scope) Result {
-	result := c.hangsUp(s)
+	var result Result
 	if s.under(c.proxy, "blackhole") {
 		result = unlessExplained(c.answers(s), s.stretch(), c.proxy)
+	} else {
+		result = c.hangsUp(s)
 	}
 	if result.Verdict == Fail && s.heldUpNext() {
 		return inconclusive("%s, but the next phase may have held them up", result.Message).with(result.Evidence)
