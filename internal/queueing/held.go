@@ -77,7 +77,7 @@ func (r Reading) held() Interval {
 	}
 	lasting := func(s Series) float64 { return max(s.Median(), s.Part(1, 2).Quantile(0.25)) }
 	network, ours := math.Floor(offered*least), 0.0
-	if r.Index > 0 && r.at(r.Index-1).Under(history.Target) {
+	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
 		ours = r.Carried() // our own proxy may still hold those
 	}
 	return Interval{

@@ -7,8 +7,8 @@ import (
 	"github.com/overload/overload/history"
 )
 
-func shed(s Stretch) *history.Tally     { return s.Shed }
-func timedOut(s Stretch) *history.Tally { return s.Timeouts }
+func shedOf(s Stretch) *history.Tally     { return s.Shed }
+func timeoutsOf(s Stretch) *history.Tally { return s.Timeouts }
 
 // sparedLightLoad reports whether lighter phases plainly had less of such a loss than the steady load, or as much.
 func (r Reading) sparedLightLoad(loss func(Stretch) *history.Tally) (spared, sameShare bool) {
@@ -41,7 +41,7 @@ func (s Stretch) beforeShedding() float64 {
 	if n := slices.IndexFunc(s.Admitted.Earliest, func(e history.Early) bool { return e.Due > first }); n >= 0 {
 		return float64(n)
 	}
-	whole := Window{To: min(int((first-s.Start)/s.Width), s.Buckets()-1)}
+	whole := Window{To: min(max(int((first-s.Start)/s.Width), 0), s.Buckets()-1)}
 	part := Ratio(first-s.Start-s.Length(whole), s.Width) * float64(s.Sent.Buckets[whole.To].Count)
 	return math.Round(whole.Due(s.Sent) + part)
 }

@@ -60,7 +60,7 @@ func Read(s Stretch) Reading {
 		r.Trend = r.trend()
 		r.Backlog = r.backlog()
 		r.Queued = r.queued()
-		_, r.ShedsAtAnyLoad = r.sparedLightLoad(shed)
+		_, r.ShedsAtAnyLoad = r.sparedLightLoad(shedOf)
 		if r.Sustained(r.Shed, r.Steady) {
 			r.seen = r.signs()
 			r.PushBack = r.pushBack()

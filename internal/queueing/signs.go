@@ -25,7 +25,7 @@ type signs struct {
 func (r Reading) signs() (s signs) {
 	w, share := r.Steady, r.ShedShare()
 	admitted, chance := w.Of(r.Admitted, due), w.Due(r.Sent)*share*(1-share)
-	s.spared, _ = r.sparedLightLoad(shed)
+	s.spared, _ = r.sparedLightLoad(shedOf)
 	s.onset = rarer(0, share, r.beforeShedding()) >= Sure
 	fuller := r.shedWhenFuller(share)
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()

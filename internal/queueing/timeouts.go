@@ -26,7 +26,7 @@ func (r Reading) overrun() bool {
 
 // simplySlow reports that requests time out whatever the load.
 func (r Reading) simplySlow() bool {
-	_, sameShare := r.sparedLightLoad(timedOut)
+	_, sameShare := r.sparedLightLoad(timeoutsOf)
 	return sameShare || r.Served.Count == 0
 }
 
