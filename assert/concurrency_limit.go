@@ -50,11 +50,12 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 		return inconclusive("%s to %s at once against a max of %s, but only for a moment", counted(peak, what), c.proxy, whole(c.most)).
 			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
-	if why := c.notPressed(s, peak, peak/max(queueing.Ratio(calls.Calls, c.queue(s).Admitted.Count), 1), calls.Pinned(c.queue(s).Reading, c.most)); why != nil {
+	q := c.queue(s)
+	if why := c.notPressed(s, q, peak, peak/max(queueing.Ratio(calls.Calls, q.Admitted.Count), 1), calls.Pinned(q.Reading, c.most)); why != nil {
 		return *why
 	}
 	underLimit := peak < c.most || calls.Open(calls.Stretch.Load().Part(1, 2)).Median() < (1-queueing.Alike)*peak
-	return pass("at most %s to %s at once under saturation, within the max of %s%s", counted(peak, what), c.proxy, whole(c.most), likeARate(c.queue(s), underLimit))
+	return pass("at most %s to %s at once under saturation, within the max of %s%s", counted(peak, what), c.proxy, whole(c.most), likeARate(q, underLimit))
 }
 
 // queue counts as admitted the requests that failed on a hung call, if the service turns others away in another way.
@@ -86,7 +87,7 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 	case g.peak() <= 0:
 		return inconclusive("%s never rose", g.label).advise("Check that it counts the work in progress.")
 	}
-	if why := c.notPressed(s, g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
+	if why := c.notPressed(s, s.queue(), g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
 		return *why
 	}
 	return pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
@@ -94,8 +95,8 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 
 // notPressed is why a peak within the limit shows nothing, or nil if it does. More must have wanted in, and
 // the count must have stayed at its peak meanwhile: otherwise it was something else that kept them out.
-func (c concurrencyLimit) notPressed(s scope, peak, requests float64, pinned bool) *Result {
-	q, raise := c.queue(s), "Raise the rate, or add latency at the proxy, until more than "+whole(c.most)+" want in at once."
+func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, pinned bool) *Result {
+	raise := "Raise the rate, or add latency at the proxy, until more than " + whole(c.most) + " want in at once."
 	switch {
 	case q.Served.Count == 0:
 		return new(q.servedNothing())

@@ -33,8 +33,8 @@ func (q queue) noPushBack() *Result {
 			advise("If that is how the service pushes back, list %s under rejections. Otherwise mend it first.", q.ErrorWord()))
 	case q.PushBack.DependsOnLoad():
 		return q.stoppedServing()
-	case q.PushBack == queueing.Unrelated && q.PassedOn() != nil:
-		return new(inconclusive("it rejected %s, but may only have passed on the failures of %s (%s)", q.share(q.Shed), q.PassedOn().Proxy, q.PassedOn().Text).
+	case q.PassedOn != nil:
+		return new(inconclusive("it rejected %s, but may only have passed on the failures of %s (%s)", q.share(q.Shed), q.PassedOn.Proxy, q.PassedOn.Text).
 			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use a latency well under its timeout."))
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))

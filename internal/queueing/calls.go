@@ -157,9 +157,9 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 	} else {
 		callers = s.Sent
 	}
-	n := calling * float64(callers.Count)
-	each, slack := Ratio(float64(c.Calls), n), Stray*n+Likely*math.Sqrt(n*(1-calling))+s.Carried()
-	if s.Carried() > max(Outliers*n, Few) {
+	n, carried := calling*float64(callers.Count), s.Carried()
+	each, slack := Ratio(float64(c.Calls), n), Stray*n+Likely*math.Sqrt(n*(1-calling))+carried
+	if carried > max(Outliers*n, Few) {
 		return each, false
 	}
 	// At any moment, those that had ended had made all of their calls, and those not yet due had made none.

@@ -10,8 +10,8 @@ import (
 // failing are the faults that end a call in an error, where others make it wait.
 var failing = []string{"status", "refuse", "reset", "truncate"}
 
-// PassedOn is a fault of ours on a dependency that may be why the service turned so many away, if there is one.
-func (s Stretch) PassedOn() *history.Fault {
+// passedOn is a fault of ours on a dependency that may be why the service turned so many away, if there is one.
+func (s Stretch) passedOn() *history.Fault {
 	for _, f := range s.Faults {
 		calls, failed := float64(s.CallsTo(f.Proxy).Calls), 0.0
 		switch {

@@ -31,7 +31,7 @@ func (r Reading) pushBack() PushBack {
 	waitsForRoom := s.oneForOne && r.Backlog                                                  // with no backlog, answers keep time with a limit on rate
 	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	switch {
-	case r.ShedsAtAnyLoad || r.PassedOn() != nil || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
+	case r.ShedsAtAnyLoad || r.PassedOn != nil || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
 	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || s.inRuns || justReached):
 		return Deadline
@@ -94,6 +94,6 @@ func (r Reading) capsWaits() bool {
 // ShedOnceFull reports that rejections began only once a gauge had risen to where it then stayed.
 func (r Reading) ShedOnceFull(gauge Series) bool {
 	first := min(r.first(r.Shed)*len(gauge)/max(r.Load().To, 1), len(gauge)-1)
-	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && r.PassedOn() == nil && rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure &&
+	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && r.PassedOn == nil && rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure &&
 		gauge[0] < gauge[first] && gauge[min(first+1, len(gauge)-1)] >= (1-Alike)*gauge.Part(1, 2).Median()
 }

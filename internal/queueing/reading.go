@@ -4,7 +4,11 @@
 // Start at [Read]. Every number that a reading or a check turns on is in tuning.go.
 package queueing
 
-import "math"
+import (
+	"math"
+
+	"github.com/overload/overload/history"
+)
 
 // Finding is what a service did with the load.
 type Finding int
@@ -37,9 +41,10 @@ type Reading struct {
 	Backlog        bool // admitted requests seem to have waited to the end, which is enough to withhold a pass
 	Queued         bool // they surely did, as it takes to grant one
 	LateRejections bool
-	ShedsAtAnyLoad bool // lighter phases had as large a share shed
-	Starves        bool // its queue is bounded, yet a few in it time out
-	Overrun        bool // requests waited until our own timeout ended them
+	ShedsAtAnyLoad bool           // lighter phases had as large a share shed
+	Starves        bool           // its queue is bounded, yet a few in it time out
+	Overrun        bool           // requests waited until our own timeout ended them
+	PassedOn       *history.Fault // of ours on a dependency, that may explain what it shed
 	PushBack       PushBack
 	Finding        Finding
 	seen           signs
@@ -62,7 +67,7 @@ func Read(s Stretch) Reading {
 		r.Queued = r.queued()
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(shedOf)
 		if r.Sustained(r.Shed, r.Steady) {
-			r.seen = r.signs()
+			r.seen, r.PassedOn = r.signs(), r.passedOn()
 			r.PushBack = r.pushBack()
 			r.Starves = r.starves()
 		}
