@@ -31,7 +31,7 @@ func (s scope) fewTrials(proxy string, most int) Result {
 		result = inconclusive("it had at most %s to %s open at once, but no more were seen to be held back meanwhile", units.Plural(t.Peak, "call"), proxy).
 			advise("Make the calls last, with hang or with latency beside the status, and raise the rate, so that several requests come during each trial.")
 	default:
-		result = pass("once it had opened, it tried %s to %s, at most %d at once", counted(t.Calls, "call"), proxy, t.Peak)
+		result = unlessExplained(pass("once it had opened, it tried %s to %s, at most %d at once", counted(t.Calls, "call"), proxy, t.Peak), calls.Stretch, proxy)
 	}
 	return result.with(evidence{"trials": t.Calls, "most_trials": float64(t.Peak)})
 }

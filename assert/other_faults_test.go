@@ -182,6 +182,11 @@ func TestAnotherDependencyOrASignal(t *testing.T) {
 	expect(t, opens, pass, "", other(play(calm, few), 0, 1))
 	expect(t, opens, fail, "still got", other(play(calm, act{fault: "status", each: always(attempts())}), 1))
 
+	const trials = "breaker: {proxy: db, max_trials: 1}"
+	rare := act{fault: "hang", length: 6 * time.Second, each: every(60, hangs(history.Degraded, 200*ms, 199*ms), fallback)}
+	expect(t, trials, pass, "", play(calm, rare))
+	expect(t, trials, unsure, "the fault on cache may be why", other(play(calm, rare), 1))
+
 	stopped := play(calm, act{fault: "status", each: until(100*ms, attempts(), fate{outcome: history.Refused, took: ms})})
 	stopped.Signals = []history.Signal{{Phase: 1, Service: "api", Name: "TERM"}}
 	expect(t, opens, unsure, "TERM to api may be why", stopped)
