@@ -151,8 +151,8 @@ func (g gaps) spread() Result {
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
 	for i := range last {
 		// The first retries are the largest herd. One that comes at once is left to backoff.
-		if early, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && early.Width() < max(immediate, queueing.LeastJitter/2*early.Median(), g.wakeDelay()) {
-			typical, spread = early.Median(), early.Width()
+		if early, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && scatter(early) < max(immediate, queueing.LeastJitter/2*early.Median(), g.wakeDelay()) {
+			typical, spread = early.Median(), scatter(early)
 		}
 	}
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {

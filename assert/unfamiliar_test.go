@@ -415,6 +415,8 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a full pool, and a lull in the misses of its cache", "trials", 12102341, "never stopped"},
 		{"a small route whose callers leave", "leaving", 12102513, "were abandoned"},
 		{"the last few of a backlog", "recovery", 9216568, "neither back"},
+		{"two fixed waits that pauses blur", "retries", 10811124, ""},
+		{"a lone trial while we stood still", "trials", 10809823, "no more were seen to be held back"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)
 		results := judgeTrial(trial)

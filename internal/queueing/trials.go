@@ -51,6 +51,12 @@ func (c Calls) Trials(usual float64) (t Trials) {
 	if failed.Count > 0 {
 		callers = min(callers, t.Due(failed))
 	}
-	t.Wanted = Ratio(callers, float64(t.Size())) * Ratio(open.Sum(), t.Calls)
+	// A request that a pause held up, ours or the service's, may have come only after the trial.
+	var tested float64
+	for i := t.From; i < t.To; i++ {
+		answers, _ := Window{i, i + 1}.Latency(s.Sent)
+		tested += standing[i] * (1 - Ratio(max(float64(answers.Over(2*turnedAway+OwnLag))-begun[i], 0), float64(answers.Count())))
+	}
+	t.Wanted = Ratio(callers, float64(t.Size())) * Ratio(tested, t.Calls)
 	return t
 }
