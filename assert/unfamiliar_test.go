@@ -128,6 +128,16 @@ func TestALimitOnRateNearTheCapacity(t *testing.T) {
 	}
 }
 
+func TestABacklogThatTimesOutBehindALimitOnRate(t *testing.T) {
+	for _, s := range []sim.Service{
+		{Workers: 18, Time: 94 * ms, Limiter: sim.Limiter{Rate: 226, Burst: 32}, NewestFirst: true, Cancels: true},
+		{Workers: 4, Time: 40 * ms, Limiter: sim.Limiter{Rate: 125, Window: time.Second}},
+	} {
+		s.Queue = sim.Unlimited
+		expect(t, "queue_bounded", fail, "only our 1s timeout", sim.Run(sim.Config{Service: s, Timeout: time.Second}, steady(20, 2*time.Second), steady(700, 6*time.Second)))
+	}
+}
+
 func TestAnExcessThatIsNeverAnswered(t *testing.T) {
 	for _, s := range []time.Duration{20 * ms, 400 * ms, 1200 * ms} {
 		config := sim.Config{Service: sim.Service{Workers: int(s / (10 * ms)), Time: s, Full: sim.Silence}}

@@ -7,9 +7,14 @@ import "github.com/overload/overload/history"
 func (r Reading) overrun() bool {
 	w := r.Load().Part(1, 2)
 	timeouts := w.Due(r.Timeouts)
-	lasting := r.Sustained(r.Timeouts, w) && (timeouts > min(w.Due(r.Shed), w.Due(r.Served)) || r.Growing && !r.Starves)
+	lasting := timeouts > w.Due(r.Served)+MinSamples || r.Sustained(r.Timeouts, w) && (timeouts > min(w.Due(r.Shed), w.Due(r.Served)) || r.Growing && !r.Starves)
 	// A backlog that grew until the first gave up, and grows still, has reached the timeout, however few have yet run into it.
-	reached := r.Growing && r.PushBack != Slots && r.Timeouts.Count >= Few && TrendOf(r.Inside[:r.first(r.Timeouts)]).Growing
+	// Slots would have stopped it as they began to shed, though a few requests may be lost beside them.
+	rise, least := Window{To: r.first(r.Timeouts)}, float64(Few)
+	if r.PushBack == Slots {
+		rise.From, least = min(r.first(r.Shed)+1, rise.To), max(least, SustainedShare*float64(r.Admitted.Count))
+	}
+	reached := r.Growing && !r.Starves && float64(r.Timeouts.Count) >= least && TrendOf(r.Inside.In(rise)).Growing
 	if !lasting && !reached {
 		return false
 	}
