@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,7 +42,7 @@ func readBreaker(s *settings) check {
 
 func (c breaker) judge(s scope) Result {
 	s = s.at(c.faulty)
-	if gap := s.gap(false); gap != nil {
+	if gap := cmp.Or(s.gap(false), s.multiplexed(c.proxy)); gap != nil {
 		return *gap
 	}
 	calls := s.calls(c.proxy)

@@ -1,6 +1,8 @@
 package assert
 
 import (
+	"cmp"
+
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
@@ -51,7 +53,7 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
 	q := c.queue(s)
-	if why := c.notPressed(s, q, peak, peak/max(queueing.Ratio(calls.Calls, q.Admitted.Count), 1), calls.Pinned(q.Reading, c.most)); why != nil {
+	if why := cmp.Or(s.multiplexed(c.proxy), c.notPressed(s, q, peak, peak/max(queueing.Ratio(calls.Calls, q.Admitted.Count), 1), calls.Pinned(q.Reading, c.most))); why != nil {
 		return *why
 	}
 	underLimit := peak < c.most || calls.Open(calls.Stretch.Load().Part(1, 2)).Median() < (1-queueing.Alike)*peak

@@ -147,6 +147,14 @@ func (s scope) unreached() *Result {
 	return nil
 }
 
+// multiplexed is the gap left by a tcp proxy that cannot tell calls apart, if there is one.
+func (s scope) multiplexed(proxy string) *Result {
+	if !slices.ContainsFunc(s.run.Phases, func(p *history.Phase) bool { return p.Traffic[proxy] != nil && p.Traffic[proxy].HTTP2 }) {
+		return nil
+	}
+	return new(inconclusive("the service speaks HTTP/2 to proxy %s, which sees only connections, and not the calls that share them", proxy).advise("Give the proxy protocol: http."))
+}
+
 // usedBy reports whether a proxy saw traffic up to and including a phase.
 func (s scope) usedBy(proxy string, index int) bool {
 	return slices.ContainsFunc(s.run.Phases[:index+1], func(p *history.Phase) bool {

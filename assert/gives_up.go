@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -34,8 +35,8 @@ func (c givesUp) judge(s scope) Result {
 	var result Result
 	if s.under(c.proxy, "blackhole") {
 		result = unlessExplained(c.answers(s), s.stretch(), c.proxy)
-	} else {
-		result = c.hangsUp(s)
+	} else if result = c.hangsUp(s); result.Verdict != Pass {
+		result = *cmp.Or(s.multiplexed(c.proxy), &result)
 	}
 	if result.Verdict == Fail && s.heldUpNext() {
 		return inconclusive("%s, but the next phase may have held them up", result.Message).with(result.Evidence)
@@ -61,7 +62,7 @@ func (c givesUp) hangsUp(s scope) Result {
 	figures := evidence{"calls": float64(decided), "late": float64(late), "longest_ms": units.Milliseconds(waits.Max())}
 	setOne := "Give the call a timeout that covers the whole response, and close the connection when it is up."
 	if !s.proxy(c.proxy).HTTP {
-		setOne += " An HTTP/2 or gRPC caller gives up on a stream and keeps its connection: to see that, give the proxy protocol: http."
+		setOne += " A caller that speaks HTTP/2 inside TLS gives up on a stream and keeps its connection: to see that, give the proxy protocol: http."
 	}
 	all := s.only("").stretch()
 	switch early := (queueing.Window{To: min(all.BucketsIn(all.Timeout()/2), all.Buckets())}); {

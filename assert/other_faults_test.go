@@ -195,3 +195,21 @@ func TestAnotherDependencyOrASignal(t *testing.T) {
 	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "closes calls too",
 		withFault(play(act{fault: "hang", each: always(hangs(history.Failed, 10*ms, 9*ms))}), 0, "db", "truncate"))
 }
+
+func TestCallsThatShareAConnection(t *testing.T) {
+	run := func(shared bool) *history.Run {
+		run := play(calm, act{fault: "hang", each: func(i int, _ time.Duration) fate {
+			if f := (fate{took: time.Duration(i) * 5 * ms}); i > 0 {
+				return f
+			}
+			return fate{took: ms, calls: []call{{took: forever, hung: true}}}
+		}})
+		run.Proxies[0].HTTP, run.Phases[0].Traffic["db"].HTTP2 = false, shared
+		return run
+	}
+	const limit = "concurrency_limit: {proxy: db, max: 4}"
+	expect(t, limit, pass, "1 connection", run(false))
+	for _, check := range []string{limit, "gives_up: {proxy: db, within: 500ms}", "breaker: {proxy: db, opens_within: 1s}", "retries: {proxy: db, max: 3}"} {
+		expect(t, check, unsure, "protocol: http", run(true))
+	}
+}

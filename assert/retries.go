@@ -56,7 +56,9 @@ func (c retries) judge(s scope) Result {
 	traces := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool {
 		return s.request != "" && len(s.run.Requests) > 1 && t.Request != s.request
 	})
-	switch {
+	switch gap := s.multiplexed(c.proxy); {
+	case gap != nil:
+		return *gap
 	case calls.Calls == 0:
 		return s.noTraffic(c.proxy)
 	case len(traces) == 0 && (c.backoff || c.jitter || s.proxy(c.proxy).Correlate != "" && len(s.run.Requests) > 1):

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"golang.org/x/net/http2"
 )
 
 // Delayed bytes wait in memory, within these bounds. Past them the sender is slowed.
@@ -48,8 +50,8 @@ type pipe struct {
 }
 
 // noteReceived counts bytes that were read from the source, before they are sent.
-func (p *pipe) noteReceived(n int) {
-	l := p.link
+func (p *pipe) noteReceived(data []byte) {
+	l, n := p.link, len(data)
 	l.proxy.received[p.stream].Add(uint64(n))
 	if !l.spoken.Load() && !l.spoken.Swap(true) && p.stream == upstream {
 		l.proxy.callersSpeakFirst.Store(true)
@@ -57,6 +59,9 @@ func (p *pipe) noteReceived(n int) {
 	callerSpokeLast := l.callerSpokeLast.Swap(p.stream == upstream)
 	p.awaited.Store(callerSpokeLast || p.stream == upstream)
 	if p.stream == upstream {
+		if !l.proxy.config.HTTP && bytes.HasPrefix(data, []byte(http2.ClientPreface)) {
+			l.proxy.config.Recorder.SawHTTP2()
+		}
 		l.proxy.config.Recorder.Bytes(n)
 		if l.hung.Load() {
 			l.call.Load().record.Hung(time.Now())

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/net/http2"
+
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
 )
@@ -167,6 +169,18 @@ func TestASpareConnectionIsNotWaiting(t *testing.T) {
 		r.Close()
 		if got := r.finish().Stuck.Count(); got != stuck {
 			t.Errorf("callers speak first: %v; %d calls are stuck, want %d", callersSpeakFirst, got, stuck)
+		}
+	}
+}
+
+func TestATCPProxyNotesHTTP2(t *testing.T) {
+	t.Parallel()
+	for first, want := range map[string]bool{http2.ClientPreface: true, get: false} {
+		r := startEcho(t, "none")
+		send(t, r.dial(), first)
+		r.await("the bytes", func(t *history.Traffic) bool { return t.Bytes == int64(len(first)) })
+		if got := r.finish().HTTP2; got != want {
+			t.Errorf("after %q: %t", first, got)
 		}
 	}
 }

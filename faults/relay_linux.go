@@ -123,7 +123,7 @@ func (r *relay) move(p *pipe, events uint32) (parked bool) {
 		}
 		return p.parked
 	}
-	p.noteReceived(n)
+	p.noteReceived(r.buffer[:n])
 	sent := transfer(l.fds[1-p.stream], r.buffer[:n])
 	l.proxy.sent[p.stream].Add(uint64(sent))
 	if sent < n || n == len(r.buffer) && r.epoll.Renew(l.fds[p.stream], readable) != nil {

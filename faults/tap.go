@@ -43,7 +43,7 @@ func (t *tap) fill(b []byte) (n int, err error) {
 		return 0, errHeadTooLarge
 	}
 	if n, t.err = t.conn.Read(b); n > 0 {
-		t.pipe.noteReceived(n)
+		t.pipe.noteReceived(b[:n])
 		t.kept = append(t.kept, b[:n]...)
 	}
 	return n, t.err

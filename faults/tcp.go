@@ -29,7 +29,7 @@ func (p *pipe) pump() {
 	for {
 		n, unread, err := p.read(buffer[:])
 		if n > 0 {
-			p.noteReceived(n)
+			p.noteReceived(buffer[:n])
 			p.send(chunk{data: buffer[:n], call: l.call.Load(), unread: unread})
 		}
 		if err != nil {

@@ -13,6 +13,7 @@ type Traffic struct {
 	Bytes   int64 `json:"bytes,omitempty"`   // from callers; shows use of connections that were already open
 	Lasting int   `json:"lasting,omitempty"` // the most calls that were open together for more than a moment
 	TLS     int64 `json:"tls,omitempty"`     // connections that began a TLS handshake with a proxy that serves none
+	HTTP2   bool  `json:"http2,omitempty"`   // callers spoke it to a tcp proxy, so a connection may have carried many requests
 
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
@@ -53,6 +54,7 @@ type ProxyRecorder struct {
 	since  time.Duration // the buckets are up to date until then
 	hung   map[*Call]struct{}
 	traces map[string]*Trace
+	http2  bool
 }
 
 // Call is a call in progress. A nil one records nothing.
@@ -102,12 +104,21 @@ func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
 
 // Bytes records that a caller sent n bytes.
 func (p *ProxyRecorder) Bytes(n int) {
-	p.record(func(t *Traffic) { t.Bytes += int64(n) })
+	p.record(func(t *Traffic) { t.Bytes, t.HTTP2 = t.Bytes+int64(n), p.http2 })
 }
 
 // SawTLS records that a caller began a TLS handshake, though the proxy reads plain HTTP.
 func (p *ProxyRecorder) SawTLS() {
 	p.record(func(t *Traffic) { t.TLS++ })
+}
+
+// SawHTTP2 records that a caller began HTTP/2 on a tcp proxy. That may be before the first phase, and holds from then on.
+func (p *ProxyRecorder) SawHTTP2() {
+	if p != nil {
+		p.r.mu.Lock()
+		defer p.r.mu.Unlock()
+		p.http2 = true
+	}
 }
 
 // Faulted records that the call met a fault. Only the first time counts.
