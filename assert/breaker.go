@@ -114,13 +114,16 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 	case atFirst > 2*queueing.ManyCalls && s.LongestStall() < s.Width:
 		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise(addOne)
 	case float64(answers.Over(quick+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target) || !free && waiting && calls.Open(w).Quantile(0.25) > 0.5:
-		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout. "+addOne), s, c.proxy)
+		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout, if it has none. "+addOne), s, c.proxy)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
+	case usual.PerSecond > 0 && calls.Begun(w).Sum() > calls.Callers(w, usual.Calls)/2:
+		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(calls.Begun(w).Sum()), whole(calls.Callers(w, usual.Calls))).
+			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service still held requests or calls, and was not seen free to make another", fell).
-			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. Fail the calls at once, with status: 503, to tell them apart.")
+			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. To tell them apart, fail the calls at once, with status: 503, and lower the rate until no request has to wait.")
 	case usual.PerSecond > 0 && calls.Begun(w).Sum() > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
 		result = inconclusive("%s got few calls, but may get as few when all is well", c.proxy).
 			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate.")
@@ -134,6 +137,13 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 		result = unlessExplained(result, s, c.proxy)
 	}
 	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
+}
+
+// everOpened tries several starts, as a trial that falls on one keeps it from passing.
+func (c breaker) everOpened(calls queueing.Calls, usual queueing.Usual) bool {
+	return slices.ContainsFunc([]time.Duration{2, 3, 4}, func(part time.Duration) bool {
+		return c.opened(calls, usual, calls.Stretch.Duration/part).Verdict == Pass
+	})
 }
 
 func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result {
@@ -169,7 +179,7 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	case served < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:
 		result = fail("calls to %s had resumed %s after it was healed, but only %s of answers were ok", c.proxy, after, units.Share(w.Due(s.Of(history.OK))/w.Due(s.Sent))).
 			advise("The service goes on failing though its calls succeed. Look for state that the outage left behind.")
-	case c.opened(before, usualIn(faulty), before.Stretch.Duration/2).Verdict != Pass:
+	case !c.everOpened(before, usualIn(faulty)):
 		result = inconclusive("calls to %s never fell as a breaker makes them, so there was no open breaker to close", c.proxy).
 			advise("Make the faulty phase longer, and check it with opens_within.")
 	case usual.OK == 1 && atLast < 1-queueing.SustainedShare:

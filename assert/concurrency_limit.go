@@ -89,7 +89,7 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 	case g.peak() <= 0:
 		return inconclusive("%s never rose", g.label).advise("Check that it counts the work in progress.")
 	}
-	if why := c.notPressed(s, s.queue(), g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()); why != nil {
+	if why := cmp.Or(c.notPressed(s, s.queue(), g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()), s.frozen(c.gauge)); why != nil {
 		return *why
 	}
 	return pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))

@@ -249,8 +249,8 @@ func TestAnswersAfterTheTimeout(t *testing.T) {
 	expect(t, "timeout.count <= 3", unsure, "stood still", run)
 	expect(t, "ok.share >= 40%", pass, "", run)
 
-	carried := play(act{each: every(1, fate{took: timeout + 200*ms}, healthy)}, act{each: every(1, rejected, healthy)})
-	expect(t, "ok.rate >= 10/s", pass, "", carried)
+	carried := play(act{each: every(1, fate{took: timeout + 200*ms}, healthy)}, act{each: every(5, healthy, rejected)})
+	expect(t, "ok.rate >= 21/s", pass, "", carried)
 	carried.Stalled = time.Second
-	expect(t, "ok.rate >= 10/s", unsure, "stood still", carried)
+	expect(t, "ok.rate >= 21/s", unsure, "stood still", carried)
 }

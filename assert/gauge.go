@@ -59,6 +59,37 @@ func (g gauge) patchy() bool {
 	return g.Total().Readings == 0 || queueing.Ratio(g.Missed, g.Missed+g.Total().Readings) > queueing.Outliers
 }
 
+// frozen is why a gauge that the load did not move is no evidence, or nil if it moved or was full already.
+func (s scope) frozen(name string) *Result {
+	g := s.gauge(name)
+	readings := g.values(g.load)
+	if s.index > 0 {
+		before := s.at(s.index - 1)
+		if before.stretch().WithoutFallbacks().Shed.Count > 0 || before.queue().Saturated() {
+			return nil
+		}
+		last := before.gauge(name).values(queueing.Window{To: before.phase().Buckets()})
+		readings = append(readings, last[max(len(last)-queueing.LeastBuckets, 0):]...)
+	}
+	if g.Before == nil || *g.Before != g.peak() || readings.Quantile(0) != g.peak() {
+		return nil
+	}
+	return new(inconclusive("%s stood at %s before the load, and never moved", g.label, units.Number(g.peak())).
+		advise("It may be refreshed only now and then, or show a setting. Judge one that is computed each time it is read."))
+}
+
+// outlivesAnswers reports that a gauge has counted more than we had in flight, and so work that callers cannot see.
+func (s scope) outlivesAnswers(name string) bool {
+	g, all := s.gauge(name), s.only("").stretch()
+	inFlight := all.InFlight(all.Sent)
+	for i := 0; i+1 < len(inFlight) && (queueing.Window{To: i + 1}).Done(all.Left) == 0; i++ {
+		if g.values(queueing.Window{From: i, To: i + 1}).Mean() > max(inFlight[i], inFlight[i+1])+1 {
+			return true
+		}
+	}
+	return s.queue().AnswersAtOnce() || s.index > 0 && s.at(s.index-1).outlivesAnswers(name)
+}
+
 func (g gauge) missing() Result {
 	return inconclusive("%s was read %s times and missed %s (%s)", g.label, units.Count(g.Total().Readings), units.Count(g.Missed), cmp.Or(g.Cause, "too slow")).
 		advise("A missed reading is no evidence. Check its source, and that it answers under load without waiting for a worker.")

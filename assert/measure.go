@@ -156,15 +156,22 @@ func (r requests) latency(due, net, least time.Duration, timeoutsAllowed int64) 
 		value: float64(due), sure: interval{float64(net), float64(due)}, possible: interval{float64(least), float64(due)},
 		doubt: inconclusive("it may be as low as %s without our own lateness of up to %s, which bunches requests", units.Duration(least), units.Duration(late)).advise(ourLateness),
 	}
-	if timeouts := r.tally(history.Timeout).Count; r.outcome == anyOutcome && timeouts > timeoutsAllowed {
-		return m.unboundedAbove(inconclusive("%s requests timed out, and might have taken any time", units.Count(timeouts)).
-			advise("Raise the timeout above the threshold."))
+	if left := r.tally(history.Timeout, history.Abandoned).Count; r.outcome == anyOutcome && left > timeoutsAllowed {
+		return m.unboundedAbove(r.unended(units.Count(left)))
 	}
 	if r.eventless > timeoutsAllowed {
 		return m.unboundedAbove(inconclusive("%s replies ended with no event", units.Count(r.eventless)).
 			advise("Tell those apart with expect or rejected."))
 	}
 	return m
+}
+
+// unended is the doubt about so many requests that we hung up on.
+func (r requests) unended(many string) Result {
+	if r.tally(history.Abandoned).Count > 0 {
+		return inconclusive("we hung up on %s requests, which might have taken any time", many).advise("Under abandon, judge the latency of ok in place of all.")
+	}
+	return inconclusive("%s requests timed out, and might have taken any time", many).advise("Raise the timeout above the threshold.")
 }
 
 func (r requests) tooFew(needed int64) Result {
@@ -278,8 +285,11 @@ func (g gauge) latest() measure {
 
 func (s scope) increaseOf(g gauge) measure {
 	last := g.latest()
-	if last.absent != nil || g.Before == nil {
-		return absent(g.missing())
+	switch {
+	case last.absent != nil:
+		return last
+	case g.Before == nil:
+		return absent(inconclusive("%s could not be read just before the phase", g.label).advise("Put a phase before this one in which the service is up."))
 	}
 	return s.atEdges(exactly(last.value-*g.Before), "counts")
 }

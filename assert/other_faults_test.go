@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -212,4 +213,16 @@ func TestCallsThatShareAConnection(t *testing.T) {
 	for _, check := range []string{limit, "gives_up: {proxy: db, within: 500ms}", "breaker: {proxy: db, opens_within: 1s}", "retries: {proxy: db, max: 3}"} {
 		expect(t, check, unsure, "protocol: http", run(true))
 	}
+}
+
+func TestARequestThatMakesManyCalls(t *testing.T) {
+	const opens = "breaker: {proxy: db, opens_within: 1s}"
+	many := fate{took: 5 * ms, calls: slices.Repeat([]call{{took: ms}}, 12)}
+	first := fate{outcome: history.Failed, took: 2 * ms, calls: many.calls[:1]}
+	tell(t,
+		story{"it stops at the first error", opens, unsure, "stops at the first that fails", []act{{name: "calm", each: always(many)}, {fault: "status", each: always(first)}}},
+		story{"behind a cache", opens, unsure, "stops at the first that fails", []act{{name: "calm", each: every(5, many, fate{took: ms})}, {fault: "status", each: every(5, first, fate{took: ms})}}},
+		story{"it has a breaker", opens, pass, "", []act{{name: "calm", each: always(many)}, {fault: "status", each: until(100*ms, first, fallback)}}},
+		story{"none is a retry", "retries: {proxy: db, max: 3}", fail, "even when all is well", []act{{name: "calm", each: always(many)}, {fault: "status", each: always(fate{outcome: history.Failed, took: 5 * ms, calls: many.calls})}}},
+	)
 }

@@ -156,7 +156,7 @@ func (m metric) timeline(s scope) func(queueing.Window) measure {
 // latencyTimeline allows for the error of a bucket's histogram.
 func (r requests) latencyTimeline(m metric) func(queueing.Window) measure {
 	late, delay := r.bunching()
-	everything, timeouts, longest := r.tally(), r.tally(history.Timeout), float64(r.of.Latency.Max())
+	everything, left, longest := r.tally(), r.tally(history.Timeout, history.Abandoned), float64(r.of.Latency.Max())
 	return func(w queueing.Window) measure {
 		if w.Due(everything) == 0 {
 			return exactly(math.NaN())
@@ -175,8 +175,8 @@ func (r requests) latencyTimeline(m metric) func(queueing.Window) measure {
 		case 2*h.Count() < m.needsInWindow():
 			got = got.unboundedAbove(tooFew(h.Count(), string(r.outcome)+" requests were in it", m.needsInWindow()).advise("Check their share in each window as well, or make the window longer."))
 			got.sure = anything
-		case r.outcome == anyOutcome && w.Due(timeouts) > allowed:
-			got = got.unboundedAbove(inconclusive("some of its requests timed out, and might have taken any time").advise("Raise the timeout above the threshold."))
+		case r.outcome == anyOutcome && w.Due(left) > allowed:
+			got = got.unboundedAbove(r.unended("some of its"))
 		}
 		return got
 	}

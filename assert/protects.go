@@ -65,15 +65,15 @@ func (c protects) stayedOK(s scope, load string) Result {
 	t, share := s.stretch(), s.requests(history.OK).share()
 	found := fmt.Sprintf("%s of %s was ok while %s overloaded the service", units.Share(share.value), s.request, load)
 	figures := evidence{"ok_share": share.value, "requests": float64(s.tally().Count)}
-	lost := s.tally(append([]history.Outcome{history.Degraded, history.Rejected, history.Timeout}, queueing.Errors...)...)
-	lostIn := t.Load().Of(lost, func(b history.Bucket) int64 { return b.Count })
+	lost := append([]history.Outcome{history.Degraded, history.Rejected, history.Timeout}, queueing.Errors...)
+	lostIn := t.Load().Of(s.tally(lost...), func(b history.Bucket) int64 { return b.Count })
 	switch {
 	case share.sure.low >= c.least-rounding:
 		return pass("%s", found).with(figures)
 	case share.possible.high >= c.least-rounding:
 		return inconclusive("%s, but %s", found, share.doubt.Message).advise(ourLateness).with(figures)
 	case lostIn.LastinglyOver(0) || queueing.Seconds((1-share.possible.high)*t.Duration.Seconds()) > min(2*queueing.LongestPause, t.Duration/3):
-		return fail("only %s, under the min of %s (mostly %s)", found, units.Share(c.least), queueing.Commonest(lost)).advise(giveItRoom).with(figures)
+		return fail("only %s, under the min of %s (mostly %s)", found, units.Share(c.least), t.Mostly(lost...)).advise(giveItRoom).with(figures)
 	}
 	return inconclusive("%s, but it failed only for part of the phase", found).advise(pauseOrNot).with(figures)
 }

@@ -48,6 +48,9 @@ func (q queue) noPushBack() *Result {
 			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, raise the rate."))
 		}
 		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
+	case q.Sustained(q.Of(history.Degraded), q.Steady) && len(q.Faults) == 0:
+		return new(inconclusive("it rejected nothing for long, but answered %s with a fallback", q.share(q.Of(history.Degraded))).
+			advise("If that is how it sheds load, describe the fallback under rejected in place of degraded."))
 	case q.Sustained(q.Timeouts, q.Steady):
 		return new(q.timingOut())
 	case q.PilesUp():
@@ -61,7 +64,7 @@ func (q queue) noPushBack() *Result {
 			advise("A pause, or a load just at its capacity, does that. Raise the rate to two or three times what it can serve."))
 	}
 	return new(inconclusive("the service was never saturated: it served %s of %s, holding %s", units.Rate(q.Goodput.Value), units.Rate(q.Offered()), whole(q.Held.Value)).
-		advise("Nothing was tested. Raise the rate to two or three times what it can serve. If it answers 202 and queues the work, give queue_bounded a gauge."))
+		advise("Nothing was tested. Raise the rate to two or three times what it can serve. If it answers 202 and queues the work, only a gauge shows that queue."))
 }
 
 func (q queue) stoppedServing() *Result {
@@ -90,6 +93,9 @@ func (q queue) notLimited() *Result {
 	switch held := q.Inside.In(q.Steady); {
 	case queueing.Ratio(q.Unanswered().Count, q.Admitted.Count) > queueing.Stray && (!q.Starves || q.Overrun):
 		return new(q.timingOut())
+	case q.Finding == queueing.Limited && q.WaitsOutOurDeadline():
+		return new(inconclusive("it held %s, for as long as the %s deadline that we sent with each", counted(q.Held.Value, "request"), units.Duration(q.Timeout())).
+			advise("Callers that allow longer may make its queue longer. Raise the timeout, and see that it holds no more."))
 	case q.Finding == queueing.Limited:
 		return nil
 	case q.Finding == queueing.Swinging:
@@ -120,8 +126,8 @@ func (q queue) overrun() *Result {
 	if !q.Overrun {
 		return nil
 	}
-	result := fail("held %s requests%s, and only our %s timeout stopped it", q.rise(), which, units.Duration(q.Timeout()))
-	if q.PushBack != queueing.None {
+	result := fail("held %s requests%s, and only our %s timeout stopped it", q.rise(), which, units.Duration(q.Patience()))
+	if q.Shed.Count >= queueing.MinSamples {
 		return new(result.advise("It rejects some, but admits more than it can answer in time. Reject when the queue is full, and keep it short enough to pass within the timeout."))
 	}
 	return new(result.advise("The service never pushed back. Cap its queue and answer 503 when it is full."))

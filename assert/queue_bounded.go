@@ -23,7 +23,7 @@ func (c queueBounded) judge(s scope) Result {
 	q := s.queue()
 	if c.gauge != "" {
 		g := s.gauge(c.gauge)
-		return c.atGauge(q, g).with(evidence{"held": g.peak()})
+		return c.atGauge(s, g).with(evidence{"held": g.peak()})
 	}
 	return c.fromOutside(q).with(evidence{"held": math.Round(q.Held.Value), "goodput_rps": q.Goodput.Value})
 }
@@ -50,7 +50,8 @@ func (c queueBounded) fromOutside(q queue) Result {
 }
 
 // atGauge judges a queue that callers cannot see.
-func (c queueBounded) atGauge(q queue, g gauge) Result {
+func (c queueBounded) atGauge(s scope, g gauge) Result {
+	q := s.queue()
 	switch {
 	case g.peak() > c.maxHeld:
 		return fail("%s reached %s, over the %s of max_held", g.label, units.Number(g.peak()), whole(c.maxHeld)).
@@ -69,9 +70,17 @@ func (c queueBounded) atGauge(q queue, g gauge) Result {
 	if why := q.noPushBack(); why != nil && !waiting && !q.ShedOnceFull(g.values(q.Load())) {
 		return *why
 	}
-	if !g.full(q.Steady) {
-		return inconclusive("%s mostly stood at %s, so that queue was not what filled up", g.label, units.Number(late.Median())).
-			advise("Check that the gauge shows the queue that the load fills, and raise the rate.")
+	// A gauge of requests that are still to be answered counts a part of the queue that callers see, and must count most of it.
+	if !g.full(q.Steady) || (waiting || q.Waiting() > 2*c.maxHeld) && !s.outlivesAnswers(c.gauge) {
+		return inconclusive("%s mostly stood at %s while the service held %s, so that queue was not what filled up", g.label, units.Number(late.Median()), counted(q.Held.Value, "request")).
+			advise("Check that the gauge shows the queue that the load fills, and raise the rate. Where callers wait in the queue, leave out the gauge.")
 	}
-	return pass("%s levelled off at %s under overload, within the %s of max_held", g.label, units.Number(g.peak()), whole(c.maxHeld))
+	if why := s.frozen(c.gauge); why != nil {
+		return *why
+	}
+	result := pass("%s levelled off at %s under overload, within the %s of max_held", g.label, units.Number(g.peak()), whole(c.maxHeld))
+	if waiting {
+		result.Message += "; but senders had to wait, and nothing was seen to limit those: it held " + q.rise()
+	}
+	return result
 }

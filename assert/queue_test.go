@@ -148,13 +148,20 @@ func TestQueueBoundedOnAGauge(t *testing.T) {
 		}
 		return every(3, fate{took: ms}, rejected)(i, at)
 	}
+	waits := func(i int, _ time.Duration) fate { return fate{took: time.Duration(i) * 5 * ms} }
 	flat := func(v float64) func(time.Duration) float64 { return func(time.Duration) float64 { return v } }
 	rising := func(perSecond float64) func(time.Duration) float64 {
 		return func(at time.Duration) float64 { return at.Seconds() * perSecond }
 	}
 	tell(t,
 		story{"full and rejecting", check, pass, "levelled off at 50", []act{{each: pushesBack, gauge: flat(50)}}},
-		story{"makes senders wait", check, pass, "", []act{{each: func(i int, _ time.Duration) fate { return fate{took: time.Duration(i) * 5 * ms} }, gauge: flat(50)}}},
+		story{"counts only those that run", check, unsure, "not what filled", []act{{each: func(i int, _ time.Duration) fate { return fate{took: time.Duration(i+8) * 5 * ms} }, gauge: flat(2)}}},
+		story{"counts only those that run, before a long queue", check, unsure, "not what filled", []act{{rate: 600, length: 6 * time.Second, each: slots(200, func(i int, _ time.Duration) fate {
+			return fate{took: time.Duration(min(i+1, 200)) * 4 * ms}
+		}), gauge: flat(1)}}},
+		story{"is not refreshed", check, unsure, "never moved", []act{{name: "calm", each: accepted, gauge: flat(12)}, {each: waits, gauge: flat(12)}}},
+		story{"was full already", check, pass, "", []act{{name: "surge", each: waits, gauge: flat(50)}, {each: waits, gauge: flat(50)}}},
+		story{"makes senders wait", check, pass, "senders had to wait", []act{{each: waits, gauge: flat(50)}}},
 		story{"rejects a fixed share beside a level gauge", check, unsure, "nothing ties", []act{{each: every(3, fate{took: ms}, rejected), gauge: flat(50)}}},
 		story{"one over", check, fail, "reached 51", []act{{each: pushesBack, gauge: flat(51)}}},
 		story{"grows behind a 202", check, fail, "over the 50", []act{{each: accepted, gauge: rising(100)}}},

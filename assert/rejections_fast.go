@@ -33,14 +33,16 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 			how = "only " + units.Count(n) + " rejected"
 		}
 		return fail("%s, though %s of requests timed out", how, q.share(q.Timeouts)).
-			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.Timeout()))
+			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.Patience()))
 	}
+	// A service whose queue has swamped it serves no more, and its rejections are no less slow for that.
+	swamped := q.PushBack.DependsOnLoad() && !q.ByErrors() && !q.Under(history.Target)
 	switch why := q.noPushBack(); {
-	case why != nil:
-		return *why
-	case rejections.beyond(c.limit) && rejections.lastingly(c.limit):
+	case rejections.beyond(c.limit) && rejections.lastingly(c.limit) && (why == nil || swamped):
 		return fail("rejections took %s at p99, over %s", p99, units.Duration(c.limit)).
 			advise("Requests wait before they are turned away: in its queue, or for a processor before they reach its limiter. Reject on arrival, before any other work, and leave a core free for that.")
+	case why != nil:
+		return *why
 	case n < p99Samples:
 		return tooFew(n, "rejections", p99Samples)
 	case queueing.Ratio(q.Unanswered().Count, n) > queueing.Stray && !q.Overrun && !q.Starves:

@@ -2,6 +2,7 @@ package assert
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -81,7 +82,11 @@ func (c retries) judge(s scope) Result {
 	if c.jitter {
 		parts = append(parts, s.judgeGaps(traces, gaps.spread))
 	}
-	return all(parts...)
+	result := all(parts...)
+	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Calls > 1+queueing.Alike && (c.most != unset || c.budget != unset) {
+		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.Calls)/10), result.Advice)
+	}
+	return result
 }
 
 func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Result {

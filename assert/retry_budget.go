@@ -68,6 +68,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
 		result = cutByAbandon(s.queue())
+	case s.sharesIDs():
+		result = inconclusive("%s, but our own retries are mixed in with the service's", found).advise("Leave out the request's retry.")
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")

@@ -166,3 +166,43 @@ func TestErrorsThatComeAnywayAreNotCutByASignal(t *testing.T) {
 		t.Errorf("fails of a service that drains: %q; of one that does not: %q", fails[true], fails[false])
 	}
 }
+
+func TestABacklogThatADrainHides(t *testing.T) {
+	const check = "recovers: {within: 500ms, baseline: calm}"
+	run := func(s sim.Service) *history.Run {
+		return sim.Run(sim.Config{Service: s, Timeout: time.Minute},
+			sim.Phase{Name: "calm", Rate: 30, Duration: 2 * time.Second}, sim.Phase{Rate: 300, Duration: 3 * time.Second, Drain: true}, steady(30, 4*time.Second))
+	}
+	expect(t, check, unsure, "Leave out drain", run(unbounded))
+	expect(t, check, pass, "", run(textbook))
+}
+
+func TestWhoseTimeoutItWas(t *testing.T) {
+	patient := sim.Service{Workers: 2, Queue: sim.Unlimited, Time: 20 * ms, Deadline: 1900 * ms}
+	run := sim.Run(sim.Config{Service: patient}, steady(20, 2*time.Second), steady(300, 10*time.Second))
+	expect(t, "queue_bounded", pass, "", run)
+	run.Target = "grpc://127.0.0.1:50051"
+	expect(t, "queue_bounded", unsure, "deadline that we sent", run)
+
+	run = play(calm, act{each: every(10, local, fate{outcome: history.Timeout, took: 300 * ms})})
+	run.Timeouts = map[string]time.Duration{"work": 300 * ms}
+	expect(t, "rejections_fast", fail, "waited 300ms", run)
+}
+
+func TestOtherWaysToTurnRequestsAway(t *testing.T) {
+	full := slots(8, always(fate{took: 99 * ms}))
+	tell(t,
+		story{"by a fallback", "queue_bounded", unsure, "under rejected in place of degraded", []act{calm, {rate: 300, each: func(i int, at time.Duration) fate {
+			if f := full(i, at); f.outcome != history.Rejected {
+				return f
+			}
+			return fallback
+		}}}},
+		story{"by a timeout before a swamped backend", "rejections_fast", fail, "500ms at p99", []act{calm, {rate: 300, length: 6 * time.Second, each: func(i int, _ time.Duration) fate {
+			if i < 100 {
+				return fate{took: time.Duration(i+1) * 5 * ms}
+			}
+			return fate{outcome: history.Rejected, took: 500 * ms}
+		}}}},
+	)
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -144,10 +145,32 @@ func (t threshold) judge(s scope) Result {
 	if why := t.underOffered(s, right); why != nil {
 		return *why
 	}
+	if t.op == ">=" && t.right != nil && !t.bothIn(s) && left.value == 0 && right.value == 0 {
+		return inconclusive("%s was %s, as in %s, and nothing falls short of that", t.left.text, t.left.unit.format(0), t.source).advise("%s", t.left.advice(s))
+	}
 	if t.per > 0 {
 		return t.everyWindow(s, right)
 	}
-	return t.lasting(s, t.compare(s, left, right, ""), right)
+	return t.ownRequests(s, t.lasting(s, t.compare(s, left, right, ""), right), right)
+}
+
+// ownRequests holds a pass on a rate against the requests that fell due in each phase. Where answers
+// are slow, those that finish in a phase are the last one's, and a first phase is short of them.
+func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
+	if result.Verdict != Pass || t.left.unit != asRate || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK || s.phase().Burst {
+		return result
+	}
+	own := func(m metric, in scope) measure {
+		return in.only(m.request).requests(m.outcome).count().scaled(1 / in.phase().Duration.Seconds())
+	}
+	if t.right != nil && t.right.unit == asRate && !t.capacity && !t.in.phase().Burst && !t.in.queue().Saturated() {
+		limit = own(*t.right, t.in).scaled(t.times)
+	}
+	if left := own(t.left, s); !t.possibly(left, limit.scaled(1-queueing.SustainedShare)) {
+		return inconclusive("%s; but of the requests that fell due in it, %s were ok, against %s", result.Message, units.Rate(left.value), units.Rate(limit.value)).
+			advise("Its answers take a good part of a phase. Make the phases longer, or judge ok.share.").with(result.Evidence)
+	}
+	return result
 }
 
 func (t threshold) compare(s scope, left, right measure, where string) Result {

@@ -83,3 +83,19 @@ func TestWhatConcernsTheWholeRun(t *testing.T) {
 		}
 	}
 }
+
+func TestThresholdsThatHoldOfNothing(t *testing.T) {
+	broken, slow := always(fate{outcome: history.Failed, cause: "500", took: ms}), fate{took: 1500 * ms}
+	left := act{each: always(fate{outcome: history.Abandoned, took: time.Second})}
+	tell(t,
+		story{"as broken as before", "ok.rate >= 0.8x phase.calm", unsure, "100% failed (500)", []act{{name: "calm", each: broken}, {each: broken}}},
+		story{"in every window", "ok.share >= 0.9x phase.calm per 1s", unsure, "nothing falls short", []act{{name: "calm", each: broken}, {each: broken}}},
+		story{"better than broken", "ok.rate >= 5x phase.calm", pass, "", []act{{name: "calm", each: broken}, {each: always(healthy)}}},
+		story{"as few rejections", "rejected.count <= 1x phase.calm", pass, "", []act{calm, {each: always(healthy)}}},
+		story{"every caller leaves", "all.p99 <= 2s", unsure, "we hung up on 300", []act{left}},
+		story{"in every window they leave", "all.max <= 2s per 1s", unsure, "we hung up on some", []act{left}},
+		story{"the last phase's answers", "ok.rate >= 40/s", unsure, "0/s were ok", []act{{name: "calm", each: always(slow)}, {each: broken}}},
+		story{"a baseline short of answers", "ok.rate >= 0.9x phase.calm", unsure, "50/s were ok, against 90/s", []act{{name: "calm", each: always(slow)}, {each: every(2, slow, broken(0, 0))}}},
+		story{"slow answers in both", "ok.rate >= 0.9x phase.calm", pass, "", []act{{name: "calm", each: always(slow)}, {each: always(slow)}}},
+	)
+}

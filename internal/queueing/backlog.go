@@ -86,7 +86,7 @@ func (r Reading) backlog() bool {
 	if r.rose() && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
-	busy := r.Goodput.Value*r.meanAtMost().Seconds() + Likely
+	busy := r.running() + Likely
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()
@@ -125,4 +125,15 @@ func (r Reading) slowerEachTime() bool {
 		took = append(took, Ratio(e.Net, r.Admitted.Net.Percentile(0)))
 	}
 	return int64(len(took)) == r.Admitted.Count && len(took) >= Few && TrendOf(took).Growing && took.Part(2, 3).Median() > (1+Alike)*took.Part(1, 3).Median()
+}
+
+// running is the most that its workers explain of the number held, by Little's law.
+func (r Reading) running() float64 { return r.Goodput.Value * r.meanAtMost().Seconds() }
+
+// Waiting is how many of those that it lastingly held were surely not running.
+func (r Reading) Waiting() float64 { return r.Held.Low - r.running() }
+
+// AnswersAtOnce reports that unloaded answers are too quick to have kept a worker busy at this goodput, as when it answers 202.
+func (r Reading) AnswersAtOnce() bool {
+	return r.Unloaded.Quick > 0 && r.Goodput.Value*(r.Unloaded.Quick-r.RoundTrip()).Seconds() < leastBusy
 }

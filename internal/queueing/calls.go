@@ -94,6 +94,14 @@ func (c Calls) waiting(usual time.Duration) Series {
 	return waiting
 }
 
+// Callers is how many of a window's requests needed the dependency: those that failed, where enough show it.
+func (c Calls) Callers(w Window, perRequest float64) float64 {
+	if failed := w.Due(c.Stretch.WithoutFallbacks().Shed); failed >= MinSamples {
+		return failed
+	}
+	return min(perRequest, 1) * w.Due(c.Stretch.Sent)
+}
+
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.
 // A full pool makes few calls too, and turns the rest away at once; but it always has
 // as many calls open as it ever has, or requests that wait in it.

@@ -137,10 +137,13 @@ func Commonest(t *history.Tally) string {
 	})
 }
 
-// ErrorWord names the commonest error as a plan's rejections would list it: by its status, or else by its outcome.
-func (s Stretch) ErrorWord() string {
-	most := slices.MaxFunc(Errors, func(a, b history.Outcome) int { return cmp.Compare(s.Of(a).Count, s.Of(b).Count) })
-	if most == history.Failed {
+// ErrorWord names the commonest error as a plan's rejections would list it.
+func (s Stretch) ErrorWord() string { return s.Mostly(Errors...) }
+
+// Mostly names the commonest of the outcomes: by its status, if it is a reply that has one.
+func (s Stretch) Mostly(outcomes ...history.Outcome) string {
+	most := slices.MaxFunc(outcomes, func(a, b history.Outcome) int { return cmp.Compare(s.Of(a).Count, s.Of(b).Count) })
+	if most == history.Failed || most == history.Rejected {
 		return Commonest(s.Of(most))
 	}
 	return string(most)

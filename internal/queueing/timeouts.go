@@ -1,6 +1,13 @@
 package queueing
 
-import "github.com/overload/overload/history"
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/overload/overload/history"
+)
 
 // overrun reports that requests piled up, or were ignored, until our own timeout ended them.
 // A service that is simply slower than the timeout is as slow from the start, and answers many only just in time.
@@ -27,6 +34,22 @@ func (r Reading) overrun() bool {
 	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
 		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
 	return ignored || quickBefore || servedFirst
+}
+
+// Patience is the timeout of the request that most often ran into its own.
+func (s Stretch) Patience() time.Duration {
+	if s.Request != "" || len(s.Run.Requests) < 2 {
+		return s.Timeout()
+	}
+	return s.Run.TimeoutOf(slices.MaxFunc(s.Run.Requests, func(a, b string) int {
+		return cmp.Compare(s.Count(a, history.Timeout), s.Count(b, history.Timeout))
+	}))
+}
+
+// WaitsOutOurDeadline reports a queue that is as long as our timeout, which gRPC tells the service.
+func (r Reading) WaitsOutOurDeadline() bool {
+	answers, _ := r.Steady.Latency(r.Served)
+	return strings.HasPrefix(r.Run.Target, "grpc") && alike(alike(answers.Percentile(50))) > r.Timeout()
 }
 
 // simplySlow reports that requests time out whatever the load.
