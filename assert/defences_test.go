@@ -68,6 +68,12 @@ func TestDrains(t *testing.T) {
 	expect(t, check, unsure, "no whole answer", left)
 	left.Signals[0].Caught[history.Abandoned], left.Signals[0].Caught[history.Rejected] = nil, []history.Caught{{Sent: 900 * ms, End: 1020 * ms}}
 	expect(t, check, pass, "1 of them by a rejection", left)
+	left.Signals[0].Caught[history.Rejected][0] = history.Caught{Sent: 900 * ms, End: 1100 * ms, Begun: true}
+	expect(t, check, fail, "(1 rejected)", left)
+	// Its port stays open until the last answer has gone, and it exits only later.
+	listening := run(300*ms, sim.Shutdown{Waits: true, Then: 200 * ms}, 0)
+	listening.Signals[0].Caught[history.Reset] = []history.Caught{{Sent: 1050 * ms, End: 1330 * ms}}
+	expect(t, check, unsure, "cut 1 that came later", listening)
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{}, 50))
 	for each, want := range map[time.Duration]assert.Verdict{25 * ms: fail, 40 * ms: unsure} {
 		crowded := run(300*ms, sim.Shutdown{}, 50)

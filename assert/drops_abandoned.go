@@ -26,27 +26,6 @@ func readDropsAbandoned(s *settings) check {
 	return c
 }
 
-func (s *settings) requireCorrelate(proxy, who string) {
-	s.require(s.proxy(proxy).Correlate != "", "%s needs correlate on proxy %s: a header that the service passes on, such as X-Request-Id", who, proxy)
-}
-
-// sharesIDs reports that we retried, and so sent one id more than once.
-func (s scope) sharesIDs() bool { return s.retried().Count > 0 }
-
-// untraced is why the traces do not tell what each request did, or nil if they do.
-func (s scope) untraced(proxy string) *Result {
-	switch calls := s.calls(proxy); {
-	case s.sharesIDs():
-		return new(inconclusive("our own retries carry the same id as the requests that they repeat").advise("Leave out the request's retry."))
-	case calls.Calls == 0:
-		return new(s.noTraffic(proxy))
-	case len(calls.Traces) == 0 || !calls.AllTraced():
-		return new(inconclusive("not every call to %s carried %s from a request", proxy, s.proxy(proxy).Correlate).
-			advise("Have the service pass that header on with every attempt. If it does, calls of the phase before ran into this one: set drain: true on that."))
-	}
-	return nil
-}
-
 func (c dropsAbandoned) judge(s scope) Result {
 	left, l := s.tally(history.Abandoned, history.Timeout).Count, s.calls(c.proxy).Leavers(c.proxy, c.within)
 	within, longest := units.Duration(c.within), queueing.Seconds(max(l.After.Quantile(1), 0))

@@ -66,6 +66,9 @@ func (c givesUp) hangsUp(s scope) Result {
 	}
 	all := s.only("").stretch()
 	switch early := (queueing.Window{To: min(all.BucketsIn(all.Timeout()/2), all.Buckets())}); {
+	case late > 0 && float64(late) <= t.OwnCalls(s.usual(c.proxy)) && t.TracedEndedWithin(c.within):
+		return inconclusive("%s to %s waited over %s, but none that carried a request's id", units.Plural(late, "call"), c.proxy, units.Duration(c.within)).
+			advise("%s Otherwise give them a timeout too.", listHealthChecks).with(figures)
 	case t.Stuck.Over(plainly+stall) > 0:
 		return fail("%s of %s calls to %s were still waiting after up to %s", units.Count(t.Stuck.Over(c.within)), units.Count(decided), c.proxy, units.Duration(t.Stuck.Max())).
 			advise("%s", setOne).with(figures)
@@ -85,6 +88,9 @@ func (c givesUp) hangsUp(s scope) Result {
 	case all.Timeouts.Count > 0:
 		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
+	case !t.ForRequests(s.usual(c.proxy)):
+		return inconclusive("it closed %s to %s in time, but no request was seen to make one", units.Plural(decided, "call"), c.proxy).
+			advise("An open breaker or a cache leaves only calls of its own, such as health checks. Put a calm phase just before this one, and send a request that calls it.").with(figures)
 	}
 	result := pass("closed %s to %s within %s", units.Plural(decided, "call"), c.proxy, units.Duration(t.Abandoned.Max()))
 	if n := t.Stuck.Count(); n > 0 {

@@ -226,3 +226,26 @@ func TestARequestThatMakesManyCalls(t *testing.T) {
 		story{"none is a retry", "retries: {proxy: db, max: 3}", fail, "even when all is well", []act{{name: "calm", each: always(many)}, {fault: "status", each: always(fate{outcome: history.Failed, took: 5 * ms, calls: many.calls})}}},
 	)
 }
+
+func TestHealthChecksAreNoCallsOfRequests(t *testing.T) {
+	// Each tenth request stands in for a moment at which the service checks its dependency.
+	checking := func(took time.Duration, hung bool, each fate) func(int, time.Duration) fate {
+		both := each
+		both.calls = append(slices.Clone(each.calls), call{took: took, hung: hung, own: true})
+		return every(10, both, each)
+	}
+	const givesUp = "gives_up: {proxy: db, within: 500ms}"
+	well := act{name: "calm", each: checking(ms, false, healthy)}
+	tell(t,
+		story{"only they time out", givesUp, unsure, "no request was seen to make one", []act{well, {fault: "hang", each: checking(150*ms, true, rejected)}}},
+		story{"beside a page that is slow anyway", givesUp, unsure, "no request was seen to make one", []act{
+			{name: "calm", each: checking(ms, false, fate{took: 100 * ms})}, {fault: "hang", each: checking(150*ms, true, fate{took: 100 * ms})},
+		}},
+		story{"calls in the background time out", givesUp, pass, "", []act{well, {fault: "hang", each: always(fate{took: ms, noID: true, calls: []call{{took: 150 * ms, hung: true}}})}}},
+		story{"only they do not", givesUp, unsure, "uncounted", []act{well, {fault: "hang", each: checking(2*time.Second, true, hangs(history.Degraded, 200*ms, 200*ms))}}},
+		story{"a request's do not either", givesUp, fail, "still waiting", []act{well, {fault: "hang", each: until(50*ms, hangs(history.Timeout, timeout, forever), rejected)}}},
+		story{"they are no retries", "retries: {proxy: db, max: 1}", unsure, "uncounted", []act{well, {fault: "status", each: checking(ms, false, attempts())}}},
+		story{"nor over a budget", "retries: {proxy: db, budget: 1.02}", unsure, "uncounted", []act{well, {fault: "status", each: checking(ms, false, attempts())}}},
+		story{"retries with no id are", "retries: {proxy: db, max: 1}", fail, "over the max", []act{well, {fault: "status", each: always(fate{outcome: history.Failed, took: 3 * ms, calls: []call{{took: ms}, {after: ms, took: ms, own: true}}})}}},
+	)
+}

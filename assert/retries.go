@@ -97,7 +97,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		}
 	}
 	// Requests of the phase before make calls in this one.
-	atLeast := float64(calls.Calls) / (float64(t.Sent.Count) + max(math.Ceil(t.InFlight(t.Sent)[0]), t.Carried()))
+	atLeast := (float64(calls.Calls) - calls.OwnCalls(s.usual(c.proxy))) / (float64(t.Sent.Count) + max(math.Ceil(t.InFlight(t.Sent)[0]), t.Carried()))
 	figures := evidence{"calls": float64(calls.Calls), "calls_per_request": queueing.Ratio(calls.Calls, t.Sent.Count)}
 	if worst > 0 {
 		figures["most_calls"] = float64(worst)
@@ -128,8 +128,11 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 	each, steady := calls.PerFailure(min(s.usual(c.proxy).Calls, 1))
 	if !steady || math.Round(each) > float64(c.most) {
+		if calls.Untraced() > 0 && !s.sharesIDs() {
+			return s.withoutID(c.proxy)
+		}
 		return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
-			advise("A cache, a breaker or retries in the background hide the worst request in an average. Set correlate on the proxy, and have the service pass that header on with every attempt.")
+			advise("A cache, a breaker or retries in the background hide the worst request in an average. Set correlate on the proxy, and have the service pass that header on with every attempt. %s", listHealthChecks)
 	}
 	return pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
 }

@@ -59,7 +59,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	switch {
 	case callers(load) < queueing.MinSamples:
 		result = tooFew(int64(callers(load)), "requests that call it", queueing.MinSamples)
-	case made > budget*most*(1+queueing.Stray)+queueing.Few:
+	case made-calls.OwnCalls(usual) > budget*most*(1+queueing.Stray)+queueing.Few:
 		result = fail("%s, over the budget of %s", found, units.Number(budget)).
 			advise("A cap on attempts still multiplies the load when every call fails. Allow retries only up to a share of all calls, as with a bucket that successes refill.")
 	case failing < 1-queueing.Stray && 1+failing < budget*(1+queueing.Outliers) || t.Of(history.OK).Count == t.Sent.Count && !s.under(proxy, "status", "reset"):
@@ -69,7 +69,9 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
 		result = cutByAbandon(s.queue())
 	case s.sharesIDs():
-		result = inconclusive("%s, but our own retries are mixed in with the service's", found).advise("Leave out the request's retry.")
+		result = ourRetries()
+	case made > budget*callers(load) && calls.OwnCalls(usual) > 0:
+		result = s.withoutID(proxy)
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")

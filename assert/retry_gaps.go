@@ -35,8 +35,8 @@ func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Resul
 		}
 	}
 	switch {
-	case s.retried().Count > 0:
-		return inconclusive("our own retries are mixed in with the service's").advise("Judge gaps with a request that has no retry.")
+	case s.sharesIDs():
+		return ourRetries()
 	case most < queueing.MinSamples:
 		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer.")
 	}

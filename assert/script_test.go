@@ -44,6 +44,7 @@ type call struct {
 	after, took time.Duration
 	hung        bool
 	spared      bool // by the fault
+	own         bool // it carries no id
 }
 
 func always(f fate) func(int, time.Duration) fate { return func(int, time.Duration) fate { return f } }
@@ -142,7 +143,11 @@ func play(acts ...act) *history.Run {
 			for _, c := range f.calls {
 				var open *history.Call
 				on(sent+c.after, func(now time.Time) {
-					if open = db.Call(now, sample.ID); a.fault != "" && !c.spared {
+					id := sample.ID
+					if c.own {
+						id = ""
+					}
+					if open = db.Call(now, id); a.fault != "" && !c.spared {
 						open.Faulted()
 					}
 					if c.hung {

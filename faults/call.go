@@ -87,7 +87,9 @@ func (f *flow) around(mean, spread int64) int64 {
 func (p *Proxy) newCall(on carrier, request bool, path, id string) *call {
 	p.hangups.sweep()
 	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, began: time.Now()}
-	c.record = p.config.Recorder.Call(c.began, id)
+	if !slices.Contains(p.config.Uncounted, path) {
+		c.record = p.config.Recorder.Call(c.began, id)
+	}
 	c.request.Store(request)
 	return c
 }

@@ -3,6 +3,7 @@ package faults_test
 import (
 	"io"
 	"net"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -182,5 +183,20 @@ func TestATCPProxyNotesHTTP2(t *testing.T) {
 		if got := r.finish().HTTP2; got != want {
 			t.Errorf("after %q: %t", first, got)
 		}
+	}
+}
+
+func TestUncountedCallsStillMeetFaults(t *testing.T) {
+	t.Parallel()
+	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Uncounted: []string{"/healthz"}}, "status: 503")
+	for _, path := range []string{"/healthz?deep=1", "/healthz/more", "/orders"} {
+		conn := r.dial()
+		send(t, conn, "GET "+path+" HTTP/1.1\r\nHost: db\r\nConnection: close\r\n\r\n")
+		if reply, _ := io.ReadAll(conn); !strings.HasPrefix(string(reply), "HTTP/1.1 503") {
+			t.Errorf("%s: %q", path, reply)
+		}
+	}
+	if traffic := r.finish(); traffic.Calls != 2 || traffic.Faulted != 2 {
+		t.Errorf("%+v", traffic)
 	}
 }

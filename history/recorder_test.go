@@ -148,3 +148,19 @@ func TestAFailedReadingIsMissing(t *testing.T) {
 		t.Errorf("%+v\n%+v\n%+v", first, second, third)
 	}
 }
+
+func TestASignalKnowsWhichStreamsHadBegun(t *testing.T) {
+	origin := time.Unix(1e9, 0)
+	run := &history.Run{Phases: []*history.Phase{{Name: "deploy"}}, Signals: []history.Signal{{Service: "api", Name: "TERM"}}}
+	r := history.NewRecorder(run)
+	r.Begin(origin)
+	r.Signal(0, origin.Add(time.Second))
+	for _, first := range []time.Duration{time.Second / 2, 2 * time.Second} {
+		events := new(history.Events)
+		events.First.Record(first, first)
+		r.Request(history.Sample{Outcome: history.Rejected, Due: origin, Sent: origin, End: origin.Add(2 * time.Second), Events: events})
+	}
+	if caught := r.Finish(origin.Add(3 * time.Second)).Signals[0].Caught[history.Rejected]; len(caught) != 2 || !caught[0].Begun || caught[1].Begun {
+		t.Errorf("%+v", caught)
+	}
+}

@@ -32,6 +32,7 @@ type Caught struct {
 	Sent    time.Duration `json:"sent"`
 	End     time.Duration `json:"end"`
 	Stalled time.Duration `json:"stalled,omitempty"`
+	Begun   bool          `json:"begun,omitempty"` // its stream had sent an event before the signal
 }
 
 // Signal records that the run's signal of that index is being sent.
@@ -75,6 +76,7 @@ func (r *Recorder) catch(s Sample, sent, end time.Duration) {
 		if signal.Caught == nil {
 			signal.Caught = map[Outcome][]Caught{}
 		}
-		signal.Caught[outcome] = append(signal.Caught[outcome], Caught{s.Request, sent, end, s.Stalled})
+		begun := s.Events != nil && r.since(s.Due)+s.Events.First.Seen.Max() < signal.At
+		signal.Caught[outcome] = append(signal.Caught[outcome], Caught{s.Request, sent, end, s.Stalled, begun})
 	}
 }

@@ -115,6 +115,8 @@ type Proxy struct {
 	Listen   string // "" is any free port
 	Upstream string
 
+	Uncounted []string // paths
+
 	UpstreamTLS *tls.Config
 	TLS         bool   // it serves TLS
 	CAFile      string // where the run puts the certificate of its authority, if the proxy has the key tls

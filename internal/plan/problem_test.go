@@ -153,6 +153,8 @@ func TestBadFaultsAndProxies(t *testing.T) {
 		"no port":         {top("proxies: {db: {upstream: localhost}}"), 2, "not a host:port"},
 		"calls itself":    {top("proxies: {db: {upstream: '${proxy.db}'}}"), 2, "would call itself"},
 		"same address":    {top("proxies:\n  a: &p {listen: 'h:2', upstream: 'h:3'}\n  b: *p"), 4, "listen on the same address"},
+		"uncounted, tcp":  {top("proxies: {db: {upstream: 'h:2', uncounted: /healthz}}"), 2, "add `protocol: http`"},
+		"uncounted":       {top("proxies: {db: {upstream: 'h:2', protocol: http, uncounted: [/up, healthz]}}"), 2, "not one whole path"},
 		"correlate":       {top("proxies: {db: {upstream: 'h:2', correlate: X-Id}}"), 2, "add `protocol: http`"},
 		"target upstream": {top("proxies: {target: {upstream: 'h:2'}}"), 2, "takes no upstream"},
 		"target https":    {"target: https://localhost/\nproxies: {target: {protocol: http}}\n" + tail, 2, "make it tcp"},

@@ -48,6 +48,7 @@ func (r *reader) readProxies(declared []declaredProxy) {
 			proxy.Listen = address.text
 		}
 		r.readCorrelate(&proxy, d.fields["correlate"])
+		r.readUncounted(&proxy, d.fields["uncounted"])
 		r.readProxyTLS(&proxy, d.fields)
 		switch other := listening[proxy.Listen]; {
 		case d.name == history.Target && d.fields["upstream"] != nil:
@@ -79,6 +80,20 @@ func (r *reader) readCorrelate(proxy *Proxy, n *yaml.Node) {
 		r.plan.Config.Correlate = append(r.plan.Config.Correlate, header)
 	}
 	proxy.Correlate = header
+}
+
+func (r *reader) readUncounted(proxy *Proxy, n *yaml.Node) {
+	for _, item := range items(n) {
+		switch path, ok := r.text(item); {
+		case !ok:
+		case !proxy.HTTP:
+			r.check(item, errors.New("only an http proxy reads paths: add `protocol: http`"))
+		case !strings.HasPrefix(path, "/") || strings.ContainsAny(path, "?#*, "):
+			r.check(item, fmt.Errorf("%.100q is not one whole path with no query: write /healthz, or [/healthz, /ready]", path))
+		default:
+			proxy.Uncounted = append(proxy.Uncounted, path)
+		}
+	}
 }
 
 func (r *reader) readFaults(n *yaml.Node) map[string]faults.Set {

@@ -8,7 +8,7 @@ var keys = map[string][]string{
 	},
 	"tls":     {"ca_file", "cert_file", "key_file", "server_name", "insecure"},
 	"service": {"run", "env", "env_file", "via", "dir", "ready", "ready_timeout"},
-	"proxy":   {"upstream", "listen", "protocol", "correlate", "upstream_tls", "tls"},
+	"proxy":   {"upstream", "listen", "protocol", "correlate", "uncounted", "upstream_tls", "tls"},
 	"request": {
 		"url", "method", "headers", "body", "body_file", "requests_file", "rehost", "weight", "expect", "degraded", "rejected", "retry", "timeout", "keep_alive", "stream",
 	},

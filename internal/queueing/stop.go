@@ -36,7 +36,13 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	}
 	var finished int
 	var lastAnswer time.Duration
+	var answers Series // when each came, in seconds
 	each(func(o history.Outcome, c history.Caught) {
+		if o == history.Rejected && c.Begun && c.End > signal.At+s.RoundTrip() {
+			stop.Lost[o]++ // a stream that ends in a rejection was cut
+			return
+		}
+		answers = append(answers, c.End.Seconds())
 		if stop.Answered++; o == history.Rejected {
 			stop.Rejected++
 		}
@@ -53,8 +59,10 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		unaccepted := stop.Drained && c.End+race < lastAnswer && age < Few*race
 		heardSince := c.Sent+race < signal.Heard-c.Stalled && !unaccepted
 		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End+s.RoundTrip()
+		// A pause keeps a port open too, but then no answer comes meanwhile.
+		leftWaiting := answers.Over((c.Sent+race+c.Stalled).Seconds()) > answers.Over((c.End - race).Seconds())
 		switch {
-		case c.Sent >= signal.At && held > race && (cutAtExit || held > LongestPause || lastAnswer == 0):
+		case c.Sent >= signal.At && held > race && (cutAtExit || leftWaiting || held > LongestPause || lastAnswer == 0):
 			stop.CutLater++
 		case c.Sent >= signal.At:
 		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):

@@ -12,6 +12,7 @@ import (
 type Usual struct {
 	Calls     float64 // for each request
 	PerSecond float64 // 0 if no earlier phase showed it, and the rest is assumed
+	Own       float64 // calls in a second that carried no id, as health checks do not
 	OK        float64
 	Slow      time.Duration
 	Mix       Series // how that of this stretch differs from the one that showed it
@@ -27,7 +28,7 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
 		if calls := calm.CallsTo(proxy); calls.PerRequest(calm.Load()) > 0 {
 			perSecond := calls.Begun(calm.Load()).Mean() / p.Width.Seconds()
-			return Usual{calls.PerRequest(calm.Load()), perSecond, Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
+			return Usual{calls.PerRequest(calm.Load()), perSecond, Ratio(calls.Untraced(), (p.End - p.Start).Seconds()), Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
 		}
 	}
 	if s.Request == "" {
@@ -52,4 +53,9 @@ func (s Stretch) MixAgainst(other *history.Phase) Series {
 		return Series{1}
 	}
 	return times
+}
+
+// OwnCalls is the most of a stretch's calls that the service would have made with no request. Its checks may come more often while they fail.
+func (c Calls) OwnCalls(usual Usual) float64 {
+	return min(c.Untraced(), Likely*usual.Own*(c.Stretch.End-c.Stretch.Start).Seconds())
 }

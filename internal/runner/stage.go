@@ -85,9 +85,10 @@ func (s *stage) listen() error {
 	for _, proxy := range s.plan.Proxies {
 		config := faults.Config{
 			Listen: proxy.Listen, Upstream: proxy.Upstream, HTTP: proxy.HTTP, Correlate: proxy.Correlate, UpstreamTLS: proxy.UpstreamTLS,
-			Seed:     seedFor(s.Seed, proxy.Name), // with one seed, two proxies would pick the same calls for their shares
-			Recorder: s.recorder.Proxy(proxy.Name),
-			Warn:     func(message string) { s.say("warning: proxy %s: %s", proxy.Name, message) },
+			Uncounted: proxy.Uncounted,
+			Seed:      seedFor(s.Seed, proxy.Name), // with one seed, two proxies would pick the same calls for their shares
+			Recorder:  s.recorder.Proxy(proxy.Name),
+			Warn:      func(message string) { s.say("warning: proxy %s: %s", proxy.Name, message) },
 		}
 		if err := s.authority.create(proxy.CAFile); err != nil {
 			return err
