@@ -69,7 +69,7 @@ func (q queue) noPushBack() *Result {
 
 func (q queue) stoppedServing() *Result {
 	switch {
-	case q.Steady.Part(1, 2).Done(q.Served) == 0 && q.Timeouts.Count == 0:
+	case q.ServedNoMore():
 		return new(inconclusive("it served some at first, and then none").
 			advise("A spent quota or an open breaker does that, and so does a backlog of requests that were rejected or abandoned. Lift the quota, or judge a gauge."))
 	case q.Fading():

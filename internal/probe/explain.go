@@ -224,6 +224,10 @@ func (e *estimate) explainUnknown() {
 		default:
 			e.advise("Probe from a machine that has more to spare, or probe a request that costs the service more.")
 		}
+	case swamped(o):
+		e.say("At %s it came to reject every request (%s), each after %s.", units.Rate(o.Offered()), queueing.Commonest(o.Shed), units.Duration(o.Percentile(o.Shed, 50)))
+		e.say("A timeout in front of a queue that nothing limits does that, and so does one that cancels work which began too late. A slow recovery points to the first.")
+		e.advise("Limit the requests that it takes at once, so that the excess is rejected before it waits.")
 	case inSpells(o):
 		e.say("At %s it shed in spells: requests piled up, and then it rejected everything (%s) for %s on end, some after a wait of %s.",
 			units.Rate(o.Offered()), queueing.Commonest(o.Shed), units.Duration(o.Cycles.Shut), units.Duration(o.Percentile(o.Shed, 90)))

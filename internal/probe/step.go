@@ -68,7 +68,7 @@ func behaviourOf(r queueing.Reading) Behaviour {
 	full := r.Timeouts.Count > 0 && r.OneInOneOut()
 	timesOut := queueing.Ratio(r.Timeouts.Count, r.Sent.Count) > queueing.SustainedShare
 	switch limited := r.Finding == queueing.Limited || full; {
-	case inSpells(r):
+	case inSpells(r), swamped(r):
 		return ""
 	case limited && r.ByErrors():
 		return Errors
@@ -85,6 +85,9 @@ func behaviourOf(r queueing.Reading) Behaviour {
 	}
 	return ""
 }
+
+// swamped reports that every request came to wait in vain, which shows no limit on what it holds.
+func swamped(r queueing.Reading) bool { return r.PushBack == queueing.Deadline && r.ServedNoMore() }
 
 // inSpells reports a shedder that lets requests pile up, and then rejects everything for a while, those that had waited included.
 func inSpells(r queueing.Reading) bool {

@@ -36,6 +36,9 @@ func TestExplainsUnfamiliarServices(t *testing.T) {
 	}), Options{}, func(r Result) bool {
 		return r.Behaviour == Bounded && within(float64(*r.Queue), 10, 1, 0) && says(r, "rejections are slow") && !says(r, "Nothing needs to change")
 	})
+	expect(t, "a timeout before a queue with no limit", with(model{workers: 4, slots: unlimited, service: 50 * ms}, func(s *sim.Service) { s.Patience = 500 * ms }), Options{}, func(r Result) bool {
+		return r.Behaviour == "" && says(r, "A timeout in front of a queue") && says(r, "still rejecting")
+	})
 	expect(t, "a cache before the queue", with(model{workers: 1, slots: 5, service: 50 * ms}, func(s *sim.Service) { s.Cache = 0.8 }), Options{}, func(r Result) bool {
 		return r.Behaviour == Bounded && r.Workers == 1 && *r.Queue == 5 && says(r, "two populations") && within(r.Capacity, 100, 0, 0.4)
 	})

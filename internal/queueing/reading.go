@@ -152,6 +152,11 @@ func (r Reading) Fading() bool {
 	return r.Growth.High < -leastGrowth && last.Of(r.Served, done).Median() < (1-2*Alike)*first.Of(r.Served, done).Quantile(0.25)
 }
 
+// ServedNoMore reports that it answered nothing in the last half of the steady load, though no caller ran out of time.
+func (r Reading) ServedNoMore() bool {
+	return r.Steady.Part(1, 2).Done(r.Served) == 0 && r.Timeouts.Count == 0
+}
+
 // ShedShare is the part of the steady load that was shed.
 func (r Reading) ShedShare() float64 { return Ratio(r.Steady.Due(r.Shed), r.Steady.Due(r.Sent)) }
 

@@ -20,6 +20,8 @@ type Service struct {
 	Limiter  Limiter
 	Cache    float64 // the share answered at once
 
+	Patience time.Duration // it rejects a request that has no answer by then, and leaves its work to go on
+
 	SlowRejections float64 // the share of those below that are answered only after RejectionTime
 	RejectionTime  time.Duration
 
@@ -91,6 +93,7 @@ func (s *server) compose(service Service) part {
 		next = workers.arrive
 	}
 	next = s.slowRejections(service.SlowRejections, service.RejectionTime, next)
+	next = s.patience(service.Patience, next)
 	next = s.cache(service.Cache, next)
 	next = s.limiter(service.Limiter, next)
 	next = s.shedder(service.Shedder, next)
@@ -131,6 +134,21 @@ func (s *server) cache(hits float64, next part) part {
 			j.reply(history.OK)
 			return
 		}
+		next(j)
+	}
+}
+
+func (s *server) patience(most time.Duration, next part) part {
+	if most == 0 {
+		return next
+	}
+	return func(j *job) {
+		reply := j.reply
+		j.reply = func(outcome history.Outcome) {
+			reply(outcome)
+			reply = func(history.Outcome) {}
+		}
+		s.after(most, func() { j.reply(history.Rejected) })
 		next(j)
 	}
 }
