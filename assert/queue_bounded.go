@@ -42,7 +42,7 @@ func (c queueBounded) fromOutside(q queue) Result {
 	if why := q.mayHoldMoreThan("max_held", c.maxHeld); c.maxHeld != unset && why != nil {
 		return *why
 	}
-	if n := q.Cycles.Whole(); n > 0 && q.Cycles.Shut > 0 && !q.LateRejections {
+	if n := q.Cycles.Whole(); n > 0 && q.Cycles.Shut > 0 && !q.Backlog && !q.LateRejections {
 		return pass("admitted %s at a time and finished them, holding about %s at most at this load%s",
 			counted(q.Cycles.Span().Due(q.Admitted)/float64(n), "request"), whole(q.Held.High), q.unseen())
 	}

@@ -461,3 +461,20 @@ func TestABacklogInWavesIsNotSaidToFall(t *testing.T) {
 		t.Errorf("%s: %s", result.Verdict, result.Message)
 	}
 }
+
+func TestLimitsThatAreSlowToShow(t *testing.T) {
+	run := func(s sim.Service, rate float64, d time.Duration) *history.Run {
+		s.Queue = sim.Unlimited
+		return sim.Run(sim.Config{Service: s, Timeout: 5 * time.Second, Network: ms / 4, Jitter: ms / 4}, steady(20, 3*time.Second), steady(rate, d))
+	}
+	expect(t, "queue_bounded", pass, "", run(sim.Service{Workers: 4, Time: 50 * ms, Limiter: sim.Limiter{Rate: 60, Burst: 110}}, 240, 8*time.Second))
+	adaptive := sim.Service{Workers: 3, Time: 7500 * time.Microsecond, Adaptive: 140 * ms}
+	expect(t, "queue_bounded", pass, "", run(adaptive, 850, 5*time.Second))
+	expect(t, "queue_bounded", unsure, "not levelled off", run(adaptive, 850, 3*time.Second))
+
+	// A limit on rate that makes each request wait for its token.
+	tell(t, story{"one at a time", "queue_bounded", pass, "held 1 request", []act{
+		{name: "calm", rate: 4, length: 6 * time.Second, each: always(fate{took: 50 * ms})},
+		{rate: 200, length: 8 * time.Second, each: every(40, fate{took: 145 * ms}, rejected)},
+	}})
+}

@@ -60,6 +60,17 @@ func (r Reading) filledOn() bool {
 	return rise.Low > 0 && rise.Value > leastGrowth || r.slowestRose(since, Alike)
 }
 
+// settled reports a limit that was seen to have stopped moving, where the number held is slow to: an adaptive one climbs
+// to it, and a deadline fills its queue by degrees.
+func (r Reading) settled() bool {
+	if r.PushBack == Deadline && r.seen.capsWaits {
+		slowest := r.slowest(r.Sent, r.Steady)
+		return slowest.Quantile(1-Outliers) <= (1+Alike)*slowest.Quantile(Outliers)
+	}
+	held := r.admittedHeld()
+	return r.seen.oneForOne && r.PushBack.DependsOnLoad() && held.Part(5, 6).Median() <= held[:len(held)*3/4].Quantile(1-SustainedShare)
+}
+
 // waited reports that even the quickest answer in a window was slower than when unloaded.
 func (r Reading) waited(w Window) bool {
 	answers, late := w.Latency(r.Admitted)
@@ -86,6 +97,11 @@ func (r Reading) backlog() bool {
 	if r.rose() && (!r.Cycles.Bursty || r.Growth.Value > r.aliasing()) {
 		return true
 	}
+	last, _ := r.Steady.Part(2, 3).Latency(r.Admitted)
+	workedOff := r.Growth.High < -leastGrowth && r.Unloaded.Samples >= MinSamples && r.Unloaded.Fixed() && last.Percentile(100-100*Outliers) <= alike(r.Unloaded.Slow)+Hiccup
+	if workedOff || r.InFlight(r.Admitted).In(r.Steady).Quantile(1-Outliers) <= 1+Stray { // whatever a lone request waits for, it is not another
+		return false
+	}
 	busy := r.running() + Likely
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
@@ -109,6 +125,9 @@ func (r Reading) swings() bool {
 	// A deadline that moves sheds in spells too, but keeps its workers busy through them, and ends each as its queue empties.
 	if answers := r.Steady.Of(r.Served, done); (r.LateRejections || r.seen.emptied) && answers.Quantile(Outliers) > answers.Mean()/2 {
 		return false
+	}
+	if r.Steady.Of(r.Shed, due).plus(r.Steady.Of(r.Sent, due), -OverloadShare).Quantile(0) > 0 {
+		return false // something limited it even when it admitted most
 	}
 	// The first few of a lump may fall in the bucket before its opening.
 	if admitted := r.Cycles.each(func(w Window) float64 { return Window{w.From - 1, w.To - 1}.Due(r.Admitted) }); len(admitted) > 0 && r.Cycles.Shut > 0 {

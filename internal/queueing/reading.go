@@ -92,7 +92,7 @@ func (r Reading) steady() Window {
 
 func (r Reading) finding() Finding {
 	switch {
-	case r.Starves:
+	case r.Starves, r.Left.Count == 0 && r.settled():
 		return Limited
 	case r.Growing:
 		return Piling
