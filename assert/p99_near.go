@@ -84,7 +84,8 @@ func (c p99Near) judge(s scope) Result {
 	q := s.queue()
 	// Fallbacks and errors are left out: they may be quick, and would flatter the rest.
 	admitted := tail{q.Stretch, q.Of(history.OK, history.Timeout), q.Timeouts}
-	if unanswered := q.Unanswered(); unanswered != q.Timeouts {
+	// Those that we abandoned count as slow answers, unless rejections can be as slow.
+	if unanswered := q.Unanswered(); unanswered != q.Timeouts && q.Shed.Net.Over(unanswered.Net.Percentile(50)) < queueing.Few {
 		admitted = tail{q.Stretch, q.Of(history.OK, history.Timeout, history.Abandoned), unanswered}
 	}
 	if admitted.of.Count == 0 {
@@ -132,6 +133,8 @@ func (c p99Near) judge(s scope) Result {
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
 	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
+	case queueing.Ratio(q.Left.Count, q.Admitted.Count) > queueing.SustainedShare && !c.fits(all):
+		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
 	case slowed && admitted.beyond(limit) && c.turn(all) > p.turn:

@@ -7,13 +7,14 @@ import (
 )
 
 // deserted reports that abandoned requests may hide a queue with no limit, or drain it: it then stands just where callers leave.
-// That is ruled out if admission plainly waits for room, or if those who stayed met no backlog or waited far longer.
+// That is ruled out if admission plainly waits for room, or if those who stayed met no backlog, or both waited far longer and were an overload by themselves.
 func (r Reading) deserted() bool {
 	left := r.Of(history.Abandoned)
 	after := left.Latency.Percentile(50)
 	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
+	few := r.Offered()*Ratio(stayed, stayed+left.Count) < Likely*r.Goodput.Value
 	if Ratio(left.Count, r.Admitted.Count) > SustainedShare && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
-		(stayed < MinSamples || (r.Backlog || r.slowed()) && 2*farLonger < stayed) {
+		(stayed < MinSamples || (r.Backlog || r.slowed()) && (2*farLonger < stayed || few)) {
 		return true
 	}
 	// One that is never shed may have a queue of its own.

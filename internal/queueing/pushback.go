@@ -27,7 +27,7 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 // request, is steady too; but it sheds as much under light load, and does not wait for the service to fill.
 func (r Reading) pushBack() PushBack {
 	w, s := r.Steady, r.seen
-	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w), s.fuller && r.Cycles.Bursty
+	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w) && !r.deserted(), s.fuller && r.Cycles.Bursty
 	waitsForRoom := s.oneForOne && r.Backlog                                                  // with no backlog, answers keep time with a limit on rate
 	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	switch {
