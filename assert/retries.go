@@ -96,8 +96,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 			worst = max(worst, trace.Calls)
 		}
 	}
-	// Requests of the phase before make calls in this one.
-	atLeast := (float64(calls.Calls) - calls.OwnCalls(s.usual(c.proxy))) / (float64(t.Sent.Count) + max(math.Ceil(t.InFlight(t.Sent)[0]), t.Carried()))
+	atLeast := (float64(calls.Calls) - calls.OwnCalls(s.usual(c.proxy))) / (float64(t.Sent.Count) + t.Leftovers())
 	figures := evidence{"calls": float64(calls.Calls), "calls_per_request": queueing.Ratio(calls.Calls, t.Sent.Count)}
 	if worst > 0 {
 		figures["most_calls"] = float64(worst)

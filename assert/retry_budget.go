@@ -44,7 +44,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	each := queueing.Ratio(made, callers(load))
 	// The most that may have called includes other requests, and those left over from the phase before.
 	most := max(callers(load), calling*load.Due(t.Sent))
-	most += queueing.Sure*math.Sqrt(most*(1-calling)) + others + max(math.Ceil(everyone.InFlight(everyone.Sent)[0]), everyone.Carried())
+	most += queueing.Sure*math.Sqrt(most*(1-calling)) + others + everyone.Leftovers()
 	// Retries in the background were still to come for the last requests.
 	var tail time.Duration
 	for _, trace := range traced {

@@ -123,11 +123,15 @@ func (a *Attacker) sawEvents(f *flight, n int) {
 		f.events = new(history.Events)
 		f.events.First.Record(now.Sub(f.due), now.Sub(f.sent)-(a.clock.stalled-f.stalled))
 	} else {
-		gap := now.Sub(f.last)
-		f.events.Gaps.Record(gap, gap-(a.clock.stalled-f.lastStalled))
+		a.noteGap(f, now)
 	}
 	for range n - 1 {
 		f.events.Gaps.Record(0, 0)
 	}
 	f.last, f.lastStalled = now, a.clock.stalled
+}
+
+func (a *Attacker) noteGap(f *flight, now time.Time) {
+	gap := now.Sub(f.last)
+	f.events.Gaps.Record(gap, gap-(a.clock.stalled-f.lastStalled))
 }

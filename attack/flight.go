@@ -92,6 +92,9 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if f.endedByDeadline(r.outcome, now) {
 		r.outcome, r.cause = history.Timeout, f.stage
 	}
+	if r.outcome == history.Timeout && f.events != nil {
+		a.noteGap(f, now) // or a stream that stalls would have no long one
+	}
 	listed := a.config.Rejections
 	if r.outcome == history.Refused && listed.Refused || r.outcome == history.Reset && listed.Reset {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)

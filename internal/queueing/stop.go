@@ -60,7 +60,7 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		heardSince := c.Sent+race < signal.Heard-c.Stalled && !unaccepted
 		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End+s.RoundTrip()
 		// A pause keeps a port open too, but then no answer comes meanwhile.
-		leftWaiting := answers.Over((c.Sent+race+c.Stalled).Seconds()) > answers.Over((c.End - race).Seconds())
+		leftWaiting := answers.Over((c.Sent + race + c.Stalled).Seconds()) > answers.Over((c.End - race).Seconds())
 		switch {
 		case c.Sent >= signal.At && held > race && (cutAtExit || leftWaiting || held > LongestPause || lastAnswer == 0):
 			stop.CutLater++

@@ -3,6 +3,7 @@ package queueing
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -180,6 +181,9 @@ func (s Stretch) Carried() float64 {
 	before := s.at(s.Index - 1)
 	return max(float64(before.Sent.Count)-Window{To: before.Buckets()}.Done(before.Sent), 0) + float64(before.Left.Count)
 }
+
+// Leftovers is the most requests of the phase before that may have made calls in this one.
+func (s Stretch) Leftovers() float64 { return max(math.Ceil(s.InFlight(s.Sent)[0]), s.Carried()) }
 
 // Under reports whether a proxy had a fault of one of the kinds, or of any if none is given.
 func (s Stretch) Under(proxy string, kinds ...string) bool {
