@@ -39,7 +39,7 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("nothing had put the service down: %s", result.Message).
 			advise("Nothing was tested. Put a phase between the baseline and this one that overloads it, or that has a fault.").with(result.Evidence)
 	}
-	if rest := s.rested(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {
+	if rest := s.rested() - base.Served.Net.Max(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {
 		return inconclusive("%s; but it had %s with no load before that, while phase %q drained", result.Message, units.Duration(rest), s.at(s.index-1).phase().Name).
 			advise("That hides its backlog. Leave out drain: true on that phase.").with(result.Evidence)
 	}
@@ -49,13 +49,13 @@ func (c recovers) judge(s scope) Result {
 	return result
 }
 
-// rested is for how long the phase before was left to work off an overload, beyond the time that an answer takes.
+// rested is for how long the phase before was left to work off an overload.
 func (s scope) rested() time.Duration {
 	q := s.at(s.index - 1).queue()
 	if !q.Drain || !q.Burst && !q.Saturated() {
 		return 0
 	}
-	return q.End - q.Start - q.Duration - q.Unloaded.Longest()
+	return q.End - q.Start - q.Duration
 }
 
 // everyRequest reads each alone too: one with a small share can stay down within the allowance of the whole.

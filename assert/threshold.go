@@ -149,7 +149,7 @@ func (t threshold) judge(s scope) Result {
 		return inconclusive("%s was %s, as in %s, and nothing falls short of that", t.left.text, t.left.unit.format(0), t.source).advise("%s", t.left.advice(s))
 	}
 	if t.per > 0 {
-		return t.everyWindow(s, right)
+		return t.ownRequests(s, t.everyWindow(s, right), right)
 	}
 	return t.ownRequests(s, t.lasting(s, t.compare(s, left, right, ""), right), right)
 }

@@ -95,6 +95,7 @@ func TestThresholdsThatHoldOfNothing(t *testing.T) {
 		story{"every caller leaves", "all.p99 <= 2s", unsure, "we hung up on 300", []act{left}},
 		story{"in every window they leave", "all.max <= 2s per 1s", unsure, "we hung up on some", []act{left}},
 		story{"the last phase's answers", "ok.rate >= 40/s", unsure, "0/s were ok", []act{{name: "calm", each: always(slow)}, {each: broken}}},
+		story{"the last phase's, in every window", "ok.rate >= 40/s per 1s", unsure, "0/s were ok", []act{{name: "calm", each: always(fate{took: 3 * time.Second})}, {each: broken}}},
 		story{"a baseline short of answers", "ok.rate >= 0.9x phase.calm", unsure, "50/s were ok, against 90/s", []act{{name: "calm", each: always(slow)}, {each: every(2, slow, broken(0, 0))}}},
 		story{"slow answers in both", "ok.rate >= 0.9x phase.calm", pass, "", []act{{name: "calm", each: always(slow)}, {each: always(slow)}}},
 	)

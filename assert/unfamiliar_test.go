@@ -481,3 +481,32 @@ func TestLimitsThatAreSlowToShow(t *testing.T) {
 		{rate: 200, length: 8 * time.Second, each: every(40, fate{took: 145 * ms}, rejected)},
 	}})
 }
+
+func TestALimitThatClimbsInSteps(t *testing.T) {
+	// One worker of 10ms, behind 20 slots and then 40.
+	var ends []time.Duration
+	each := func(_ int, at time.Duration) fate {
+		ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end <= at })
+		if len(ends) >= 20<<(at/(3*time.Second)) {
+			return rejected
+		}
+		ends = append(ends, slices.Max(append([]time.Duration{at}, ends...))+10*ms+time.Duration(at%7)*ms/4)
+		return fate{took: ends[len(ends)-1] - at}
+	}
+	expect(t, "queue_bounded", unsure, "not levelled off", play(calm, act{rate: 300, length: 6 * time.Second, each: each}))
+}
+
+func TestAGaugeBesideTheQueueThatCallersSee(t *testing.T) {
+	run := func(s sim.Service, level float64, phases ...sim.Phase) *history.Run {
+		run := sim.Run(sim.Config{Service: s, Timeout: 10 * time.Second}, phases...)
+		run.Gauges = []string{"g"}
+		for _, p := range run.Phases {
+			p.Gauges = map[string]*history.Series{"g": {Buckets: slices.Repeat([]history.SeriesBucket{{Readings: 1, Sum: level, Max: level}}, p.Buckets())}}
+		}
+		return run
+	}
+	const check = "queue_bounded: {gauge: g, max_held: 24}"
+	surge := steady(300, 4*time.Second)
+	expect(t, check, unsure, "not what filled up", run(sim.Service{Workers: 4, Queue: 45, Time: 40 * ms}, 4, surge, surge))
+	expect(t, check, pass, "", run(sim.Service{Workers: 60, Queue: 4, Time: 600 * ms, Spread: sim.Exponential}, 4, surge, surge))
+}

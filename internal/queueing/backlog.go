@@ -1,6 +1,7 @@
 package queueing
 
 import (
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -67,8 +68,10 @@ func (r Reading) settled() bool {
 		slowest := r.slowest(r.Sent, r.Steady)
 		return slowest.Quantile(1-Outliers) <= (1+Alike)*slowest.Quantile(Outliers)
 	}
+	// One that climbs in steps is level for a while too, so it must have come down again.
 	held := r.admittedHeld()
-	return r.seen.oneForOne && r.PushBack.DependsOnLoad() && held.Part(5, 6).Median() <= held[:len(held)*3/4].Quantile(1-SustainedShare)
+	top := held[:len(held)*3/4].Quantile(1 - SustainedShare)
+	return r.seen.oneForOne && r.PushBack.DependsOnLoad() && held.Part(5, 6).Median() <= top && held.Part(3, 4).Quantile(Outliers) < (1-SustainedShare)*top
 }
 
 // waited reports that even the quickest answer in a window was slower than when unloaded.
@@ -102,7 +105,7 @@ func (r Reading) backlog() bool {
 	if workedOff || r.InFlight(r.Admitted).In(r.Steady).Quantile(1-Outliers) <= 1+Stray { // whatever a lone request waits for, it is not another
 		return false
 	}
-	busy := r.running() + Likely
+	busy := r.Goodput.Value*r.meanAtMost().Seconds() + Likely
 	if n := r.Cycles.Whole(); n > 0 {
 		// A lump waits for its own first requests too, so something must also have been left over from the last.
 		left := r.troughs(r.Inside).Part(1, 2).Quantile(1) - r.aliasing()
@@ -146,11 +149,18 @@ func (r Reading) slowerEachTime() bool {
 	return int64(len(took)) == r.Admitted.Count && len(took) >= Few && TrendOf(took).Growing && took.Part(2, 3).Median() > (1+Alike)*took.Part(1, 3).Median()
 }
 
-// running is the most that its workers explain of the number held, by Little's law.
-func (r Reading) running() float64 { return r.Goodput.Value * r.meanAtMost().Seconds() }
-
-// Waiting is how many of those that it lastingly held were surely not running.
-func (r Reading) Waiting() float64 { return r.Held.Low - r.running() }
+// Waiting is how many surely stood in its queue. By Little's law, that is the goodput times the wait that even
+// the quicker answers had, over the quickest under the same faults.
+func (r Reading) Waiting() float64 {
+	answers, late := r.Steady.Latency(r.Served)
+	quickest := r.Served.Net.Percentile(0)
+	for _, p := range r.Run.Phases[:r.Index] {
+		if slices.Equal(p.Faults, r.Faults) && p.Count(r.Request, history.OK) > 0 {
+			quickest = min(quickest, p.Tally(r.Request, history.OK).Net.Percentile(0))
+		}
+	}
+	return r.Goodput.Value * (answers.Percentile(100*Outliers) - late - quickest).Seconds()
+}
 
 // AnswersAtOnce reports that unloaded answers are too quick to have kept a worker busy at this goodput, as when it answers 202.
 func (r Reading) AnswersAtOnce() bool {
