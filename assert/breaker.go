@@ -60,7 +60,7 @@ func (c breaker) judge(s scope) Result {
 		return inconclusive("the mix of requests changed, so how many calls to expect is not known").
 			advise("Name the request that calls %s, or keep the mix of the calm phase.", c.proxy)
 	}
-	return most
+	return s.byConnections(c.proxy, most)
 }
 
 func (c breaker) expecting(s scope, pick func(queueing.Series) float64) Result {

@@ -30,7 +30,7 @@ func (c concurrencyLimit) judge(s scope) Result {
 	switch {
 	case c.proxy != "":
 		calls := s.calls(c.proxy)
-		return c.atProxy(s, calls).with(evidence{"peak": float64(calls.Peak())})
+		return s.byConnections(c.proxy, c.atProxy(s, calls)).with(evidence{"peak": float64(calls.Peak())})
 	case c.gauge != "":
 		g := s.gauge(c.gauge)
 		return c.atGauge(s, g).with(evidence{"peak": g.peak()})

@@ -70,6 +70,19 @@ func TestDrains(t *testing.T) {
 	expect(t, check, pass, "1 of them by a rejection", left)
 	left.Signals[0].Caught[history.Rejected][0] = history.Caught{Sent: 900 * ms, End: 1100 * ms, Begun: true}
 	expect(t, check, fail, "(1 rejected)", left)
+	for took, want := range map[time.Duration]assert.Verdict{500 * ms: unsure, 200 * ms: fail} {
+		errs := run(300*ms, sim.Shutdown{Waits: true}, 0)
+		errs.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 1030*ms - took, End: 1030 * ms}, {Sent: 1110*ms - took, End: 1110 * ms}}
+		expect(t, check, want, "in flight", errs)
+	}
+	// Nothing was answered in the last half second, so only its calls show that it had read the requests.
+	for calls, want := range map[int64]assert.Verdict{0: unsure, 1: fail} {
+		dies := sim.Run(sim.Config{Service: sim.Service{Workers: 1000, Time: time.Second}},
+			sim.Phase{Rate: 5, Duration: time.Second, Drain: true}, steady(50, 500*ms), sim.Phase{Duration: 2 * time.Second, Signal: true})
+		dies.Signals[0].Exited += 50 * ms
+		dies.Phases[1].Traffic = map[string]*history.Traffic{"db": {Buckets: slices.Repeat([]history.TrafficBucket{{Calls: calls}}, 5)}}
+		expect(t, check, want, "in flight", dies)
+	}
 	// Its port stays open until the last answer has gone, and it exits only later.
 	listening := run(300*ms, sim.Shutdown{Waits: true, Then: 200 * ms}, 0)
 	listening.Signals[0].Caught[history.Reset] = []history.Caught{{Sent: 1050 * ms, End: 1330 * ms}}

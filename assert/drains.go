@@ -73,7 +73,7 @@ func (c drains) answered(stop queueing.Stop) Result {
 		}
 	case stop.Doubtful > 0:
 		result = inconclusive("%d of the %d requests in flight got no whole answer, but that may not be the doing of %s", stop.Doubtful, inFlight, c.signal.Name).
-			advise("A pause may have kept the service from reading them, callers may have left, a fault began with it, or requests went wrong before the signal too. Run again, at a rate at which it answers many each second, and all of them ok.")
+			advise("A pause may have kept the service from reading them, callers may have left, a fault began with it, or requests go wrong without the signal too, as at a deadline of its own. Run again, at a rate at which it answers many each second, and all of them ok.")
 	case stop.CutLater > 0:
 		result = inconclusive("it answered the requests in flight at %s, but cut %d that came later", c.signal.Name, stop.CutLater).
 			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight.")

@@ -137,7 +137,7 @@ func (s scope) unreached() *Result {
 				return new(inconclusive("proxy %s saw no traffic before its %s, which hides its callers", f.Proxy, f.Kind).
 					advise("Put a calm phase first. If there is one, the service is wired past the proxy: point it at ${proxy.%s}.", f.Proxy))
 			}
-		case t.Calls == 0 && t.Bytes == 0 && t.Faulted == 0:
+		case t.Calls == 0 && t.Faulted == 0 && (t.Bytes == 0 || s.proxy(f.Proxy).HTTP):
 			return new(s.noTraffic(f.Proxy))
 		case t.Faulted == 0 && (s.proxy(f.Proxy).HTTP || f.Share < 1):
 			return new(inconclusive("no call to proxy %s met its fault (%s)", f.Proxy, f.Text).
@@ -155,6 +155,14 @@ func (s scope) multiplexed(proxy string) *Result {
 	return new(inconclusive("the service speaks HTTP/2 to proxy %s, which sees only connections, and not the calls that share them", proxy).advise("Give the proxy protocol: http."))
 }
 
+// byConnections adds to a fail what else a tcp proxy takes for a call.
+func (s scope) byConnections(proxy string, result Result) Result {
+	if result.Verdict == Fail && !s.proxy(proxy).HTTP {
+		result.Advice += " Every connection counts here, even one that refills a pool, cancels a query or repeats a connect."
+	}
+	return result
+}
+
 // usedBy reports whether a proxy saw traffic up to and including a phase.
 func (s scope) usedBy(proxy string, index int) bool {
 	return slices.ContainsFunc(s.run.Phases[:index+1], func(p *history.Phase) bool {
@@ -166,7 +174,7 @@ func (s scope) usedBy(proxy string, index int) bool {
 func (s scope) noTraffic(proxy string) Result {
 	if s.usedBy(proxy, s.index) {
 		return inconclusive("proxy %s saw no traffic in phase %q", proxy, s.phase().Name).
-			advise("An earlier fault may have left a breaker open or its workers stuck. Put a calm phase before this one, and send a request that calls it.")
+			advise("A cache may have spared it, or an earlier fault may have left a breaker open or its workers stuck. Put a calm phase before this one, and send a request that calls it.")
 	}
 	return inconclusive("proxy %s saw no traffic", proxy).
 		advise("The service seems to be wired past the proxy. Point it at ${proxy.%s}, and send a request that calls it.", proxy)

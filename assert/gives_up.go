@@ -65,6 +65,9 @@ func (c givesUp) hangsUp(s scope) Result {
 		setOne += " A caller that speaks HTTP/2 inside TLS gives up on a stream and keeps its connection: to see that, give the proxy protocol: http."
 	}
 	all := s.only("").stretch()
+	if all.Sent.Net.Max() <= c.within && all.Sent.Net.Max() > c.within/queueing.Few {
+		setOne = "It answers in time, so it has a timeout, but leaves the call open: close it then. Some database drivers, such as pgx, first ask the server to cancel, and wait for that."
+	}
 	switch early := (queueing.Window{To: min(all.BucketsIn(all.Timeout()/2), all.Buckets())}); {
 	case late > 0 && float64(late) <= t.OwnCalls(s.usual(c.proxy)) && t.TracedEndedWithin(c.within):
 		return inconclusive("%s to %s waited over %s, but none that carried a request's id", units.Plural(late, "call"), c.proxy, units.Duration(c.within)).
@@ -88,6 +91,9 @@ func (c givesUp) hangsUp(s scope) Result {
 	case all.Timeouts.Count > 0:
 		return inconclusive("each call to %s was closed within %s, yet %s requests timed out", c.proxy, units.Duration(waits.Max()), units.Count(all.Timeouts.Count)).
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
+	case t.Handshakes == t.Abandoned.Count():
+		return inconclusive("it closed %s to %s in time, but all were new, so that may be only its timeout on connecting and logging in", units.Plural(decided, "connection"), c.proxy).
+			advise("Put a calm phase just before this one, so that the hang finds connections in use or in a pool.").with(figures)
 	case !t.ForRequests(s.usual(c.proxy)):
 		return inconclusive("it closed %s to %s in time, but no request was seen to make one", units.Plural(decided, "call"), c.proxy).
 			advise("An open breaker or a cache leaves only calls of its own, such as health checks. Put a calm phase just before this one, and send a request that calls it.").with(figures)

@@ -137,7 +137,7 @@ func TestABurstThatTakesNoTime(t *testing.T) {
 func TestWhatAnEarlierPhaseLeft(t *testing.T) {
 	standing := sim.Run(sim.Config{Service: unbounded, Timeout: time.Minute}, steady(20, 2*time.Second), sim.Phase{Burst: 150}, steady(100, 4*time.Second))
 	expect(t, "queue_bounded", unsure, "that had to wait", standing)
-	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "An earlier fault", play(calm, act{fault: "status", each: always(rejected)}))
+	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "an earlier fault", play(calm, act{fault: "status", each: always(rejected)}))
 }
 
 func TestRejectionsThatAreItsTimeoutOnASlowDependency(t *testing.T) {
@@ -248,4 +248,38 @@ func TestHealthChecksAreNoCallsOfRequests(t *testing.T) {
 		story{"nor over a budget", "retries: {proxy: db, budget: 1.02}", unsure, "uncounted", []act{well, {fault: "status", each: checking(ms, false, attempts())}}},
 		story{"retries with no id are", "retries: {proxy: db, max: 1}", fail, "over the max", []act{well, {fault: "status", each: always(fate{outcome: history.Failed, took: 3 * ms, calls: []call{{took: ms}, {after: ms, took: ms, own: true}}})}}},
 	)
+}
+
+func TestWhatATCPProxyTakesForACall(t *testing.T) {
+	const givesUp = "gives_up: {proxy: db, within: 500ms}"
+	tcp := func(each fate, change func(*history.Traffic)) *history.Run {
+		run := play(act{fault: "hang", each: always(each)})
+		run.Proxies[0].HTTP, run.Proxies[0].Correlate = false, ""
+		change(run.Phases[0].Traffic["db"])
+		return run
+	}
+	closes := hangs(history.Failed, 300*ms, 300*ms)
+	expect(t, givesUp, unsure, "logging in", tcp(closes, func(t *history.Traffic) { t.Handshakes = t.Abandoned.Count() }))
+	expect(t, givesUp, pass, "", tcp(closes, func(t *history.Traffic) { t.Handshakes = t.Abandoned.Count() - 1 }))
+	expect(t, givesUp, fail, "it has a timeout", tcp(hangs(history.Failed, 300*ms, forever), func(*history.Traffic) {}))
+	expect(t, "concurrency_limit: {proxy: db, max: 5}", fail, "refills a pool", tcp(closes, func(*history.Traffic) {}))
+	expect(t, "retries: {proxy: db, max: 3}", unsure, "Use reset", tcp(closes, func(t *history.Traffic) { t.Calls, t.Bytes = 0, 100 }))
+}
+
+func TestAPoolWhoseCallersGiveUpWaiting(t *testing.T) {
+	// Five places and a wait of up to 500ms for one. The latency is lifted as the load ends, so the last requests are quick.
+	free := make([]time.Duration, 5)
+	each := func(i int, at time.Duration) fate {
+		place := slices.Index(free, slices.Min(free))
+		wait, took := max(free[place]-at, 0), 220*ms+time.Duration(i%5)*ms
+		if wait > 500*ms {
+			return fate{outcome: history.Failed, took: 500 * ms}
+		}
+		if at+wait > 3900*ms {
+			took = 10 * ms
+		}
+		free[place] = at + wait + took
+		return fate{took: wait + took, calls: []call{{after: wait, took: took - ms/10}}}
+	}
+	expect(t, "concurrency_limit: {proxy: db, max: 5}", pass, "", play(act{rate: 60, length: 4 * time.Second, each: each}))
 }

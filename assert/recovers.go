@@ -187,7 +187,7 @@ func (r recovery) judge(within time.Duration) Result {
 		return pass("from %s on, %s", units.Duration(within), r.describe(w)).with(figures)
 	case neverBack && states[parts-1] == Pass:
 		return fail("back only after about %s; at %s, %s", at(slices.Index(states, Pass)), units.Duration(within), r.describe(first)).
-			advise("It had a backlog to work off. Shorten its queue, or drop requests whose callers have gone.").with(figures)
+			advise("If requests were slow, it had a backlog to work off: shorten its queue, or drop requests whose callers have gone. If they failed, a breaker or a pool was slow to try again.").with(figures)
 	case neverBack || 2*down > parts && parts > 1:
 		return fail("still down from %s on: %s", units.Duration(within), r.describe(w)).advise(keptDown).with(figures)
 	}

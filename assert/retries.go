@@ -60,6 +60,8 @@ func (c retries) judge(s scope) Result {
 	switch gap := s.multiplexed(c.proxy); {
 	case gap != nil:
 		return *gap
+	case calls.Calls == 0 && calls.Bytes > 0 && !s.proxy(c.proxy).HTTP:
+		return inconclusive("it made no new connection to %s, and attempts that share one cannot be told apart", c.proxy).advise("Use reset, so that each needs a new one.")
 	case calls.Calls == 0:
 		return s.noTraffic(c.proxy)
 	case len(traces) == 0 && (c.backoff || c.jitter || s.proxy(c.proxy).Correlate != "" && len(s.run.Requests) > 1):
@@ -82,7 +84,7 @@ func (c retries) judge(s scope) Result {
 	if c.jitter {
 		parts = append(parts, s.judgeGaps(traces, gaps.spread))
 	}
-	result := all(parts...)
+	result := s.byConnections(c.proxy, all(parts...))
 	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Calls > 1+queueing.Alike && (c.most != unset || c.budget != unset) {
 		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.Calls)/10), result.Advice)
 	}
@@ -130,8 +132,12 @@ func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 		if calls.Untraced() > 0 && !s.sharesIDs() {
 			return s.withoutID(c.proxy)
 		}
+		next := "Set correlate on the proxy, and have the service pass that header on with every attempt. " + listHealthChecks
+		if !s.proxy(c.proxy).HTTP {
+			next = "So does a driver that connects at a pace of its own. Judge a budget, or proxy." + c.proxy + ".calls."
+		}
 		return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
-			advise("A cache, a breaker or retries in the background hide the worst request in an average. Set correlate on the proxy, and have the service pass that header on with every attempt. %s", listHealthChecks)
+			advise("A cache, a breaker or retries in the background hide the worst request in an average. %s", next)
 	}
 	return pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
 }

@@ -87,8 +87,11 @@ func (f *flow) around(mean, spread int64) int64 {
 func (p *Proxy) newCall(on carrier, request bool, path, id string) *call {
 	p.hangups.sweep()
 	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, began: time.Now()}
-	if !slices.Contains(p.config.Uncounted, path) {
+	if id != "" || !slices.Contains(p.config.Uncounted, path) {
 		c.record = p.config.Recorder.Call(c.began, id)
+	}
+	if !p.config.HTTP {
+		c.record.Handshaking(true)
 	}
 	c.request.Store(request)
 	return c

@@ -29,6 +29,7 @@ type link struct {
 
 	spoken          atomic.Bool // by either side
 	callerSpokeLast atomic.Bool
+	greeted         atomic.Bool // the upstream has spoken
 
 	// ctx ends once nothing more will be passed on.
 	ctx    context.Context

@@ -55,6 +55,12 @@ func (p *pipe) noteReceived(data []byte) {
 	l.proxy.received[p.stream].Add(uint64(n))
 	if !l.spoken.Load() && !l.spoken.Swap(true) && p.stream == upstream {
 		l.proxy.callersSpeakFirst.Store(true)
+		if line, _, _ := bytes.Cut(data, []byte("\n")); bytes.Contains(line, []byte(" HTTP/1.")) {
+			l.pastHandshake()
+		}
+	}
+	if p.stream == downstream && !l.greeted.Load() && !l.greeted.Swap(true) {
+		l.pastHandshake()
 	}
 	callerSpokeLast := l.callerSpokeLast.Swap(p.stream == upstream)
 	p.awaited.Store(callerSpokeLast || p.stream == upstream)

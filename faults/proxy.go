@@ -25,7 +25,7 @@ type Config struct {
 	Upstream  string                 // host:port, looked up for each connection
 	HTTP      bool                   // read HTTP/1.x and HTTP/2, so that a call is a request; otherwise it is a connection
 	Correlate string                 // the request header whose value is recorded as a call's id; needs HTTP
-	Uncounted []string               // the paths of calls that meet faults but are not recorded, such as health checks; needs HTTP
+	Uncounted []string               // the paths of calls that meet faults but, with no id, are not recorded, such as health checks; needs HTTP
 	Seed      uint64                 // decides shares and jitter
 	Recorder  *history.ProxyRecorder // optional
 	Faults    Set                    // in force from the first connection

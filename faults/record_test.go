@@ -188,15 +188,31 @@ func TestATCPProxyNotesHTTP2(t *testing.T) {
 
 func TestUncountedCallsStillMeetFaults(t *testing.T) {
 	t.Parallel()
-	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Uncounted: []string{"/healthz"}}, "status: 503")
-	for _, path := range []string{"/healthz?deep=1", "/healthz/more", "/orders"} {
+	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Correlate: "X-Id", Uncounted: []string{"/healthz"}}, "status: 503")
+	for path, id := range map[string]string{"/healthz?deep=1": "", "/healthz/more": "", "/healthz": "7"} {
 		conn := r.dial()
-		send(t, conn, "GET "+path+" HTTP/1.1\r\nHost: db\r\nConnection: close\r\n\r\n")
+		send(t, conn, "GET "+path+" HTTP/1.1\r\nHost: db\r\nX-Id: "+id+"\r\nConnection: close\r\n\r\n")
 		if reply, _ := io.ReadAll(conn); !strings.HasPrefix(string(reply), "HTTP/1.1 503") {
 			t.Errorf("%s: %q", path, reply)
 		}
 	}
 	if traffic := r.finish(); traffic.Calls != 2 || traffic.Faulted != 2 {
 		t.Errorf("%+v", traffic)
+	}
+}
+
+func TestAHangThatCatchesOnlyHandshakes(t *testing.T) {
+	t.Parallel()
+	r := startEcho(t, "none")
+	warm := r.open()
+	r.apply("hang")
+	for conn, first := range map[*net.TCPConn]string{warm: "query", r.dial(): "login", r.dial(): get} {
+		send(t, conn, first)
+		wantSilence(t, "under hang", conn)
+		conn.Close()
+	}
+	r.await("the callers give up", abandoned(3))
+	if n := r.finish().Handshakes; n != 1 {
+		t.Errorf("%d handshakes", n)
 	}
 }

@@ -65,3 +65,10 @@ func (p *pipe) sourceEnded(err error) {
 	}
 	p.send(chunk{call: p.link.call.Load(), end: how})
 }
+
+// pastHandshake notes that a hang would now test a response timeout, and not the one on connecting.
+func (l *link) pastHandshake() {
+	if !l.proxy.config.HTTP {
+		l.call.Load().record.Handshaking(false)
+	}
+}

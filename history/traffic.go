@@ -18,6 +18,9 @@ type Traffic struct {
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
 
+	// Handshakes is those of Abandoned that were connections with no reply yet, and that had not begun with an HTTP request.
+	Handshakes int64 `json:"handshakes,omitempty"`
+
 	Earliest []time.Duration `json:"earliest,omitempty"` // when the first few calls began
 
 	Traces  []*Trace        `json:"traces,omitempty"` // of the first ids seen in the phase
@@ -67,6 +70,7 @@ type Call struct {
 
 	trace  *Trace
 	hungUp bool
+	shakes bool
 	asked  time.Duration
 }
 
@@ -154,6 +158,15 @@ func (c *Call) HungUp() {
 	}
 }
 
+// Handshaking records whether a connection may still be only being set up, as by a login or by TLS.
+func (c *Call) Handshaking(still bool) {
+	if c != nil {
+		c.proxy.r.mu.Lock()
+		defer c.proxy.r.mu.Unlock()
+		c.shakes = still
+	}
+}
+
 // AskedToWait records, before its End, that the reply allows no retry for so long.
 func (c *Call) AskedToWait(d time.Duration) {
 	if c != nil {
@@ -183,6 +196,9 @@ func (c *Call) End(at time.Time) {
 		}
 		if c.hungIn != nil {
 			c.hungIn.Abandoned.Record(p.r.since(at) - c.hungAt)
+			if c.shakes {
+				c.hungIn.Handshakes++
+			}
 		}
 	}
 	p.open = p.open[:len(p.open)-1]

@@ -156,7 +156,7 @@ func (k *knowledge) gracefulStop(slowed *dependency, within time.Duration) *draf
 		switch {
 		case found.Verdict == assert.Fail && counted && lost == 0 && within < longestGrace:
 			return k.gracefulStop(slowed, longestGrace), "" // it is only slow to exit
-		case found.Verdict == assert.Inconclusive && d.dependency != "" && counted && (found.Evidence["in_flight"] < fewWorkers || busy.Load().Done(busy.Of(history.Failed, history.Degraded)) > 0):
+		case found.Verdict == assert.Inconclusive && d.dependency != "" && counted && (found.Evidence["in_flight"] < fewWorkers || busy.Of(history.Failed, history.Degraded).Count > 0):
 			return k.gracefulStop(nil, within), "" // it does not wait for so slow a dependency
 		}
 		return nil, ""

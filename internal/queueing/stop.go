@@ -36,13 +36,13 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	}
 	var finished int
 	var lastAnswer time.Duration
-	var answers Series // when each came, in seconds
+	var answers, answersTook Series // in seconds
 	each(func(o history.Outcome, c history.Caught) {
 		if o == history.Rejected && c.Begun && c.End > signal.At+s.RoundTrip() {
 			stop.Lost[o]++ // a stream that ends in a rejection was cut
 			return
 		}
-		answers = append(answers, c.End.Seconds())
+		answers, answersTook = append(answers, c.End.Seconds()), append(answersTook, (c.End-c.Sent).Seconds())
 		if stop.Answered++; o == history.Rejected {
 			stop.Rejected++
 		}
@@ -52,12 +52,21 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 			lastAnswer = max(lastAnswer, c.End)
 		}
 	}, history.OK, history.Degraded, history.Rejected)
+	// A deadline of the service's own fails each as long after it was sent, and lets quicker ones go on being answered.
+	var failuresTook Series
+	firstFailure := time.Duration(math.MaxInt64)
+	each(func(_ history.Outcome, c history.Caught) {
+		failuresTook, firstFailure = append(failuresTook, (c.End-c.Sent).Seconds()), min(firstFailure, c.End)
+	}, history.Failed)
+	ownDeadline := lastAnswer-race > firstFailure && failuresTook.Quantile(1)-failuresTook.Quantile(0) < race.Seconds() &&
+		failuresTook.Median() > (1+Alike)*answersTook.Median()
+	heard := max(signal.Heard, before.lastCall())
 	each(func(o history.Outcome, c history.Caught) {
 		age, held := signal.At-c.Sent-c.Stalled, c.End-c.Sent-c.Stalled
 		// It had read a request if it was heard from after that arrived, or if it closed the connection only as it exited.
 		// But a busy server answers on some threads while another has yet to accept, and closing its port resets those connections.
 		unaccepted := stop.Drained && c.End+race < lastAnswer && age < Few*race
-		heardSince := c.Sent+race < signal.Heard-c.Stalled && !unaccepted
+		heardSince := c.Sent+race < heard-c.Stalled && !unaccepted
 		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End+s.RoundTrip()
 		// A pause keeps a port open too, but then no answer comes meanwhile.
 		leftWaiting := answers.Over((c.Sent + race + c.Stalled).Seconds()) > answers.Over((c.End - race).Seconds())
@@ -67,7 +76,7 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		case c.Sent >= signal.At:
 		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
 			stop.Raced++
-		case o != history.Reset && newFault:
+		case o != history.Reset && newFault, o == history.Failed && ownDeadline:
 			stop.Doubtful++
 		case o != history.Reset || heardSince || cutAtExit || age > LongestPause || signal.Heard == 0 || before.Burst:
 			stop.Lost[o]++
@@ -89,4 +98,16 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		stop.Doubtful++ // any more went unlisted
 	}
 	return stop
+}
+
+// lastCall is the latest that the service is known to have called a dependency, and so not to have stood still.
+func (s Stretch) lastCall() (at time.Duration) {
+	for proxy, t := range s.Traffic {
+		for i, b := range t.Buckets {
+			if b.Calls > 0 && proxy != history.Target {
+				at = max(at, s.Start+s.Length(Window{To: i}))
+			}
+		}
+	}
+	return at
 }
