@@ -1,6 +1,8 @@
 package assert
 
 import (
+	"math"
+
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
@@ -9,6 +11,7 @@ import (
 func (s scope) fewTrials(proxy string, most int) Result {
 	calls := s.calls(proxy)
 	t, limit := calls.Trials(s.usual(proxy).Calls), float64(most)
+	rounds := queueing.Ratio(t.Calls, float64(t.Peak))
 	var result Result
 	switch {
 	case queueing.Ratio(calls.Faulted, calls.Calls) < 1-queueing.Stray:
@@ -27,7 +30,7 @@ func (s scope) fewTrials(proxy string, most int) Result {
 			advise("Its first trial may let every caller through. Make the calls shorter, with latency beside status: 503, so that they end while it is open.")
 	case t.Calls == 0:
 		result = inconclusive("the breaker opened, and tried no call to %s after that", proxy).advise("Make the faulty phase several times as long as it stays open.")
-	case t.Wanted < limit+1 || (t.Wanted-limit)*t.Calls/float64(t.Peak) < queueing.Few || t.Before <= most && t.Peak == t.Before && calls.Stretch.InFlight(calls.Stretch.Sent).In(t.Window).Quantile(1) > limit+1:
+	case t.Wanted < limit+1 || (t.Wanted-limit)*rounds < max(queueing.Few, queueing.Likely*math.Sqrt(t.Wanted*rounds)) || t.Before <= most && t.Peak == t.Before && calls.Stretch.InFlight(calls.Stretch.Sent).In(t.Window).Quantile(1) > limit+1:
 		result = inconclusive("it had at most %s to %s open at once, but no more were seen to be held back meanwhile", units.Plural(t.Peak, "call"), proxy).
 			advise("Make the calls last, with hang or with latency beside the status, and raise the rate, so that several requests come during each trial.")
 	default:

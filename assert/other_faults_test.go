@@ -283,3 +283,7 @@ func TestAPoolWhoseCallersGiveUpWaiting(t *testing.T) {
 	}
 	expect(t, "concurrency_limit: {proxy: db, max: 5}", pass, "", play(act{rate: 60, length: 4 * time.Second, each: each}))
 }
+
+func TestAPassSaysThatABreakerMayHideRetries(t *testing.T) {
+	expect(t, "retries: {proxy: db, max: 2}", pass, "hides retries", play(calm, act{fault: "status", each: until(400*ms, attempts(), fallback)}))
+}

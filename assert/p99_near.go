@@ -133,7 +133,7 @@ func (c p99Near) judge(s scope) Result {
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
 	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
-	case queueing.Ratio(q.Left.Count, q.Admitted.Count) > queueing.SustainedShare && !c.fits(all):
+	case q.ManyLeft() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)

@@ -121,7 +121,11 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		return inconclusive("most requests made no call to %s, or fewer than others, so none may have used up its attempts", c.proxy).
 			advise("A breaker or a retry budget cuts them short. Lower the rate, so that the first requests finish before it acts.").with(figures)
 	}
-	return pass("at most %s to %s for a request, within the max of %d", units.Plural(worst, "call"), c.proxy, c.most).with(figures)
+	result := pass("at most %s to %s for a request, within the max of %d", units.Plural(worst, "call"), c.proxy, c.most)
+	if 2*calls.Calls < t.WithoutFallbacks().Shed.Count {
+		result.Message += "; but most failed with no call, and an open breaker hides retries that would come after the answer"
+	}
+	return result.with(figures)
 }
 
 // onAverage can pass only if every request that failed made the same number of calls. The average is then

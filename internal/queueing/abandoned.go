@@ -6,6 +6,11 @@ import (
 	"github.com/overload/overload/history"
 )
 
+// ManyLeft reports that we abandoned enough of the admitted requests to shorten a queue.
+func (s Stretch) ManyLeft() bool {
+	return Ratio(s.Of(history.Abandoned).Count, s.Admitted.Count) > SustainedShare
+}
+
 // deserted reports that abandoned requests may hide a queue with no limit, or drain it: it then stands just where callers leave.
 // That is ruled out if admission plainly waits for room, or if those who stayed met no backlog, or both waited far longer and were an overload by themselves.
 func (r Reading) deserted() bool {
@@ -13,8 +18,9 @@ func (r Reading) deserted() bool {
 	after := left.Latency.Percentile(50)
 	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
 	few := r.Offered()*Ratio(stayed, stayed+left.Count) < Likely*r.Goodput.Value
-	if Ratio(left.Count, r.Admitted.Count) > SustainedShare && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
-		(stayed < MinSamples || (r.Backlog || r.slowed()) && (2*farLonger < stayed || few)) {
+	unseen := r.PushBack == Rate && r.Unloaded.Spread >= 1 // among answers that vary so, as beside a cache, a short backlog does not show
+	if r.ManyLeft() && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
+		(stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
 		return true
 	}
 	// One that is never shed may have a queue of its own.

@@ -45,9 +45,9 @@ func (r Reading) signs() (s signs) {
 	uneven := spread * spread * admitted.Sum()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
-	// A queue that often empties is confined too, by its floor. So something must rule out chance, or show that it never did.
+	// A queue that callers leave is confined too, and one that often empties is, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
-	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples &&
+	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples && (s.behindMore || !r.ManyLeft()) &&
 		(s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure)
 	s.capsWaits = s.spared && (s.behindMore || s.inRuns || s.standing) && r.capsWaits()
 	return s
