@@ -147,22 +147,6 @@ func (s scope) unreached() *Result {
 	return nil
 }
 
-// multiplexed is the gap left by a tcp proxy that cannot tell calls apart, if there is one.
-func (s scope) multiplexed(proxy string) *Result {
-	if !slices.ContainsFunc(s.run.Phases, func(p *history.Phase) bool { return p.Traffic[proxy] != nil && p.Traffic[proxy].HTTP2 }) {
-		return nil
-	}
-	return new(inconclusive("the service speaks HTTP/2 to proxy %s, which sees only connections, and not the calls that share them", proxy).advise("Give the proxy protocol: http."))
-}
-
-// byConnections adds to a fail what else a tcp proxy takes for a call.
-func (s scope) byConnections(proxy string, result Result) Result {
-	if result.Verdict == Fail && !s.proxy(proxy).HTTP {
-		result.Advice += " Every connection counts here, even one that refills a pool, cancels a query or repeats a connect."
-	}
-	return result
-}
-
 // usedBy reports whether a proxy saw traffic up to and including a phase.
 func (s scope) usedBy(proxy string, index int) bool {
 	return slices.ContainsFunc(s.run.Phases[:index+1], func(p *history.Phase) bool {

@@ -46,12 +46,6 @@ func readRetries(s *settings) check {
 	return c
 }
 
-// callsAreAttempts requires that each attempt shows at the proxy. On a tcp one it does only if each needs a new connection.
-func (s *settings) callsAreAttempts(proxy string, in scope) {
-	s.require(s.proxy(proxy).HTTP || in.under(proxy, "reset", "hang"),
-		"a tcp proxy sees connections, not the calls on them: give %s protocol: http, or use reset or hang", proxy)
-}
-
 func (c retries) judge(s scope) Result {
 	calls := s.calls(c.proxy)
 	traces := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool {

@@ -1,7 +1,6 @@
 package queueing
 
 import (
-	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -147,22 +146,4 @@ func (r Reading) slowerEachTime() bool {
 		took = append(took, Ratio(e.Net, r.Admitted.Net.Percentile(0)))
 	}
 	return int64(len(took)) == r.Admitted.Count && len(took) >= Few && TrendOf(took).Growing && took.Part(2, 3).Median() > (1+Alike)*took.Part(1, 3).Median()
-}
-
-// Waiting is how many surely stood in its queue. By Little's law, that is the goodput times the wait that even
-// the quicker answers had, over the quickest under the same faults.
-func (r Reading) Waiting() float64 {
-	answers, late := r.Steady.Latency(r.Served)
-	quickest := r.Served.Net.Percentile(0)
-	for _, p := range r.Run.Phases[:r.Index] {
-		if slices.Equal(p.Faults, r.Faults) && p.Count(r.Request, history.OK) > 0 {
-			quickest = min(quickest, p.Tally(r.Request, history.OK).Net.Percentile(0))
-		}
-	}
-	return r.Goodput.Value * (answers.Percentile(100*Outliers) - late - quickest).Seconds()
-}
-
-// AnswersAtOnce reports that unloaded answers are too quick to have kept a worker busy at this goodput, as when it answers 202.
-func (r Reading) AnswersAtOnce() bool {
-	return r.Unloaded.Quick > 0 && r.Goodput.Value*(r.Unloaded.Quick-r.RoundTrip()).Seconds() < leastBusy
 }

@@ -90,10 +90,3 @@ func (r Reading) capsWaits() bool {
 	over := answers.plus(waits, -1)
 	return over.Quantile(0.25) >= -Alike*wait && over.Quantile(0.75) <= Alike*wait+longest
 }
-
-// ShedOnceFull reports that rejections began only once a gauge had risen to where it then stayed.
-func (r Reading) ShedOnceFull(gauge Series) bool {
-	first := min(r.first(r.Shed)*len(gauge)/max(r.Load().To, 1), len(gauge)-1)
-	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && r.PassedOn == nil && rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure &&
-		gauge[0] < gauge[first] && gauge[min(first+1, len(gauge)-1)] >= (1-Alike)*gauge.Part(1, 2).Median()
-}

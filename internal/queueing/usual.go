@@ -54,8 +54,3 @@ func (s Stretch) MixAgainst(other *history.Phase) Series {
 	}
 	return times
 }
-
-// OwnCalls is the most of a stretch's calls that the service would have made with no request. Its checks may come more often while they fail.
-func (c Calls) OwnCalls(usual Usual) float64 {
-	return min(c.Untraced(), Likely*usual.Own*(c.Stretch.End-c.Stretch.Start).Seconds())
-}
