@@ -193,3 +193,11 @@ func TestConcurrencyLimit(t *testing.T) {
 	expect(t, "concurrency_limit: {max: 3, baseline: calm}", fail, "ran at once", outside(6, 0))
 	expect(t, "concurrency_limit: {max: 3, service_time: 50ms}", unsure, "running or waiting", outside(3, 10))
 }
+
+func TestThreeRequestsMayAllBeAccidents(t *testing.T) {
+	const check = "retries: {proxy: db, max: 3}"
+	failing := act{rate: 1, fault: "status", each: always(attempts(100 * ms))}
+	expect(t, check, unsure, "", play(failing))
+	failing.rate = 2
+	expect(t, check, pass, "", play(failing))
+}
