@@ -493,7 +493,7 @@ func TestALimitThatClimbsInSteps(t *testing.T) {
 		if len(ends) >= 20<<(at/(3*time.Second)) {
 			return rejected
 		}
-		ends = append(ends, slices.Max(append([]time.Duration{at}, ends...))+10*ms+time.Duration(at%7)*ms/4)
+		ends = append(ends, slices.Max(append([]time.Duration{at}, ends...))+10*ms+time.Duration(at.Nanoseconds()%7)*ms/4)
 		return fate{took: ends[len(ends)-1] - at}
 	}
 	expect(t, "queue_bounded", unsure, "not levelled off", play(calm, act{rate: 300, length: 6 * time.Second, each: each}))
