@@ -101,8 +101,9 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 	answers, late := w.Latency(s.Sent)
 	quick := max(s.QuickAnswer(), 2*usual.Slow)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
+	made, callers := calls.Begun(w).Sum(), calls.Callers(w, usual.Calls)
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
-	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > calls.Begun(w).Sum()+queueing.Few
+	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > made+queueing.Few
 	fell := "calls to " + c.proxy + " fell"
 	const addOne = "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
@@ -118,13 +119,13 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
-	case usual.PerSecond > 0 && calls.Begun(w).Sum() > calls.Callers(w, usual.Calls)/2:
-		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(calls.Begun(w).Sum()), whole(calls.Callers(w, usual.Calls))).
+	case usual.PerSecond > 0 && made > callers/2:
+		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service still held requests or calls, and was not seen free to make another", fell).
 			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. To tell them apart, fail the calls at once, with status: 503, and lower the rate until no request has to wait.")
-	case usual.PerSecond > 0 && calls.Begun(w).Sum() > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
+	case usual.PerSecond > 0 && made > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
 		result = inconclusive("%s got few calls, but may get as few when all is well", c.proxy).
 			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate.")
 	case answers.Percentile(90) > quick:

@@ -82,7 +82,7 @@ func (s scope) frozen(name string) *Result {
 func (s scope) outlivesAnswers(name string) bool {
 	g, all := s.gauge(name), s.only("").stretch()
 	inFlight := all.InFlight(all.Sent)
-	for i := 0; i+1 < len(inFlight) && (queueing.Window{To: i + 1}).Done(all.Left) == 0; i++ {
+	for i := 0; i+1 < len(inFlight) && all.Left.Buckets[i].Done == 0; i++ {
 		if g.values(queueing.Window{From: i, To: i + 1}).Mean() > max(inFlight[i], inFlight[i+1])+1 {
 			return true
 		}

@@ -87,7 +87,7 @@ func (c retries) judge(s scope) Result {
 
 func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Result {
 	t, worst := calls.Stretch, 0
-	if s.retried().Count == 0 { // our own retries carry the same id
+	if !s.sharesIDs() {
 		for _, trace := range traces {
 			worst = max(worst, trace.Calls)
 		}

@@ -148,10 +148,13 @@ func (t threshold) judge(s scope) Result {
 	if t.op == ">=" && t.right != nil && !t.bothIn(s) && left.value == 0 && right.value == 0 {
 		return inconclusive("%s was %s, as in %s, and nothing falls short of that", t.left.text, t.left.unit.format(0), t.source).advise("%s", t.left.advice(s))
 	}
+	var result Result
 	if t.per > 0 {
-		return t.ownRequests(s, t.everyWindow(s, right), right)
+		result = t.everyWindow(s, right)
+	} else {
+		result = t.lasting(s, t.compare(s, left, right, ""), right)
 	}
-	return t.ownRequests(s, t.lasting(s, t.compare(s, left, right, ""), right), right)
+	return t.ownRequests(s, result, right)
 }
 
 // ownRequests holds a pass on a rate against the requests that fell due in each phase. Where answers

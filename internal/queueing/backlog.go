@@ -67,10 +67,13 @@ func (r Reading) settled() bool {
 		slowest := r.slowest(r.Sent, r.Steady)
 		return slowest.Quantile(1-Outliers) <= (1+Alike)*slowest.Quantile(Outliers)
 	}
+	if !r.seen.oneForOne || !r.PushBack.DependsOnLoad() {
+		return false
+	}
 	// One that climbs in steps is level for a while too, so it must have come down again.
 	held := r.admittedHeld()
 	top := held[:len(held)*3/4].Quantile(1 - SustainedShare)
-	return r.seen.oneForOne && r.PushBack.DependsOnLoad() && held.Part(5, 6).Median() <= top && held.Part(3, 4).Quantile(Outliers) < (1-SustainedShare)*top
+	return held.Part(5, 6).Median() <= top && held.Part(3, 4).Quantile(Outliers) < (1-SustainedShare)*top
 }
 
 // waited reports that even the quickest answer in a window was slower than when unloaded.
