@@ -158,7 +158,8 @@ func (st *step) send(ctx context.Context, rows []int, workers int, stops bool) (
 		seq := st.sent.Add(1) - 1
 		calls.Go(func() error {
 			mu.Lock()
-			if ctx.Err() != nil || stops && len(failures) > 0 {
+			// A row before a failed one is still sent, so that an error names the same row every time.
+			if ctx.Err() != nil || stops && slices.ContainsFunc(failures, func(f failure) bool { return f.row < row }) {
 				defer mu.Unlock()
 				unsent = append(unsent, row)
 				return nil
