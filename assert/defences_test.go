@@ -70,6 +70,8 @@ func TestDrains(t *testing.T) {
 	expect(t, check, pass, "1 of them by a rejection", left)
 	left.Signals[0].Caught[history.Rejected][0] = history.Caught{Sent: 900 * ms, End: 1100 * ms, Begun: true}
 	expect(t, check, fail, "(1 rejected)", left)
+	left.Signals[0].Caught[history.Rejected][0].Stalled = 150 * ms
+	expect(t, check, unsure, "no whole answer", left)
 	for took, want := range map[time.Duration]assert.Verdict{500 * ms: unsure, 200 * ms: fail} {
 		errs := run(300*ms, sim.Shutdown{Waits: true}, 0)
 		errs.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 1030*ms - took, End: 1030 * ms}, {Sent: 1110*ms - took, End: 1110 * ms}}

@@ -20,84 +20,105 @@ type Stop struct {
 	CutLater int                     // sent after the signal, held for a while, and then reset or never answered
 }
 
+// stopping is a Stop that is being read.
+type stopping struct {
+	Stop
+	history.Signal
+	before, after Stretch
+	race          time.Duration // within which two events may be seen in either order
+	lastAnswer    time.Duration // that finished work after the signal
+}
+
 // StopAt reads a signal that began this stretch, which is not the first.
 func (s Stretch) StopAt(signal history.Signal) Stop {
-	stop, before := Stop{Lost: map[history.Outcome]int{}}, s.at(s.Index-1)
-	race := OwnLag + 2*s.RoundTrip()
-	newFault := slices.ContainsFunc(s.Faults, func(f history.Fault) bool { return f.Kind != "latency" && !before.Under(f.Proxy, f.Kind) })
-	each := func(visit func(history.Outcome, history.Caught), outcomes ...history.Outcome) {
-		for _, o := range outcomes {
-			for _, c := range signal.Caught[o] {
-				if s.Request == "" || c.Request == s.Request {
-					visit(o, c)
-				}
+	p := stopping{Stop: Stop{Lost: map[history.Outcome]int{}}, Signal: signal, before: s.at(s.Index - 1), after: s, race: OwnLag + 2*s.RoundTrip()}
+	answers := p.countAnswers()
+	p.countLosses(answers)
+	for o, lost := range p.Lost {
+		// By Little's law, so many of those that go wrong anyway are in flight at any moment.
+		load, wrong := p.before.Load(), p.before.Of(o)
+		if anyway := load.Done(wrong) * Ratio(wrong.Net.Mean(), p.before.Length(load)); float64(lost) <= anyway+Sure*math.Sqrt(anyway) {
+			p.Doubtful += lost
+			delete(p.Lost, o)
+		}
+	}
+	p.Doubtful += len(p.caught(history.Unsent)) + len(p.caught(history.Abandoned))
+	p.CutLater += int(s.Timeouts.Count)
+	if len(signal.Caught[history.Reset]) == history.MaxCaught {
+		p.Doubtful++ // any more went unlisted
+	}
+	return p.Stop
+}
+
+func (p *stopping) caught(o history.Outcome) []history.Caught {
+	return slices.DeleteFunc(slices.Clone(p.Caught[o]), func(c history.Caught) bool { return p.after.Request != "" && c.Request != p.after.Request })
+}
+
+func (p *stopping) countAnswers() (answers []history.Caught) {
+	var finished int
+	for _, o := range []history.Outcome{history.OK, history.Degraded, history.Rejected} {
+		for _, c := range p.caught(o) {
+			switch after := c.End - c.Stalled - p.At; {
+			case o == history.Rejected && c.Begun && after > p.after.RoundTrip():
+				p.Lost[o]++ // a stream that ends in a rejection was cut
+				continue
+			case o == history.Rejected && c.Begun && c.End > p.At+p.after.RoundTrip():
+				p.Doubtful++ // we may only have read it late
+				continue
+			case o == history.Rejected:
+				p.Rejected++
+			case after > p.race && (p.Exited == 0 || c.End < p.Exited+p.race && p.Exited > p.At+p.race):
+				finished++
+				p.Drained, p.lastAnswer = p.Drained || finished >= firstFew || after > LongestPause, max(p.lastAnswer, c.End)
+			}
+			answers = append(answers, c)
+		}
+	}
+	p.Answered = len(answers)
+	return answers
+}
+
+func (p *stopping) countLosses(answers []history.Caught) {
+	race, heard, ownDeadline := p.race, max(p.Heard, p.before.lastCall()), p.ownDeadline(answers)
+	newFault := slices.ContainsFunc(p.after.Faults, func(f history.Fault) bool { return f.Kind != "latency" && !p.before.Under(f.Proxy, f.Kind) })
+	for _, o := range []history.Outcome{history.Reset, history.Refused, history.Failed, history.Timeout} {
+		for _, c := range p.caught(o) {
+			age, held := p.At-c.Sent-c.Stalled, c.End-c.Sent-c.Stalled
+			// It had read a request if it was heard from after that arrived, or if it closed the connection only as it exited.
+			// But a busy server answers on some threads while another has yet to accept, and closing its port resets those connections.
+			unaccepted := p.Drained && c.End+race < p.lastAnswer && age < Few*race
+			heardSince := c.Sent+race < heard-c.Stalled && !unaccepted
+			cutAtExit := p.Exited > 0 && (c.End-p.Exited).Abs() < race && held > race && p.lastAnswer > 0 && p.lastAnswer <= c.End+p.after.RoundTrip()
+			// A pause keeps a port open too, but then no answer comes meanwhile.
+			meanwhile := func(a history.Caught) bool { return a.End > c.Sent+race+c.Stalled && a.End <= c.End-race }
+			switch {
+			case c.Sent >= p.At && held > race && (cutAtExit || held > LongestPause || p.lastAnswer == 0 || slices.ContainsFunc(answers, meanwhile)):
+				p.CutLater++
+			case c.Sent >= p.At:
+			case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
+				p.Raced++
+			case o != history.Reset && newFault, o == history.Failed && ownDeadline:
+				p.Doubtful++
+			case o != history.Reset || heardSince || cutAtExit || age > LongestPause || p.Heard == 0 || p.before.Burst:
+				p.Lost[o]++
+			default:
+				p.Doubtful++
 			}
 		}
 	}
-	var finished int
-	var lastAnswer time.Duration
-	var answers, answersTook Series // in seconds
-	each(func(o history.Outcome, c history.Caught) {
-		if o == history.Rejected && c.Begun && c.End > signal.At+s.RoundTrip() {
-			stop.Lost[o]++ // a stream that ends in a rejection was cut
-			return
+}
+
+// ownDeadline reports that each failure came as long after it was sent, while quicker requests went on being answered.
+func (p *stopping) ownDeadline(answers []history.Caught) bool {
+	took := func(all []history.Caught) (seconds Series) {
+		for _, c := range all {
+			seconds = append(seconds, (c.End - c.Sent).Seconds())
 		}
-		answers, answersTook = append(answers, c.End.Seconds()), append(answersTook, (c.End-c.Sent).Seconds())
-		if stop.Answered++; o == history.Rejected {
-			stop.Rejected++
-		}
-		if after := c.End - c.Stalled - signal.At; o != history.Rejected && after > race && (signal.Exited == 0 || c.End < signal.Exited+race && signal.Exited > signal.At+race) {
-			finished++
-			stop.Drained = stop.Drained || finished >= firstFew || after > LongestPause
-			lastAnswer = max(lastAnswer, c.End)
-		}
-	}, history.OK, history.Degraded, history.Rejected)
-	// A deadline of the service's own fails each as long after it was sent, and lets quicker ones go on being answered.
-	var failuresTook Series
-	firstFailure := time.Duration(math.MaxInt64)
-	each(func(_ history.Outcome, c history.Caught) {
-		failuresTook, firstFailure = append(failuresTook, (c.End-c.Sent).Seconds()), min(firstFailure, c.End)
-	}, history.Failed)
-	ownDeadline := lastAnswer-race > firstFailure && failuresTook.Quantile(1)-failuresTook.Quantile(0) < race.Seconds() &&
-		failuresTook.Median() > (1+Alike)*answersTook.Median()
-	heard := max(signal.Heard, before.lastCall())
-	each(func(o history.Outcome, c history.Caught) {
-		age, held := signal.At-c.Sent-c.Stalled, c.End-c.Sent-c.Stalled
-		// It had read a request if it was heard from after that arrived, or if it closed the connection only as it exited.
-		// But a busy server answers on some threads while another has yet to accept, and closing its port resets those connections.
-		unaccepted := stop.Drained && c.End+race < lastAnswer && age < Few*race
-		heardSince := c.Sent+race < heard-c.Stalled && !unaccepted
-		cutAtExit := signal.Exited > 0 && (c.End-signal.Exited).Abs() < race && held > race && lastAnswer > 0 && lastAnswer <= c.End+s.RoundTrip()
-		// A pause keeps a port open too, but then no answer comes meanwhile.
-		leftWaiting := answers.Over((c.Sent + race + c.Stalled).Seconds()) > answers.Over((c.End - race).Seconds())
-		switch {
-		case c.Sent >= signal.At && held > race && (cutAtExit || leftWaiting || held > LongestPause || lastAnswer == 0):
-			stop.CutLater++
-		case c.Sent >= signal.At:
-		case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
-			stop.Raced++
-		case o != history.Reset && newFault, o == history.Failed && ownDeadline:
-			stop.Doubtful++
-		case o != history.Reset || heardSince || cutAtExit || age > LongestPause || signal.Heard == 0 || before.Burst:
-			stop.Lost[o]++
-		default:
-			stop.Doubtful++
-		}
-	}, history.Reset, history.Refused, history.Failed, history.Timeout)
-	for o, lost := range stop.Lost {
-		// By Little's law, so many of those that go wrong anyway are in flight at any moment.
-		anyway := before.Load().Done(before.Of(o)) * Ratio(before.Of(o).Net.Mean(), before.Length(before.Load()))
-		if float64(lost) <= anyway+Sure*math.Sqrt(anyway) {
-			stop.Doubtful += lost
-			delete(stop.Lost, o)
-		}
+		return seconds
 	}
-	each(func(history.Outcome, history.Caught) { stop.Doubtful++ }, history.Unsent, history.Abandoned)
-	stop.CutLater += int(s.Timeouts.Count)
-	if len(signal.Caught[history.Reset]) == history.MaxCaught {
-		stop.Doubtful++ // any more went unlisted
-	}
-	return stop
+	failures := took(p.caught(history.Failed))
+	return slices.ContainsFunc(p.caught(history.Failed), func(c history.Caught) bool { return c.End < p.lastAnswer-p.race }) &&
+		failures.Quantile(1)-failures.Quantile(0) < p.race.Seconds() && failures.Median() > (1+Alike)*took(answers).Median()
 }
 
 // lastCall is the latest that the service is known to have called a dependency, and so not to have stood still.
