@@ -71,7 +71,7 @@ func (c breaker) expecting(s scope, pick func(queueing.Series) float64) Result {
 	}
 	var parts []Result
 	if c.opens != unset {
-		parts = append(parts, c.opened(s.calls(c.proxy), usual(s), c.opens))
+		parts = append(parts, c.opened(s.calls(c.proxy), usual(s)))
 	}
 	if c.closes != unset {
 		parts = append(parts, c.closed(s, usual))
@@ -91,7 +91,22 @@ func opening(calls queueing.Calls, w queueing.Window, usual queueing.Usual) queu
 	return start
 }
 
-func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.Duration) Result {
+// opened asks that callers are spared too.
+func (c breaker) opened(calls queueing.Calls, usual queueing.Usual) Result {
+	s, result := calls.Stretch, c.heldBack(calls, usual, c.opens)
+	if answers, _ := s.From(c.opens).Latency(s.Sent); result.Verdict == Pass && answers.Percentile(90) > quickAnswer(s, usual) {
+		return inconclusive("calls to %s fell, but a tenth of the answers took over %s", c.proxy, units.Duration(answers.Percentile(90))).
+			advise("Callers may be waiting for its trial calls: turn them away meanwhile. A pause of the service or of the machine does that too, but not in every run.").with(result.Evidence)
+	}
+	return result
+}
+
+func quickAnswer(s queueing.Stretch, usual queueing.Usual) time.Duration {
+	return max(s.QuickAnswer(), 2*usual.Slow)
+}
+
+// heldBack passes if the service was seen to leave out calls that it was free to make.
+func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within time.Duration) Result {
 	s, w := calls.Stretch, calls.Stretch.From(within)
 	requests := w.Due(s.Sent)
 	if requests*usual.Calls < queueing.MinSamples {
@@ -99,7 +114,7 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 	}
 	share, atFirst := calls.PerRequest(w)/usual.Calls, calls.PerRequest(opening(calls, w, usual))/usual.Calls
 	answers, late := w.Latency(s.Sent)
-	quick := max(s.QuickAnswer(), 2*usual.Slow)
+	slow := float64(answers.Over(quickAnswer(s, usual)+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	made, callers := calls.Begun(w).Sum(), calls.Callers(w, usual.Calls)
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
@@ -114,8 +129,11 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 		result = fail("from %s on, %s still got %s of its usual calls", units.Duration(within), c.proxy, units.Share(share)).advise(addOne)
 	case atFirst > 2*queueing.ManyCalls && s.LongestStall() < s.Width:
 		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise(addOne)
-	case float64(answers.Over(quick+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target) || !free && waiting && calls.Open(w).Quantile(0.25) > 0.5:
+	case (slow || !free && waiting) && calls.Open(w).Quantile(0.25) > 0.5:
 		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout, if it has none. "+addOne), s, c.proxy)
+	case slow:
+		result = unlessExplained(fail("%s, but most answers still took %s", fell, units.Duration(answers.Percentile(50))).
+			advise("Requests wait with no call open. If they retry while a breaker is open, have them give up at once. If they queue for a pool, add a breaker."), s, c.proxy)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
@@ -123,13 +141,14 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
 	case !free || w.Done(s.Timeouts) > 0:
-		result = inconclusive("%s, but the service still held requests or calls, and was not seen free to make another", fell).
+		result = inconclusive("%s, but the service was not seen free to make another, both by then and afterwards", fell).
 			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. To tell them apart, fail the calls at once, with status: 503, and lower the rate until no request has to wait.")
+	case calls.Refills(w):
+		result = inconclusive("%s, but those that came may be the retries of a full pool, or those of its next requests", fell).
+			advise("Requests that wait to retry can keep their places after a deadline has answered them. A breaker shows by making fewer calls once it has opened than at first: fail the calls at once, with status: 503, and raise the rate.")
 	case usual.PerSecond > 0 && made > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
 		result = inconclusive("%s got few calls, but may get as few when all is well", c.proxy).
 			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate.")
-	case answers.Percentile(90) > quick:
-		result = inconclusive("%s, but a tenth of the answers took over %s", fell, units.Duration(answers.Percentile(90))).advise(pauseOrNot)
 	default:
 		result = pass("from %s on, %s got %s of its usual calls, and answers took %s", units.Duration(within), c.proxy, units.Share(share), units.Duration(answers.Percentile(50)))
 		if share == 0 && c.closes == unset {
@@ -141,10 +160,11 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual, within time.
 }
 
 // everOpened tries several starts, as a trial that falls on one keeps it from passing.
-func (c breaker) everOpened(calls queueing.Calls, usual queueing.Usual) bool {
-	return slices.ContainsFunc([]time.Duration{2, 3, 4}, func(part time.Duration) bool {
-		return c.opened(calls, usual, calls.Stretch.Duration/part).Verdict == Pass
-	})
+func (c breaker) everOpened(calls queueing.Calls, usual queueing.Usual) (result Result) {
+	for part := time.Duration(2); part <= 4 && result.Verdict != Pass; part++ {
+		result = c.heldBack(calls, usual, calls.Stretch.Duration/part)
+	}
+	return result
 }
 
 func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result {
@@ -171,7 +191,7 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	}
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	var result Result
-	switch {
+	switch opened := c.everOpened(before, usualIn(faulty)); {
 	case usual.PerSecond == 0 && served >= queueing.Resumed && share < queueing.Resumed:
 		result = inconclusive("requests were ok again, but how many calls they usually make is not known").advise("Put a calm phase first.")
 	case share < queueing.Resumed/2 || atFirst < queueing.Trickle && s.LongestStall() < s.Width:
@@ -180,9 +200,8 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	case served < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:
 		result = fail("calls to %s had resumed %s after it was healed, but only %s of answers were ok", c.proxy, after, units.Share(w.Due(s.Of(history.OK))/w.Due(s.Sent))).
 			advise("The service goes on failing though its calls succeed. Look for state that the outage left behind.")
-	case !c.everOpened(before, usualIn(faulty)):
-		result = inconclusive("calls to %s never fell as a breaker makes them, so there was no open breaker to close", c.proxy).
-			advise("Make the faulty phase longer, and check it with opens_within.")
+	case opened.Verdict != Pass:
+		result = inconclusive("no breaker was seen to open in phase %q, so none to close: %s", before.Stretch.Name, opened.Message).advise("%s", opened.Advice)
 	case usual.OK == 1 && atLast < 1-queueing.SustainedShare:
 		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")

@@ -110,13 +110,23 @@ func TestBreaker(t *testing.T) {
 			return fallback
 		}}
 	}
+	slowly := fate{outcome: history.Degraded, took: 300 * ms}
+	waitsForTrials := act{fault: "status", length: 6 * time.Second, each: func(i int, at time.Duration) fate {
+		if i > 200 && i%200 > 160 {
+			return slowly
+		}
+		return opensAt(500*ms).each(i, at)
+	}}
 	tell(t,
 		story{"opens", opens, pass, "1% of its usual", []act{calm, opensAt(500 * ms)}},
 		story{"opens late", opens, fail, "only later", []act{calm, opensAt(1400 * ms)}},
 		story{"none", opens, fail, "still got 100% of its usual calls", []act{calm, opensAt(forever)}},
 		story{"stuck workers make no calls either", opens, fail, "stuck", []act{calm, {fault: "hang", each: until(40*ms, hangs(history.Timeout, timeout, forever), rejected)}}},
 		story{"nor does a small pool with a timeout", opens, fail, "stuck", []act{calm, {fault: "hang", each: every(25, hangs(history.Failed, time.Second, time.Second), rejected)}}},
-		story{"nor one whose workers sleep between retries", opens, unsure, "still held", []act{calm, {fault: "status", each: every(40, attempts(500*ms, time.Second), rejected)}}},
+		story{"nor one whose workers sleep between retries", opens, unsure, "not seen free", []act{calm, {fault: "status", each: every(40, attempts(500*ms, time.Second), rejected)}}},
+		story{"callers retry while it is open", opens, fail, "give up at once", []act{calm, {fault: "status", each: until(500*ms, failed, slowly)}}},
+		story{"callers wait for its trials", opens, unsure, "trial calls", []act{calm, waitsForTrials}},
+		story{"but it closes all the same", closes, pass, "resumed", []act{calm, waitsForTrials, {each: always(healthy)}}},
 		story{"calls to a healthy path", opens, unsure, "no fault", []act{calm, {fault: "status", path: "/stock", each: func(i int, at time.Duration) fate {
 			if i%2 == 0 {
 				return fate{request: "other", took: 5 * ms, calls: []call{{took: ms, spared: true}}}
@@ -127,7 +137,7 @@ func TestBreaker(t *testing.T) {
 		story{"closes", closes, pass, "resumed", []act{calm, opensAt(500 * ms), {each: until(800*ms, fallback, healthy)}}},
 		story{"one shard stays open", closes, unsure, "to the end only", []act{calm, opensAt(500 * ms), {each: every(8, fallback, healthy)}}},
 		story{"closes late", closes, fail, "stayed open", []act{calm, opensAt(500 * ms), {each: until(1600*ms, fallback, healthy)}}},
-		story{"never opened", closes, unsure, "never fell", []act{calm, opensAt(forever), {each: always(healthy)}}},
+		story{"never opened", closes, unsure, "none to close: from 1.5s on, db still got 100%", []act{calm, opensAt(forever), {each: always(healthy)}}},
 		story{"both", "breaker: {proxy: db, opens_within: 1s, closes_within: 1s}", fail, "stayed open", []act{calm, opensAt(500 * ms), {each: always(fallback)}}},
 	)
 }

@@ -225,6 +225,29 @@ func TestWhatIsNoBreaker(t *testing.T) {
 	expect(t, "breaker: {proxy: db, opens_within: 1s}", unsure, "calm phase first", sim.Run(config, outage("status", 200, 6*time.Second)))
 }
 
+func TestAPoolWhoseRequestsOutliveTheirDeadline(t *testing.T) {
+	const opens = "breaker: {proxy: db, opens_within: 2s}"
+	run := func(correlate bool, c sim.Client, faults ...string) *history.Run {
+		c.Bulkhead, c.Retries, c.Backoff, c.Factor, c.Timeout = 4, 3, time.Second, 2, 200*ms
+		config, phases := caller(c), []sim.Phase{steady(50, 2*time.Second)}
+		config.Service.Patience, config.Correlate = 500*ms, correlate
+		for _, fault := range faults {
+			phases = append(phases, outage(fault, 50, 6*time.Second))
+		}
+		return sim.Run(config, phases...)
+	}
+	for _, correlate := range []bool{false, true} {
+		expect(t, opens, unsure, "full pool", run(correlate, sim.Client{}, "status"))
+		expect(t, opens, unsure, "full pool", run(correlate, sim.Client{}, "status", "hang"))
+		sound := sim.Client{Breaker: sim.Breaker{Failures: 4, Cooldown: 1500 * ms}}
+		expect(t, opens, pass, "", run(correlate, sound, "status"))
+		expect(t, opens, pass, "", run(correlate, sound, "status", "hang"))
+	}
+	// Its waits are drawn at random, so only the ids show that the calls are retries.
+	jittered := run(true, sim.Client{Jitter: sim.HalfJitter}, "status")
+	expect(t, opens, unsure, "full pool", jittered)
+}
+
 func TestABlackHoleSaysWhatItCannotSee(t *testing.T) {
 	const check = "gives_up: {proxy: db, within: 500ms}"
 	run := sim.Run(caller(sim.Client{ConnectTimeout: 300 * ms}), steady(20, time.Second), outage("blackhole", 20, 3*time.Second))

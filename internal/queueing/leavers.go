@@ -15,13 +15,13 @@ type Leavers struct {
 }
 
 // Leavers reads the traces of this stretch's requests. A service may take that long to notice a caller leave.
-func (c Calls) Leavers(proxy string, within time.Duration) (l Leavers) {
+func (c Calls) Leavers(within time.Duration) (l Leavers) {
 	s := c.Stretch
 	var end time.Duration
 	var traces []*history.Trace
 	for _, p := range s.Run.Phases {
-		if end = max(end, p.End); p.Traffic[proxy] != nil {
-			traces = append(traces, p.Traffic[proxy].Traces...)
+		if end = max(end, p.End); p.Traffic[c.proxy] != nil {
+			traces = append(traces, p.Traffic[c.proxy].Traces...)
 		}
 	}
 	// All of these count from when a request was sent, but cuts from when its caller left.
@@ -71,7 +71,7 @@ func (c Calls) Leavers(proxy string, within time.Duration) (l Leavers) {
 	atOnce := len(cuts) >= Few && cuts.Quantile(Outliers) >= 0 && cuts.Median() <= prompt && cutAnyway.Over(waited+prompt) == len(cutAnyway)
 	// It went on for longer for callers who stayed, more often than a pause explains. Those of
 	// earlier phases will do, unless calls now fail, and so end their requests sooner.
-	if len(stayers)+len(cuts) == 0 && len(FaultsOn(s.Phase, proxy)) == len(FaultsOn(s.Phase, proxy, "latency")) {
+	if len(stayers)+len(cuts) == 0 && len(FaultsOn(s.Phase, c.proxy)) == len(FaultsOn(s.Phase, c.proxy, "latency")) {
 		stayers = before
 	}
 	longer := stayers.Over(waited + within.Seconds())

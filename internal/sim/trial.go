@@ -43,11 +43,12 @@ var Kinds = map[string]func(seed uint64) Trial{
 type draw struct {
 	Trial
 	*rand.Rand
-	sim *Sim
+	aside *rand.Rand // for parts that leave the rest of a seed's trial as it is without them
+	sim   *Sim
 }
 
 func newDraw(seed uint64) *draw {
-	d := &draw{Rand: rand.New(rand.NewPCG(seed, 7))}
+	d := &draw{Rand: rand.New(rand.NewPCG(seed, 7)), aside: rand.New(rand.NewPCG(seed, 9))}
 	network := d.millis(0.05, 1)
 	d.Config = Config{Seed: seed, Timeout: d.millis(1000, 5000), Network: network, Jitter: network}
 	return d
@@ -67,6 +68,15 @@ func (d *draw) has(part string, chance float64) bool {
 	}
 	d.Parts = append(d.Parts, part)
 	return true
+}
+
+// alsoHas gives it one by a chance of its own, and a size for it.
+func (d *draw) alsoHas(part string, chance, low, high float64) (size float64) {
+	if d.aside.Float64() >= chance {
+		return 0
+	}
+	d.Parts = append(d.Parts, part)
+	return low * math.Pow(high/low, d.aside.Float64())
 }
 
 // oneOf gives the service one of the parts.

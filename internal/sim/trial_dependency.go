@@ -106,6 +106,9 @@ func drawBreaker(seed uint64) Trial {
 	}
 	if d.has("retries", 0.25) {
 		c.Retries, c.Backoff = 2, d.millis(20, 400)
+		if s.Patience = seconds(d.alsoHas("answers at a deadline", 0.3, 0.1, 0.6)); s.Patience > 0 {
+			c.Backoff *= 4
+		}
 	}
 	rate, opens, closes := d.between(40, 200), d.millis(500, 2500).Round(time.Millisecond), d.millis(500, 3000).Round(time.Millisecond)
 	d.run(append(d.outage(d.oneOf("status", "hang"), rate, false), Phase{Name: "healed", Rate: rate, Duration: 5 * time.Second})...)
