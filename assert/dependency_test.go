@@ -127,6 +127,12 @@ func TestBreaker(t *testing.T) {
 		story{"callers retry while it is open", opens, fail, "give up at once", []act{calm, {fault: "status", each: until(500*ms, failed, slowly)}}},
 		story{"callers wait for its trials", opens, unsure, "trial calls", []act{calm, waitsForTrials}},
 		story{"but it closes all the same", closes, pass, "resumed", []act{calm, waitsForTrials, {each: always(healthy)}}},
+		story{"it lets all through until one times out", "breaker: {proxy: db, opens_within: 2s}", pass, "", []act{calm, {fault: "hang", length: 8 * time.Second, each: func(i int, _ time.Duration) fate {
+			if i%300 < 20 {
+				return hangs(history.Failed, 200*ms, 200*ms)
+			}
+			return fallback
+		}}}},
 		story{"calls to a healthy path", opens, unsure, "no fault", []act{calm, {fault: "status", path: "/stock", each: func(i int, at time.Duration) fate {
 			if i%2 == 0 {
 				return fate{request: "other", took: 5 * ms, calls: []call{{took: ms, spared: true}}}

@@ -159,8 +159,10 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 	switch {
 	case q.Left.Count > 0:
 		return new(found.advise("It may still hold requests that we hung up on. Raise the timeout, so that we see every request to its end, or judge a gauge."))
-	case q.Held.Value > most+1 && q.Steady.Disturbed(q.Sent) > 0:
+	case q.Held.Value > most+1 && q.Held.Low <= most+1 && q.Steady.Disturbed(q.Sent) > 0:
 		return new(found.advise(ourLateness))
+	case q.InFlight(q.Admitted).Quantile(1) > 2*q.Held.Value:
+		return new(found.advise("It held far more for a moment. A pause does that, and so does a limit that gives way. Run again, or judge a gauge."))
 	}
 	return new(found.advise("That is too near to tell from outside. Count the workers as well as the queue, and allow for replies on their way and for rejections that take a while."))
 }
@@ -186,7 +188,7 @@ func (q queue) share(t *history.Tally) string {
 func (q queue) rise() string {
 	held := q.InFlight(q.Sent)
 	end := held[max(len(held)-3, 0):].Median()
-	if end < held[0]+1 && !q.Fading() {
+	if (end < held[0]+1 || end < (1-queueing.Alike)*q.Held.Low-1) && !q.Fading() {
 		return "up to " + whole(held.Quantile(1))
 	}
 	return whole(held[0]) + " → " + whole(end)

@@ -32,7 +32,7 @@ func (c queueBounded) fromOutside(q queue) Result {
 	if overrun := q.overrun(); overrun != nil {
 		return *overrun
 	}
-	if c.maxHeld != unset && q.holdsMoreThan(c.maxHeld) && q.Saturated() {
+	if c.maxHeld != unset && q.holdsMoreThan(c.maxHeld) && (q.Saturated() || q.WorkedOff()) {
 		return fail("held %s requests, over the %s of max_held", q.rise(), whole(c.maxHeld)).
 			advise("It holds its workers plus its queue. Shorten the queue, or raise max_held if that wait is acceptable.")
 	}

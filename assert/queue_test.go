@@ -3,6 +3,7 @@ package assert_test
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -269,4 +270,36 @@ func TestSmallStallsDoNotExcuseDrowning(t *testing.T) {
 func TestSmallStallsDoNotExcuseALongWait(t *testing.T) {
 	slow := func(lag time.Duration) fate { return fate{lag: lag, took: 900 * ms} }
 	tell(t, story{"a third sent late", "ok.p99 <= 500ms", fail, "", []act{{each: every(3, slow(10*ms), healthy)}}})
+}
+
+func TestAnExcessForAPartOfThePhase(t *testing.T) {
+	// Its limit of 10 is so many for a while.
+	run := func(many int, from, to time.Duration) *history.Run {
+		var ends []time.Duration
+		return play(act{name: "calm", rate: 10, each: always(fate{took: 310 * ms})}, act{length: 40 * time.Second, each: func(i int, at time.Duration) fate {
+			limit := 10
+			if at > from && at < to {
+				limit = many
+			}
+			if ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end < at }); len(ends) >= limit {
+				return rejected
+			}
+			took := time.Duration(280+i*37%60) * ms
+			ends = append(ends, at+took)
+			return fate{took: took}
+		}})
+	}
+	for _, check := range []string{"concurrency_limit: {max: 12}", "queue_bounded: {max_held: 12}"} {
+		expect(t, check, pass, "held 10", run(10, 0, 0))
+		expect(t, check, fail, "over the", run(19, 20*time.Second, 23*time.Second))
+		expect(t, check, fail, "over the", run(19, time.Second, 4*time.Second))
+		expect(t, check, unsure, "for a moment", run(30, 20*time.Second, 20600*ms))
+	}
+}
+
+func TestABacklogThatMoreWorkersClear(t *testing.T) {
+	run := play(calm, act{length: 20 * time.Second, each: func(_ int, at time.Duration) fate {
+		return fate{took: 5*ms + max(min(at/3, 7*time.Second-at), 0)}
+	}})
+	expect(t, "queue_bounded: {max_held: 50}", fail, "up to 1", run)
 }

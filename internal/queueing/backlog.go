@@ -125,6 +125,12 @@ func (r Reading) queued() bool {
 		(r.slowed() || r.slowestRose(r.Steady, Alike) || r.InFlight(r.Admitted).In(r.Steady).Median() > running+Likely)
 }
 
+// WorkedOff reports that it held twice as many for a while as it did in the end, at a load that did not fall.
+func (r Reading) WorkedOff() bool {
+	last := r.Load().Part(3, 4)
+	return r.Held.Low > 2*r.Inside.In(last).Quantile(1-Outliers) && r.Offered() < (1+Alike)*last.Due(r.Sent)/r.Length(last).Seconds()
+}
+
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
 func (r Reading) swings() bool {
 	// A deadline that moves sheds in spells too, but keeps its workers busy through them, and ends each as its queue empties.

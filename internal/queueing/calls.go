@@ -122,37 +122,6 @@ func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	return spared
 }
 
-// Refills reports calls that may be those of a full pool whose requests keep their places after a deadline has answered them.
-// They are retries that nobody waits for, or come as thickly as when requests first waited: a pool keeps its pace, and a breaker slows.
-func (c Calls) Refills(w Window) bool {
-	from, _ := c.Stretch.edges(w)
-	var unwanted float64
-	for _, t := range c.Traces {
-		for _, at := range t.At[1:] {
-			if t.Request != "" && at > max(from, t.Ended) && at < c.Stretch.End {
-				unwanted++
-			}
-		}
-	}
-	later, before := c.Begun(w), Window{To: w.From}
-	if unwanted > later.Sum()/2 {
-		return true
-	}
-	for c.Stretch.Index > 0 && c.Stretch.at(c.Stretch.Index-1).Under(c.proxy) { // back to where the outage began
-		c = c.Stretch.at(c.Stretch.Index - 1).CallsTo(c.proxy)
-		before = c.Stretch.Load().Part(0, 2)
-	}
-	answers, _ := c.Stretch.Load().Part(1, 2).Latency(c.Stretch.Sent)
-	waiting := c.waiting(answers.Percentile(50)).In(before)
-	first := slices.IndexFunc(waiting, func(n float64) bool { return n > 0.5 })
-	for i := first; i >= 0 && i < len(waiting) && waiting[i] > 0.5; i++ {
-		if c.Begun(Window{To: i + 1}).Sum() > 2*later.mostIn(i-first+2) {
-			return false
-		}
-	}
-	return first >= 0
-}
-
 // Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer
 // shows that a request has no more, unless its calls outlive it or it waited to make another: then silence may be a breaker's.
 func (c Calls) Cut(traces []*history.Trace) bool {

@@ -71,21 +71,23 @@ func (r Reading) held() Interval {
 	}
 	// Our stalls add the requests that they held back, as far as the service then took those in.
 	var own Series
-	for i := w.From; i < w.To; i++ {
+	for i := range r.Load().To {
 		one := Window{i, i + 1}
 		own = append(own, min(one.Disturbed(r.Sent), r.heldBack(one))*Ratio(rate, offered))
 	}
-	lasting := func(s Series) float64 { return max(s.Median(), s.Part(1, 2).Quantile(0.25)) }
+	// A level counts if it held for much of the steady load, or anywhere for longer than a pause and its wake.
+	spell := r.BucketsIn(2*LongestPause) + 1
+	lasting := func(s Series) float64 { return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), s.lastingPeak(spell)) }
 	network, ours := math.Floor(offered*least), 0.0
 	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
 		ours = r.Carried() // our own proxy may still hold those
 	}
 	return Interval{
-		Low:   max(lasting(counted.In(w).plus(own, -1))-rate*most.Seconds()-ours, 0),
-		Value: max(lasting(counted.In(w))-rate*least, 0),
+		Low:   max(lasting(counted.plus(own, -1))-rate*most.Seconds()-ours, 0),
+		Value: max(lasting(counted)-rate*least, 0),
 		High: max(all.In(w).Quantile(0.75)-network, r.whenShed(w, func(int) float64 { return network }).Median(),
 			// A pause does not raise the number admitted for long, nor past twice a limit.
-			admitted.Quantile(1-Outliers)-rate*least, admitted.Quantile(1)/2) + r.leftBehind(),
+			max(admitted.Quantile(1-Outliers), admitted.lastingPeak(spell))-rate*least, admitted.Quantile(1)/2) + r.leftBehind(),
 	}
 }
 
