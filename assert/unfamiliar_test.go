@@ -455,6 +455,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"one round of trials, in a lull of arrivals", "trials", 10907536, "no more were seen to be held back"},
 		{"the last few of a backlog", "recovery", 9216568, "neither back"},
 		{"two fixed waits that pauses blur", "retries", 10811124, ""},
+		{"a queue whose first timeouts come after the load", "queue", 10845972, "only our"},
 		{"a lone trial while we stood still", "trials", 10809823, "no more were seen to be held back"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)

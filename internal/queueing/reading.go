@@ -84,7 +84,7 @@ func (r Reading) steady() Window {
 	if r.Shed.Count > 0 {
 		full = r.BucketsIn(r.Shed.Earliest[0].Due-r.Start+r.Shed.Net.Percentile(100-100*Stray)+r.Unloaded.Slow) + 1
 	}
-	if r.Timeouts.Count > 0 {
+	if r.first(r.Timeouts) < load.To {
 		full = max(full, r.first(r.Timeouts)+r.BucketsIn(r.Timeout()))
 	}
 	return Window{max(min(max(full, load.To/4), load.To*3/4, load.To-LeastBuckets), 0), load.To}

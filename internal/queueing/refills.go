@@ -29,14 +29,15 @@ func (c Calls) unwanted(w Window) (n float64) {
 
 // keptPace reports that the first requests of an outage took up places, and that later calls came as thickly as theirs. A breaker slows them.
 func (c Calls) keptPace(onset Window, later Series) bool {
-	answers, _ := c.Stretch.Load().Part(1, 2).Latency(c.Stretch.Sent)
-	waiting, begun, most := c.waiting(answers.Percentile(50)).In(onset), c.Begun(onset), c.most()
+	load := c.Stretch.Load()
+	answers, _ := load.Part(1, 2).Latency(c.Stretch.Sent)
+	waiting, begun, most := c.waiting(answers.Percentile(50)), c.Begun(load), c.most()
 	// Requests that all called until one failed, and ended with their calls, showed no pool.
 	var places bool
-	for i, open := range c.Open(onset) {
+	for i, open := range c.Open(load) {
 		places = places || math.Abs(waiting[i]-open) > 0.5+Alike*open || begun[i] == 0 && open > most-Outliers
 	}
-	first := slices.IndexFunc(waiting, func(n float64) bool { return n > 0.5 })
+	first := slices.IndexFunc(waiting.In(onset), func(n float64) bool { return n > 0.5 })
 	if !places || first < 0 {
 		return false
 	}
