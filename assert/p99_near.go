@@ -31,11 +31,13 @@ type passage struct {
 	turn      float64 // for which each request ahead keeps a worker
 	own       float64
 	deviation float64 // of each of those
+	straggle  float64 // what a slow few add to their own
 }
 
 // bound adds a passage up, with so many deviations of the sum.
 func (c p99Near) bound(p passage, deviations float64) float64 {
-	return p.front + math.Ceil(c.slots/c.workers)*p.turn + p.own + deviations*p.deviation*math.Sqrt(1+c.slots/c.workers/c.workers)
+	chance := math.Hypot(max(deviations*p.deviation, p.straggle), deviations*p.deviation*math.Sqrt(c.slots)/c.workers)
+	return p.front + math.Ceil(c.slots/c.workers)*p.turn + p.own + chance
 }
 
 func (c p99Near) tolerated(bound float64) time.Duration {
@@ -50,7 +52,7 @@ func (c p99Near) turn(all queue) float64 {
 // passage corrects the service time by the turn that goodput shows, from many more answers than a baseline has.
 func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
 	s, rejections := each.Mean.Seconds(), q.Of(history.Rejected).Net
-	p := passage{turn: s, own: s, deviation: s * each.Spread}
+	p := passage{turn: s, own: s, deviation: s * each.Spread, straggle: each.Stragglers.Typical().Seconds()}
 	turn := c.turn(all)
 
 	// Where the processor is the limit, work slows as more of it runs, and requests may wait for it even to be rejected.
@@ -63,7 +65,7 @@ func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
 		p.turn = max(turn, s-rejections.Percentile(50).Seconds()) // the network is paid once
 	case crowded || turn <= s*(1+queueing.MostSlowdown) && c.fits(all):
 		turn = min(turn, s*(1+queueing.MostSlowdown))
-		p = passage{turn: turn, own: turn, deviation: turn * each.Spread}
+		p.turn, p.own, p.deviation = turn, turn, turn*each.Spread
 	}
 	if queued := c.bound(p, queueing.TailDeviations); crowded && q.Served.Net.Percentile(100*queueing.Outliers) <= c.tolerated(queued) {
 		p.front = min(rejections.Percentile(99).Seconds(), queueing.MostFront*queued)
@@ -108,7 +110,7 @@ func (c p99Near) judge(s scope) Result {
 	if slowest = max(slowest, p.turn); slowed {
 		slowest = max(slowest, each.Mean.Seconds()*min(slowdown, queueing.SharedCore))
 	}
-	failing := c.tolerated(c.bound(passage{p.front, slowest, max(slowest, p.own), p.deviation}, queueing.TailDeviations+queueing.Likely))
+	failing := c.tolerated(c.bound(passage{p.front, slowest, max(slowest, p.own), p.deviation, p.straggle}, queueing.TailDeviations+queueing.Likely))
 	if q.PushBack != queueing.Deadline {
 		failing += min(q.Shed.Net.Percentile(99), queueing.Seconds(bound))
 	}
@@ -117,7 +119,10 @@ func (c p99Near) judge(s scope) Result {
 	figures["limit_ms"] = units.Milliseconds(limit)
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
-	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved) {
+	// Where most wait as long as a queue served in turn makes them, a slow few are no sign of a longer one.
+	usual := q.Served.Net.Percentile(50)
+	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > c.slots/c.workers*p.turn/2 && q.SlowFew(each)
+	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved && !straggled) {
 		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))
@@ -137,6 +142,9 @@ func (c p99Near) judge(s scope) Result {
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
+	case straggled:
+		result = inconclusive("the queue was no longer than that, but a few requests took far longer than the rest, as some may with no load").
+			advise("Make the baseline long enough to have five such. Or judge the queue with max_held, and their time with a threshold.")
 	case slowed && admitted.beyond(limit) && c.turn(all) > p.turn:
 		result = inconclusive("the queue was no longer than that, but work took %s under load against %s before", units.Duration(queueing.Seconds(c.turn(all))), units.Duration(all.Unloaded.Mean)).
 			advise("Either it had to share a core, or its requests slow each other down. A run on a machine with cores to spare tells which.")

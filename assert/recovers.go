@@ -39,6 +39,9 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("nothing had put the service down: %s", result.Message).
 			advise("Nothing was tested. Put a phase between the baseline and this one that overloads it, or that has a fault.").with(result.Evidence)
 	}
+	if q := s.queue(); result.Verdict == Pass && q.PilesUp() {
+		return inconclusive("%s; but it held %s requests and rising", result.Message, q.rise()).advise("It seems to have less capacity than this load needs. Make the phase longer.").with(result.Evidence)
+	}
 	if rest := s.rested() - base.Served.Net.Max(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {
 		return inconclusive("%s; but it had %s with no load before that, while phase %q drained", result.Message, units.Duration(rest), s.at(s.index-1).phase().Name).
 			advise("That hides its backlog. Leave out drain: true on that phase.").with(result.Evidence)
@@ -101,12 +104,13 @@ type recovery struct {
 	queueing.Stretch
 	ok, baseOK *history.Tally
 	baseShare  float64
+	baseSlow   float64 // the share of stragglers
 }
 
 func (c recovers) compare(s scope) recovery {
 	base := s.at(c.baseline).stretch()
 	r := recovery{Stretch: base, ok: base.Of(history.OK)}
-	return recovery{s.stretch(), s.stretch().Of(history.OK), r.ok, queueing.Ratio(float64(r.ok.Count), r.awaited(base.Load()))}
+	return recovery{s.stretch(), s.stretch().Of(history.OK), r.ok, queueing.Ratio(float64(r.ok.Count), r.awaited(base.Load())), queueing.ServiceTimeOf(base).Stragglers.Share}
 }
 
 // awaited is the requests whose answers we waited for.
@@ -126,8 +130,9 @@ func (r recovery) state(w queueing.Window) Verdict {
 	// The median of a few answers wanders, the more so the more they vary.
 	wander := queueing.Seconds(queueing.Likely * (p90 - p50).Seconds() / math.Sqrt(max(ok, 1)))
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
+	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
 	switch {
-	case ok/n >= r.baseShare-queueing.BackShare-chance && latency.Percentile(50) <= (p50+slower(p50))/2+wander && latency.Percentile(90) <= slower(p90):
+	case ok/n >= r.baseShare-queueing.BackShare-chance && latency.Percentile(50) <= (p50+slower(p50))/2+wander && latency.Percentile(100-100*slowest) <= slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
 		2*w.Disturbed(r.ok) < ok && latency.Percentile(50)-late > slower(p50+wander):
@@ -163,7 +168,7 @@ func (r recovery) judge(within time.Duration) Result {
 		deadline.To++
 	}
 	if states[0] == Pass && r.state(deadline) == Fail {
-		states[0] = Inconclusive
+		states[0], first = Inconclusive, deadline
 	}
 	down := len(slices.DeleteFunc(slices.Clone(states), func(v Verdict) bool { return v != Fail }))
 	// A pause that happens to fall on the deadline has a good stretch before it; a slow recovery has none.
@@ -192,7 +197,10 @@ func (r recovery) judge(within time.Duration) Result {
 		return fail("still down from %s on: %s", units.Duration(within), r.describe(w)).advise(keptDown).with(figures)
 	}
 	doubtful := slices.IndexFunc(states, func(v Verdict) bool { return v != Pass })
-	return inconclusive("at %s, %s: neither back nor plainly down", at(doubtful), r.describe(w.Part(doubtful, parts))).
+	if doubtful > 0 {
+		first = w.Part(doubtful, parts)
+	}
+	return inconclusive("at %s, %s: neither back nor plainly down", at(doubtful), r.describe(first)).
 		advise("A pause of the service or of the machine does that. Run again, with the baseline's rate in this phase.").with(figures)
 }
 
@@ -200,6 +208,9 @@ func (r recovery) describe(w queueing.Window) string {
 	text := units.Share(queueing.Ratio(w.Due(r.ok), r.awaited(w))) + " ok"
 	if latency, _ := w.Latency(r.ok); latency.Count() > 0 {
 		text += " with p50 " + units.Duration(latency.Percentile(50))
+		if p90 := latency.Percentile(90); p90 > queueing.DownFactor*max(latency.Percentile(50), r.baseOK.Net.Percentile(90)) {
+			text += " but p90 " + units.Duration(p90)
+		}
 	}
 	return fmt.Sprintf("%s, against the baseline's %s and %s", text, units.Share(r.baseShare), units.Duration(r.baseOK.Net.Percentile(50)))
 }

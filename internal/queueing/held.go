@@ -77,7 +77,9 @@ func (r Reading) held() Interval {
 	}
 	// A level counts if it held for much of the steady load, or anywhere for longer than a pause and its wake.
 	spell := r.BucketsIn(2*LongestPause) + 1
-	lasting := func(s Series) float64 { return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), s.lastingPeak(spell)) }
+	lasting := func(s Series) float64 {
+		return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), s.lastingPeak(spell))
+	}
 	network, ours := math.Floor(offered*least), 0.0
 	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
 		ours = r.Carried() // our own proxy may still hold those

@@ -11,13 +11,29 @@ import (
 type ServiceTime struct {
 	Mean        time.Duration
 	Quick, Slow time.Duration // a quarter take less, and few take longer
-	Least       time.Duration
+	Least, Most time.Duration
 	Spread      float64 // the standard deviation over the mean; 0 if they are all alike
 	Samples     float64
+	Stragglers  Stragglers
 }
 
 // ServiceTimeOf measures stretches in which a worker was nearly always free.
 func ServiceTimeOf(light ...Stretch) ServiceTime {
+	t := trimmed(light)
+	if len(light) != 1 {
+		return t
+	}
+	// What was trimmed as a pause is put back where it was none. A lone one may be the machine's doing.
+	if own := light[0].Stragglers(t); len(own.Excess) > 1 {
+		deviation := math.Hypot(t.Spread*t.Mean.Seconds(), math.Sqrt(own.Share)*own.Excess.Mean())
+		t.Mean, t.Stragglers = min(t.Mean+own.Mean(), light[0].Served.Latency.Mean()), own
+		t.Spread = deviation / t.Mean.Seconds()
+	}
+	return t
+}
+
+// trimmed leaves out the slowest few, as pauses make those.
+func trimmed(light []Stretch) ServiceTime {
 	var latency, net history.Histogram
 	var stalled float64
 	for _, s := range light {
@@ -25,7 +41,7 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 		net.Merge(s.Served.Net)
 		stalled += s.Stalled(Window{0, s.Buckets()}) / float64(len(light))
 	}
-	t := ServiceTime{Least: latency.Percentile(0), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
+	t := ServiceTime{Least: latency.Percentile(0), Most: net.Max(), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
 	// A busy machine only ever adds time. Where the quickest answers are alike and
 	// the rest are within its pauses, the quickest are the service's own.
 	if t.Mean = t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&

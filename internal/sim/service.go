@@ -39,6 +39,7 @@ type Service struct {
 	Cores   int // that the running workers share
 	Time    time.Duration
 	Spread  Spread
+	SlowFew SlowFew
 	Thrash  float64       // each waiting request makes work this much slower
 	Resend  time.Duration // a worker waits so long for a request that TCP had to repeat
 	Sampled time.Duration // it rejects what it takes up, for so long after it was busy for so long

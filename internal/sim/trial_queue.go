@@ -27,6 +27,13 @@ func drawLeaving(seed uint64) Trial {
 	return d.surge(func(p *Phase) { p.Abandon, p.Staying = d.millis(20, 1000), d.Float64() })
 }
 
+// drawSlowFew does so to a service that takes far longer over a few requests.
+func drawSlowFew(seed uint64) Trial {
+	d := newDraw(seed)
+	d.slowFew = SlowFew{d.between(0.01, 0.08), d.between(3, 30)}
+	return d.surge(func(*Phase) {})
+}
+
 // surge is plain only if nothing varies it.
 func (d *draw) surge(vary func(*Phase)) Trial {
 	load := d.between(0.5, 10)
@@ -57,7 +64,7 @@ func ComposeQueue(seed uint64) (Config, []string) {
 }
 
 func (d *draw) composeQueue(load float64) Service {
-	s := Service{Workers: int(d.between(1, 33)), Queue: Unlimited, Time: d.millis(2, 200), Spread: Spread(d.IntN(4)), Cancels: d.IntN(2) == 0}
+	s := Service{Workers: int(d.between(1, 33)), Queue: Unlimited, Time: d.millis(2, 200), Spread: Spread(d.IntN(4)), SlowFew: d.slowFew, Cancels: d.IntN(2) == 0}
 	replicas, routes := 1, false
 	switch {
 	case d.has("replicas", 0.12):
@@ -77,6 +84,7 @@ func (d *draw) composeQueue(load float64) Service {
 	}
 	// A limit that the timeout cannot wait out bounds nothing that a caller can see.
 	d.Config.Timeout = max(d.Config.Timeout, 2*wait+8*s.Time).Round(time.Millisecond)
+	d.Config.Timeout += seconds(d.slowFew.Times * 4 * s.Time.Seconds()).Round(time.Millisecond)
 	d.limitQueue(&s, wait, slots)
 	s.NewestFirst = s.Adaptive == 0 && s.CoDel == 0 && d.has("newest first", 0.15)
 	if s.Deadline == 0 && s.Adaptive == 0 && !s.NewestFirst && d.has("shared CPU", 0.2) {
@@ -203,14 +211,15 @@ func (d *draw) claimOfQueue() {
 	d.claim(Claim{"rejections_fast", turnedAway == 0 || d.slowerThan(fast, history.Rejected) > 0.011, sound && d.slowerThan(fast*4/5, history.Rejected) == 0})
 
 	s := d.Config.Service
+	fixed := s.Spread == Fixed && s.SlowFew.Share == 0
 	near := func(slots int) string {
-		if s.Spread == Fixed || len(d.Run.Phases) == 1 {
+		if fixed || len(d.Run.Phases) == 1 {
 			return fmt.Sprintf("p99_near: {queue: %d, workers: %d, service_time: %s}", slots, max(s.Workers%Unlimited, 1), s.Time+2*d.Config.Network)
 		}
 		return fmt.Sprintf("p99_near: {queue: %d, workers: %d, baseline: calm}", slots, max(s.Workers%Unlimited, 1))
 	}
 	textbook := s.Replicas == nil && s.Routes == nil && s.Cache == 0 && s.Cores == 0 && !s.NewestFirst && s.RunQueue == 0 &&
-		s.Queue < Unlimited && (s.Spread == Fixed || len(d.Run.Phases) > 1)
+		s.Queue < Unlimited && (fixed || len(d.Run.Phases) > 1)
 	d.claim(Claim{near(s.Queue % Unlimited), unproven, textbook && sound})
 	full := median(late, func(s State) int { return s.Pools[0].Backlog }) > s.Queue*3/4
 	if textbook && full && s.Queue >= 8*s.Workers {
