@@ -2,6 +2,7 @@ package probe
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -42,6 +43,12 @@ func (e *estimate) explain() {
 	}
 	if o := e.over; o.Overrun && e.Behaviour != Unbounded && !e.tooLong() {
 		e.say("Yet %s of requests waited past the timeout of %s, which fails queue_bounded.", units.Share(queueing.Ratio(o.Timeouts.Count, o.Sent.Count)), units.Duration(e.run.Timeout))
+	}
+	if slow := e.shape.SlowFew; slow.Share > 0 {
+		e.say("About %s of its answers took %s longer than those around them. They come by chance, so its capacity is known only loosely.", units.Share(slow.Share), units.Duration(slow.Typical()))
+	}
+	if slices.ContainsFunc(e.run.Phases[1:], func(p *history.Phase) bool { return p.Name == stepFirst }) {
+		e.say("It got quicker as it warmed up, so the probe began again. These figures are the later ones.")
 	}
 	e.explainStatus()
 	if e.Order == NewestFirst {
@@ -142,7 +149,7 @@ func (e *estimate) explainBounded() {
 	case e.GoodputShare != nil && *e.GoodputShare < collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
 	case !e.paced && !late && !e.over.Overrun:
-		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean))
+		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean+e.shape.SlowFew.Typical()))
 	}
 }
 
@@ -157,7 +164,11 @@ func (e *estimate) explainLateRejections() bool {
 		e.advise("Run fewer at once than it has cores, so that one is free to reject. A queue that drops its oldest requests in batches looks the same: watch its CPU during a probe to tell which.")
 	case slow > queueing.SustainedShare && e.over.Stalled(e.over.Load()) < queueing.SustainedShare:
 		e.say("Its rejections are slow: %s took over %s, and p99 was %s.", units.Share(slow), units.Duration(limit), millis(e.Rejection.P99MS))
-		e.advise("Reject before any other work, so that a caller can go elsewhere at once.")
+		if slow > 0.5 {
+			e.advise("Reject before any other work, so that a caller can go elsewhere at once.")
+		} else {
+			e.advise("Most are quick, so look for pauses, as of a garbage collector, or for a second way to reject that comes after a wait.")
+		}
 	default:
 		return false
 	}
@@ -174,9 +185,23 @@ func (e *estimate) explainErrors() {
 }
 
 func (e *estimate) explainDeadline() {
-	e.say("It serves about %s, and rejects the rest (%s) only after they have waited %s.", units.Rate(e.Capacity), e.Rejection.How, millis(e.Rejection.P50MS))
-	e.say("That bounds the wait, but not the number waiting, and a caller learns late that it must go elsewhere.")
-	e.advise("Limit the queue's length too, so that the excess is rejected at once: %s.", e.slotsAdvice())
+	if wait := e.deadline(); e.over.LateRejections {
+		e.say("It serves about %s, and rejects the rest (%s) only after they have waited %s.", units.Rate(e.Capacity), e.Rejection.How, units.Duration(wait))
+		e.say("That bounds the wait, and a caller learns late that it must go elsewhere. A queue that drops its oldest request when it is full looks the same.")
+	} else {
+		e.say("It serves about %s, and rejects the rest (%s): most at once, but %s only after they have waited %s.",
+			units.Rate(e.Capacity), e.Rejection.How, units.Share(queueing.Ratio(e.over.Shed.Net.Over(wait/2), e.over.Shed.Count)), units.Duration(wait))
+		e.say("So it lets more wait than it can serve in that time.")
+	}
+	e.advise("Keep its queue short, so that the excess is rejected on arrival: %s.", e.slotsAdvice())
+}
+
+// deadline is how long those waited that were rejected for it.
+func (e *estimate) deadline() time.Duration {
+	if e.over.LateRejections {
+		return e.over.Percentile(e.over.Shed, 50)
+	}
+	return e.over.Percentile(e.over.Shed, 100-100*queueing.Stray)
 }
 
 func (e *estimate) explainUnbounded() {
@@ -279,7 +304,7 @@ func (e *estimate) waitBudget() time.Duration {
 	}
 	wait := min(max(usualWait, 2*e.idle.Mean), e.run.Timeout/4)
 	if e.Behaviour == Deadline {
-		wait = min(wait, e.over.Percentile(e.over.Shed, 50))
+		wait = min(wait, e.deadline())
 	}
 	return wait
 }

@@ -55,6 +55,24 @@ func (p *prober) measureIdle(ctx context.Context) error {
 	return problem
 }
 
+// warmedUp reports that single requests have become plainly quicker than any that was timed, so that every figure would be off.
+func (p *prober) warmedUp(ctx context.Context) (quicker bool, err error) {
+	see := func(s step) {
+		quicker = s.Served.Count > 0 && s.Served.Latency.Percentile(50)+queueing.Hiccup < queueing.Seconds(p.idle.Least.Seconds()/(1+2*queueing.Alike))
+	}
+	if p.look(func(s step) {
+		if s.Name == stepRecovery {
+			see(s)
+		}
+	}); quicker {
+		p.begin(ctx, stepAgain, oneAtATime, 0)
+	}
+	for i := 0; i < queueing.Few && quicker && err == nil; i++ {
+		err = p.single(ctx, slice, time.Time{}, see)
+	}
+	return quicker && err == nil, err
+}
+
 // idleError says what came in place of an answer, and what to do about it.
 func (p *prober) idleError(s step) error {
 	const stop = "so there is nothing to measure"

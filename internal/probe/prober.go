@@ -36,15 +36,13 @@ type prober struct {
 }
 
 func (p *prober) run(ctx context.Context) error {
-	p.start = p.now()
-	if err := p.measureIdle(ctx); err != nil {
-		return err
+	o, err := p.measure(ctx)
+	if err == nil && o.behaviour != Unsaturated {
+		var warmed bool
+		if warmed, err = p.warmedUp(ctx); warmed {
+			o, err = p.measure(ctx)
+		}
 	}
-	goodput, ok, err := p.climb(ctx)
-	if !ok {
-		return err
-	}
-	o, err := p.saturate(ctx, goodput)
 	switch {
 	case err != nil || o.behaviour != Bounded && o.behaviour != Errors:
 		return err
@@ -54,6 +52,19 @@ func (p *prober) run(ctx context.Context) error {
 		return nil
 	}
 	return p.findLimit(ctx, o)
+}
+
+// measure takes the service from idle to overload, and back.
+func (p *prober) measure(ctx context.Context) (finding, error) {
+	p.start = p.now()
+	if err := p.measureIdle(ctx); err != nil {
+		return finding{}, err
+	}
+	goodput, ok, err := p.climb(ctx)
+	if !ok {
+		return finding{}, err
+	}
+	return p.saturate(ctx, goodput)
 }
 
 // begin starts a step.

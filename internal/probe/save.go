@@ -54,7 +54,7 @@ func Plan(run *history.Run, request string) (string, error) {
 	line("phases:")
 	if e.Limit != LimitRate {
 		rate := min(e.Capacity/5, firstRate)
-		line("  - name: calm # measures the service time for p99_near")
+		line("  - name: calm # measures the service time")
 		line("    rate: %s", planRate(rate))
 		line("    duration: %s", planSeconds(max(3, 30/rate, min(100/rate, 10))))
 	}
@@ -70,7 +70,7 @@ func Plan(run *history.Run, request string) (string, error) {
 	excess := max(rate-e.over.Goodput.Value, rate/10)
 	line("  - name: surge")
 	line("    rate: %s # or 3x capacity, to measure it on each run", planRate(rate))
-	line("    duration: %s", planSeconds(max(5, 7*answer, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
+	line("    duration: %s", planSeconds(max(5, 7*answer+e.shape.SlowFew.Typical().Seconds()*queueing.Few, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
 	line("    assert:")
 	if e.Limit == LimitRate {
 		line("      - queue_bounded")
@@ -78,7 +78,8 @@ func Plan(run *history.Run, request string) (string, error) {
 		line("      - queue_bounded: {max_held: %d} # workers and slots, with a margin", maxHeld)
 	}
 	line("      - rejections_fast: {p99: %s}", e.rejectionLimit())
-	if e.Limit != LimitRate {
+	// The p99 would be that of the slow few, whom a short baseline may miss.
+	if e.Limit != LimitRate && e.shape.SlowFew.Share == 0 {
 		tolerance := max(0.5+min(e.idle.Spread, 1)/2, busyMachine.Seconds()/answer)
 		line("      - p99_near: {queue: %d, workers: %d, baseline: calm, tolerance: %.0f%%} # allows for a busy machine", slots, e.Workers, 10*math.Ceil(10*tolerance))
 	}
@@ -121,11 +122,10 @@ func (e *estimate) rejectionLimit() time.Duration {
 	if e.Rejection == nil {
 		return busyMachine
 	}
-	usual := queueing.Seconds(e.Rejection.P50MS / 1000)
 	if e.Behaviour == Deadline {
-		return min(busyMachine, usual/2).Round(time.Millisecond)
+		return max(min(busyMachine, e.deadline()/2).Round(time.Millisecond), time.Millisecond)
 	}
-	return busyMachine + (2 * usual).Truncate(10*time.Millisecond)
+	return busyMachine + queueing.Seconds(2*e.Rejection.P50MS/1000).Truncate(10*time.Millisecond)
 }
 
 // leastGoodput is half of what we saw, or of what a mended service would give.

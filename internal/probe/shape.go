@@ -55,7 +55,7 @@ func (e *estimate) findShape(loaded []step) {
 	if e.Workers = int(count(w.Value)); limited {
 		e.Queue = new(e.Held - e.Workers)
 		// A single worker with a standing queue would never be idle.
-		e.paced = agree(e.run, stepFew, e.shape.Paces) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LightLoad
+		e.paced = agree(e.run, stepFew, e.shape.Paces) || agree(e.run, stepMore, e.shape.Outruns) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LightLoad
 	}
 	if e.paced {
 		e.Limit, w.Low = "", 1
@@ -86,7 +86,7 @@ func (e *estimate) findRate() {
 }
 
 func (e *estimate) setCapacity(c queueing.Interval) {
-	if e.Capacity = round(c.Value); c.High > c.Value*(1+queueing.SustainedShare) {
+	if e.Capacity = round(c.Value); c.High > c.Value*(1+queueing.SustainedShare) || c.Low < c.Value*(1-2*queueing.SustainedShare) {
 		e.CapacityRange = &Range{round(c.Low), round(c.High)}
 	}
 }

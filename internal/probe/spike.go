@@ -13,15 +13,21 @@ import (
 // they look alike: neither makes anyone wait. From rest, only workers take exactly as many as they hold.
 // A limit on rate that delays requests looks like workers with a queue. From rest, only workers start together.
 func (p *prober) findLimit(ctx context.Context, f finding) (err error) {
-	fast, onRate := min(fineFactor*f.goodput, p.MaxRate), f.Idle
+	fast, onRate, paced := min(fineFactor*f.goodput, p.MaxRate), f.Idle, false
 	// So few are let in together by any limit on concurrency. It rests on goodput, which pauses can only lower.
 	few := min(math.Ceil((1-queueing.Alike)*f.goodput*f.Work.Seconds()), math.Round(f.Held))
+	if f.Service.Fixed() {
+		few = min(few, math.Round(f.Workers.Low))
+	}
 	switch {
 	case onRate || few < 2 || f.Quick > 0:
 	case f.Shallow():
 		onRate, err = p.spike(ctx, stepFew, few, fast, shedAny)
 	case f.Service.Fixed():
-		_, err = p.spike(ctx, stepFew, few, fast, f.Paces)
+		paced, err = p.spike(ctx, stepFew, few, fast, f.Paces)
+	}
+	if more := f.Together() + 2; err == nil && !paced && !f.Shallow() && f.Service.Fixed() && f.Quick == 0 && more <= f.Held && more/fast < f.Work.Seconds() {
+		_, err = p.spike(ctx, stepMore, more, fast, f.Outruns)
 	}
 	// All are sent before the first can have left.
 	length := 0.75 * f.Work.Seconds()

@@ -18,6 +18,8 @@ const (
 	stepRecovery = "recovery" // one request at a time, until one is quick
 	stepCreep    = "creep"    // a little faster each time, until one is rejected
 	stepFew      = "few"      // from rest, fewer at once than it holds
+	stepMore     = "more"     // from rest, more at once than it has workers
+	stepAgain    = "again"    // one request at a time, to see whether it has warmed up
 	stepMany     = "many"     // from rest, more at once than it holds
 )
 
@@ -32,9 +34,12 @@ const (
 // step is a phase of a probe.
 type step = queueing.Stretch
 
-// steps lists the steps of those names, in the order that they ran.
+// steps lists the steps of those names in the order that they ran, since the probe last began.
 func steps(run *history.Run, names ...string) (found []step) {
 	for i, p := range run.Phases {
+		if p.Name == stepFirst && p.Began() {
+			found = nil
+		}
 		if p.Began() && slices.Contains(names, p.Name) {
 			found = append(found, queueing.StretchOf(run, i, ""))
 		}

@@ -2,6 +2,7 @@ package probe
 
 import (
 	"flag"
+	"fmt"
 	"testing"
 	"time"
 
@@ -88,4 +89,42 @@ func TestHowLateIsOurOwnLimit(t *testing.T) {
 			t.Errorf("%s late: %t", lag, got)
 		}
 	}
+}
+
+func TestASlowFew(t *testing.T) {
+	for _, few := range []sim.SlowFew{{Share: 0.02, Times: 30}, {Share: 0.05, Times: 10}} {
+		m := near(model{workers: 4, slots: 20, service: 50 * ms, change: func(s *sim.Service) { s.SlowFew = few }})
+		expect(t, fmt.Sprint(few), m, Options{}, func(r Result) bool {
+			known := r.Workers == 4 || r.WorkersRange != nil && r.WorkersRange[0] <= 4 && r.WorkersRange[1] >= 4
+			return r.Behaviour == Bounded && r.Held == 24 && known && says(r, "longer than those around them") && !says(r, "slow each other down")
+		})
+		expectVerdict(t, savePlan(t, m, Options{}), m, 2, assert.Pass)
+	}
+}
+
+func TestAServiceThatWarmsUp(t *testing.T) {
+	for _, after := range []time.Duration{3 * time.Second, 6 * time.Second} {
+		m := near(model{workers: 4, slots: 20, service: 40 * ms, change: func(s *sim.Service) { s.Cold = sim.Cold{Until: after, Times: 4} }})
+		expect(t, after.String(), m, Options{}, func(r Result) bool { return shape(4, 20, 100)(r) && r.Order == FirstIn && says(r, "began again") })
+	}
+}
+
+func TestADeadlineBesideALimitOnTheQueue(t *testing.T) {
+	m := near(model{workers: 4, slots: 50, service: 40 * ms, deadline: 300 * ms})
+	expect(t, "explained", m, Options{}, func(r Result) bool {
+		return r.Behaviour == Bounded && says(r, "rejections are slow") || r.Behaviour == Deadline && says(r, "most at once") && says(r, "28 slots")
+	})
+	expectVerdict(t, savePlan(t, m, Options{}), m, 2, assert.Fail)
+}
+
+func TestALimitOnRateThatDelaysAfterABurst(t *testing.T) {
+	m := near(model{workers: unlimited, service: 40 * ms, rate: 50, burst: 35, paced: true, change: func(s *sim.Service) { s.Limiter.Undelayed = 10 }})
+	expect(t, "is not taken for workers", m, Options{}, func(r Result) bool {
+		return r.Behaviour == Bounded && r.Limit == "" && says(r, "a limit on rate delays them")
+	})
+}
+
+func TestWorkBeforeTheLimiter(t *testing.T) {
+	m := near(model{workers: 4, slots: 20, service: 40 * ms, change: func(s *sim.Service) { s.Before = 30 * ms }})
+	expect(t, "keeps no worker", m, Options{}, func(r Result) bool { return r.WorkersRange != nil && r.WorkersRange[0] == 4 })
 }

@@ -18,6 +18,8 @@ type Shape struct {
 	Idle     bool    // it shed with room to spare, as no limit on slots does
 	Quick    float64 // the share that needs no worker, as hits in a cache do; the other figures are the rest's
 	Crowded  bool    // requests wait before the limiter, as they do for a processor
+	SlowFew  Stragglers
+	Unqueued float64 // answers that did not wait
 }
 
 // Crowded reports that rejections are late, each by a different time, and not for having waited in the queue.
@@ -67,14 +69,43 @@ func (r Reading) Shape(light ...Stretch) Shape {
 		doubt = Likely / math.Sqrt(s.Service.Samples)
 	}
 	s.Capacity = around(goodput/(1-s.Quick), doubt)
-	return r.withUnqueued(s)
+	if after := s.Service.Mean - r.Shed.Net.Percentile(50); r.LateRejections && counts && !s.Crowded && after > 0 {
+		s.Workers.Low = min(s.Workers.Low, goodput*after.Seconds()) // a rejection's time may be work before the limiter
+	}
+	s.Unqueued = s.unqueued(r.Stretch)
+	return r.withSlowFew(r.withUnqueued(s))
+}
+
+func (s Shape) unqueued(in Stretch) float64 {
+	return float64(in.Served.Count - in.Served.Latency.Over(s.Service.Mean+s.Work/4))
+}
+
+// withSlowFew allows for stragglers that the light load was too short to show. They may keep a worker meanwhile, or not.
+func (r Reading) withSlowFew(s Shape) Shape {
+	order := r.Order(s)
+	if s.Quick > 0 || s.Crowded || r.PushBack == Deadline || order != FirstIn && (order != UnknownOrder || s.Held == 0 || !s.Shallow()) {
+		return s
+	}
+	// Where a queue stands, one that a pause of its thread or replica held up is overtaken too, but not by a whole turn.
+	usual := s.Service
+	usual.Slow = max(usual.Slow, r.Served.Net.Percentile(50)/2)
+	if s.SlowFew = r.Stragglers(usual); s.SlowFew.Share == 0 {
+		return s
+	}
+	work := (s.Work + s.SlowFew.Mean()).Seconds()
+	s.Workers.High = max(s.Workers.High, s.Workers.Value*work/s.Work.Seconds())
+	if s.Service.Fixed() && order == FirstIn {
+		s.Workers.Value, s.Workers.High = max(s.Workers.Value, s.Unqueued), max(s.Workers.High, s.Unqueued)
+	}
+	s.Capacity.Low, s.Capacity.High = min(s.Capacity.Low, s.Workers.Value/work), max(s.Capacity.High, s.Workers.Value/s.Work.Seconds())
+	return s
 }
 
 // withUnqueued counts the answers that did not wait. Where service times are fixed and the first in is
 // served first, that is one for each worker. Fewer than goodput implies means that the network passed
 // for work; more, that work slowed down.
 func (r Reading) withUnqueued(s Shape) Shape {
-	seen, busy := float64(r.Served.Count-r.Served.Latency.Over(s.Service.Mean+s.Work/4)), s.Workers.Value
+	seen, busy := s.Unqueued, s.Workers.Value
 	switch {
 	case !s.Service.Fixed() || s.Quick > 0 || r.Order(s) != FirstIn || r.Offered() < 2*s.Capacity.Value:
 	case s.Held == 0 && seen >= 1 && seen < (1-Outliers)*busy-1:
@@ -136,6 +167,12 @@ func (s Shape) Room() float64 {
 
 // Overfills reports that more of a spike got in than there is room for, as a limit on rate lets a burst in.
 func (s Shape) Overfills(spike Stretch) bool { return float64(spike.Served.Count) > s.Room() }
+
+// Outruns reports that more of a spike began at once than it has workers, as the burst of a limit on rate lets them.
+func (s Shape) Outruns(spike Stretch) bool { return s.Queued && s.unqueued(spike) > s.Together() }
+
+// Together is the most that its workers would begin at once, with our doubt.
+func (s Shape) Together() float64 { return math.Ceil(lumpFactor*max(s.Workers.High, s.Unqueued)) + 1 }
 
 // Paces reports that a spike's requests, which had a worker each, were yet answered
 // one after another, about as far apart as in overload. A pause of the service would hold up the first as well.

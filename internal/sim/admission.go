@@ -41,6 +41,7 @@ type Limiter struct {
 	Rate      float64
 	Burst     float64       // the bucket's size, 1 or more
 	Delays    bool          // it lets a burst through at its rate, not at once
+	Undelayed float64       // but for so many
 	Window    time.Duration // it admits so many in a window, which the first of them opens
 	CountsAll bool          // the window slides, and rejected requests count too
 }
@@ -68,7 +69,7 @@ func (s *server) limiter(l Limiter, next part) part {
 			return
 		}
 		if tokens--; l.Delays {
-			s.after(seconds((l.Burst-1-tokens)/l.Rate), func() { next(j) })
+			s.after(seconds(max(l.Burst-1-tokens-l.Undelayed, 0)/l.Rate), func() { next(j) })
 			return
 		}
 		next(j)

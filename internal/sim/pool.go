@@ -134,6 +134,9 @@ func (p *pool) serve(w *waiter) {
 	p.running++
 	p.state.MostRunning = max(p.state.MostRunning, p.running)
 	work := p.Spread.draw(p.Time, p.random) * p.SlowFew.draw(p.random) * (1 + p.Thrash*float64(p.waiting))
+	if p.now() < p.Cold.Until {
+		work *= p.Cold.Times
+	}
 	if w.repeated {
 		work += p.Resend.Seconds()
 	}

@@ -15,6 +15,7 @@ const Unlimited = math.MaxInt32
 type Service struct {
 	Routes map[string]Service // by request; the others go on
 
+	Before   time.Duration // that every request takes, with no worker
 	RunQueue time.Duration // the mean wait for a processor before anything else, once all workers are busy
 	Shedder  Shedder
 	Limiter  Limiter
@@ -40,6 +41,7 @@ type Service struct {
 	Time    time.Duration
 	Spread  Spread
 	SlowFew SlowFew
+	Cold    Cold
 	Thrash  float64       // each waiting request makes work this much slower
 	Resend  time.Duration // a worker waits so long for a request that TCP had to repeat
 	Sampled time.Duration // it rejects what it takes up, for so long after it was busy for so long
@@ -99,6 +101,7 @@ func (s *server) compose(service Service) part {
 	next = s.limiter(service.Limiter, next)
 	next = s.shedder(service.Shedder, next)
 	next = s.runQueue(service.RunQueue, workers, next)
+	next = s.delay(service.Before, next)
 	return s.router(service.Routes, next)
 }
 
@@ -152,6 +155,13 @@ func (s *server) patience(most time.Duration, next part) part {
 		s.after(most, func() { j.reply(history.Rejected) })
 		next(j)
 	}
+}
+
+func (s *server) delay(d time.Duration, next part) part {
+	if d == 0 {
+		return next
+	}
+	return func(j *job) { s.after(d, func() { next(j) }) }
 }
 
 func (s *server) runQueue(mean time.Duration, workers *pool, next part) part {

@@ -44,6 +44,12 @@ func (s SlowFew) draw(random *rand.Rand) float64 {
 	return quick
 }
 
+// Cold is work that takes so many times as long until the service has warmed up.
+type Cold struct {
+	Until time.Duration
+	Times float64
+}
+
 // processor shares its cores evenly among the tasks. With none, work is a wait that slows no other.
 type processor struct {
 	time  process
