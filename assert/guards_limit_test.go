@@ -1,0 +1,47 @@
+package assert_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+func TestLimitsOnConcurrencyThatMislead(t *testing.T) {
+	const atProxy = "concurrency_limit: {max: 3, proxy: db}"
+	three := func(f fate) func(int, time.Duration) fate {
+		f.took, f.calls = 59*ms, []call{{took: 59 * ms}}
+		return slots(3, always(f))
+	}
+	work := three(fate{})
+	tell(t,
+		story{"it fans out for a moment", atProxy, fail, "7 calls", []act{{each: every(100, fate{took: 5 * ms, calls: slices.Repeat([]call{{took: ms}}, 7)}, fate{took: ms})}}},
+		story{"it serves nothing", atProxy, unsure, "served nothing", []act{{each: three(fate{outcome: history.Failed, cause: "500"})}}},
+		story{"a request that may have no limit was not pressed", "concurrency_limit: {max: 5, proxy: db}", unsure, "more local requests", []act{calm, {rate: 300, each: func(i int, at time.Duration) fate {
+			if i%30 == 1 {
+				return local
+			}
+			return work(i, at)
+		}}}},
+		story{"a baseline that was not calm", "concurrency_limit: {max: 3, baseline: calm}", unsure, "not calm", []act{{name: "calm", rate: 20, each: every(8, fallback, healthy)}, {rate: 200, each: three(fate{})}}},
+	)
+	pool := caller(sim.Client{Takes: 50 * ms, Bulkhead: 3, BulkheadWaits: true})
+	try(t, record{"a burst fills its pool", atProxy, pass, "at most 3", sim.Run(pool, sim.Phase{Burst: 20})})
+}
+
+// A gauge that stands still shows a setting, unless it was full already or did move.
+func TestAGaugeThatStandsAtItsLimit(t *testing.T) {
+	const check = "concurrency_limit: {max: 3, gauge: waiting}"
+	full := func(gauge func(time.Duration) float64) act {
+		return act{rate: 200, each: slots(3, always(fate{took: 59 * ms})), gauge: gauge}
+	}
+	dips := func(at time.Duration) float64 { return float64(min(3, 1+at/(100*ms))) }
+	tell(t,
+		story{"it never moves", check, unsure, "never moved", []act{{name: "calm", each: calm.each, gauge: level(3)}, full(level(3))}},
+		story{"it was shedding before", check, pass, "peaked at 3", []act{{name: "calm", each: every(50, rejected, healthy), gauge: level(3)}, full(level(3))}},
+		story{"it dips, and fills again", check, pass, "peaked at 3", []act{{name: "calm", each: calm.each, gauge: level(3)}, full(dips)}},
+	)
+	expect(t, check, pass, "peaked at 3", edited(func(r *history.Run) { r.Phases[0].Gauges["waiting"].Before = new(0.0) }, full(level(3))))
+}

@@ -1,0 +1,88 @@
+package assert_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+// besideSlots gives a fate to each n-th request, and has the rest share eight slots.
+func besideSlots(n int, nth func(int, time.Duration) fate) func(int, time.Duration) fate {
+	rest := slots(8, always(fate{took: 99 * ms}))
+	return func(i int, at time.Duration) fate {
+		if i%n == n-1 {
+			return nth(i, at)
+		}
+		return rest(i, at)
+	}
+}
+
+func TestALimitThatHidesAnotherFault(t *testing.T) {
+	const check = "queue_bounded"
+	broken := fate{outcome: history.Failed, cause: "500", took: ms}
+	tell(t,
+		story{"errors are few among all, but many of the admitted", check, unsure, "mostly 500", []act{calm, {rate: 600, each: besideSlots(50, always(broken))}}},
+		story{"a rare request waits longer each time", check, unsure, "backlog of request report grew", []act{calm, {rate: 300, each: besideSlots(150, func(_ int, at time.Duration) fate {
+			return fate{request: "report", took: 400*ms + at/12}
+		})}}},
+	)
+}
+
+func TestRejectionsBesideAFault(t *testing.T) {
+	thrice := func(took time.Duration) fate {
+		return fate{took: took, calls: []call{{took: ms}, {after: ms, took: ms}, {after: 2 * ms, took: ms}}}
+	}
+	limited := func(rejection fate) func(int, time.Duration) fate {
+		full := slots(8, always(fate{took: 99 * ms}))
+		return func(i int, at time.Duration) fate {
+			if f := full(i, at); f.outcome != history.Rejected {
+				return f
+			}
+			return rejection
+		}
+	}
+	breaker := limited(rejected)
+	tell(t,
+		story{"an open breaker may be what rejects", "queue_bounded", unsure, "passed on the failures of db", []act{calm, {rate: 300, fault: "status", each: func(i int, at time.Duration) fate {
+			f := breaker(i, at)
+			if i < 5 {
+				f.calls = healthy.calls
+			}
+			return f
+		}}}},
+		story{"its own limit, and three calls for each answer", "queue_bounded", pass, "held 8", []act{
+			{name: "calm", rate: 20, each: always(thrice(99 * ms))}, {rate: 200, fault: "bottleneck", each: slots(8, always(thrice(99*ms)))},
+		}},
+		story{"slow rejections, with latency on the target", "rejections_fast: {p99: 2ms}", fail, "rejections took 4ms", []act{
+			calm, {rate: 300, fault: "target:latency", each: limited(fate{outcome: history.Rejected, took: 4 * ms})},
+		}},
+	)
+}
+
+// In each of these draws, one sign alone decides.
+func TestDrawsThatOneSignDecides(t *testing.T) {
+	for _, c := range []struct {
+		name, kind string
+		seed       uint64
+		check      string
+		verdict    assert.Verdict
+		text       string
+	}{
+		{"a deadline that moves is no limit on their number", "queue", 2204, "concurrency_limit: {max: 9}", unsure, "their rate or their wait"},
+		{"replicas too slow ever to answer", "queue", 2578, "queue_bounded: {max_held: 2226}", unsure, "served nothing"},
+		{"no limit, and only the first few are served", "leaving", 2379, "queue_bounded", fail, "only our"},
+		{"a small route that overflows beside a deadline", "leaving", 2211, "queue_bounded", fail, "of small, and only our"},
+		{"a deadline that rejects in spells", "leaving", 1371, "concurrency_limit: {max: 63}", fail, "held 101"},
+		{"a deadline that admits one for each answer", "leaving", 1091, "queue_bounded", pass, "held 42"},
+		{"a deadline under which every answer waits", "queue", 1482, "queue_bounded", pass, "held 83"},
+		{"a deadline on only one of its replicas", "queue", 1366, "rejections_fast", fail, "254ms"},
+		{"slots that fill during a ramp", "ramp", 1375, "queue_bounded", pass, "held 9"},
+		{"slots beside another route", "ramp", 1471, "concurrency_limit: {max: 4}", pass, "held 3"},
+		{"a bulkhead whose places wait for the next request", "limit", 1283, "concurrency_limit: {proxy: db, max: 8}", pass, "at most 7"},
+	} {
+		t.Run(c.name, func(t *testing.T) { expect(t, c.check, c.verdict, c.text, sim.Kinds[c.kind](c.seed).Run) })
+	}
+}
