@@ -18,7 +18,7 @@ func (s scope) fewTrials(proxy string, most int) Result {
 		result = inconclusive("some calls to %s met no fault, and may have closed the breaker", proxy).advise("Leave out the fault's share and path.")
 	case t.Size() == 0:
 		result = inconclusive("calls to %s never stopped, so no breaker was seen to open", proxy).
-			advise("Check that with opens_within. If it tries again before its earlier calls have ended, make those shorter, with latency beside status: 503.")
+			advise("It may try again before its earlier calls have ended: make those shorter, with latency beside status: 503. Check that it opens at all with opens_within.")
 	case t.Peak > 2*most || t.Lasting > limit+queueing.Outliers:
 		result = fail("once it had opened, %d calls to %s were open at once, over the %d of max_trials", t.Peak, proxy, most).
 			advise("Half open, it lets every caller through, and they knock down a dependency that is just getting up. Let one try, and hold the rest back until that call ends.")

@@ -53,6 +53,9 @@ func (c concurrencyLimit) atProxy(s scope, calls queueing.Calls) Result {
 			advise("A burst does that, and so does a call that was given up and overlapped the next. Add latency at the proxy, under the service's timeout, so that a real excess lasts.")
 	}
 	q := c.queue(s)
+	if q.Burst && calls.Calls+q.WithoutFallbacks().Shed.Count <= int64(c.most) {
+		return inconclusive("the limit was never pressed: the burst made only %s to %s", units.Plural(calls.Calls, what), c.proxy).advise("Send more than %s that call it.", whole(c.most))
+	}
 	if why := cmp.Or(s.multiplexed(c.proxy), c.notPressed(s, q, peak, peak/max(queueing.Ratio(calls.Calls, q.Admitted.Count), 1), calls.Pinned(q.Reading, c.most))); why != nil {
 		return *why
 	}

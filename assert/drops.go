@@ -16,6 +16,9 @@ import (
 func Drops(old, run *history.Run, maxDrop float64) Judgement {
 	j := Judgement{Verdict: Pass, Phases: make([][]Result, len(run.Phases))}
 	add := func(to *[]Result, check, what string, r Result) {
+		if r.Verdict == Fail {
+			r = unlessStarved(r, run)
+		}
 		r.Check, r.Text = check, fmt.Sprintf("%s falls by at most %s", what, units.Share(maxDrop))
 		*to, j.Verdict = append(*to, r), Worst(j.Verdict, r.Verdict)
 	}

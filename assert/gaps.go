@@ -172,6 +172,14 @@ func unlessExplained(result Result, s queueing.Stretch, proxy string) Result {
 	return result
 }
 
+func unlessStarved(result Result, run *history.Run) Result {
+	if !queueing.MachineStarved(run) {
+		return result
+	}
+	return inconclusive("%s; but the machine kept us waiting for %s, and its services for longer", result.Message, units.Duration(run.Stalled)).
+		advise("A service that gets no processor can seem to lack a defence, or to have one. Run again on a quieter machine.").with(result.Evidence)
+}
+
 func tooFew(n int64, what string, needed int64) Result {
 	return inconclusive("only %s %s, and it takes %s to tell", units.Count(n), what, units.Count(needed)).
 		advise("Make the phase longer.").with(evidence{"samples": float64(n)})

@@ -85,7 +85,7 @@ func (c givesUp) hangsUp(s scope) Result {
 	case late > 0:
 		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).
 			advise(raiseWithin).with(figures)
-	case early.Done(all.Timeouts) > 0 || all.Of(history.Abandoned).Count == all.Sent.Count:
+	case early.Done(all.Timeouts) > 0 || all.Of(history.Abandoned).Count > 0 && !t.ForStayers():
 		return inconclusive("we hung up on requests that were waiting, so it may be we who ended those calls").
 			advise("Let callers wait: leave out abandon, and begin the hang when no request is about to time out.").with(figures)
 	case all.Timeouts.Count > 0:
@@ -120,8 +120,6 @@ func (c givesUp) answers(s scope) Result {
 	case t.Timeouts.Count > 0 || sent.Net.Max() > c.plainlyLate(t) || 2*(late-sent.Disturbed) > sent.Count:
 		return fail("with %s gone, %s of %s requests took over %s, and %s timed out", c.proxy, units.Count(late), units.Count(sent.Count), units.Duration(c.within), units.Count(t.Timeouts.Count)).
 			advise("%s If it has the timeout, its retries or its queue add to the wait.", setOne).with(figures)
-	case sent.Count == 0:
-		return tooFew(0, "requests", 1)
 	case t.Left.Count > 0:
 		return inconclusive("we hung up on %s, which may have gone on waiting for %s", units.Plural(t.Left.Count, "request"), c.proxy).advise("Judge it in a phase without abandon.").with(figures)
 	case late > 0:

@@ -16,6 +16,8 @@ func TestTimeoutsThatMislead(t *testing.T) {
 	quick, waited := fate{took: 5 * ms}, fate{took: 300 * ms}
 	tell(t,
 		story{"no timeout, but it hangs up when we do", check, unsure, "we who ended", hang(always(hangs(history.Abandoned, 200*ms, 200*ms)))},
+		story{"the same, with a pool that rejects the rest", check, unsure, "we who ended", hang(slots(5, always(hangs(history.Abandoned, 200*ms, 200*ms))))},
+		story{"some callers leave, and it gives up for the rest", check, pass, "within 300ms", hang(every(2, hangs(history.Abandoned, 200*ms, 200*ms), hangs(history.Degraded, 300*ms, 300*ms)))},
 		story{"most calls have too long a timeout", check, fail, "waited over 500ms", hang(every(4, hangs(history.Degraded, 300*ms, 300*ms), hangs(history.Degraded, 600*ms, 600*ms)))},
 		story{"its calls had only just begun", check, unsure, "long enough to tell", hang(until(2900*ms, quick, hangs(history.Degraded, ms, forever)))},
 		story{"it calls in the background, for a few requests", check, pass, "within 300ms", hang(every(10, hangs(history.OK, 5*ms, 300*ms), quick))},
@@ -35,6 +37,11 @@ func TestTimeoutsThatMislead(t *testing.T) {
 			return until(50*ms, hangs(history.Timeout, timeout, forever), every(10, checking(rejected), rejected)(i, at))(i, at)
 		}}))
 
+	// Its breaker is open, and its health checks, which do have a timeout, are over half as many as the requests.
+	checked := func(f fate, c call) fate { c.own = true; f.calls, f.noID = append(f.calls, c), true; return f }
+	expect(t, check, unsure, "no request was seen", play(act{name: "calm", each: every(3, healthy, checked(healthy, call{took: ms}))},
+		act{fault: "hang", each: every(3, rejected, checked(rejected, call{took: 300 * ms, hung: true}))}))
+
 	// The only requests that waited were sent in our stall, and may have taken longer than they seem to.
 	expect(t, check, unsure, "our own lateness", edited(func(r *history.Run) {
 		r.Stalls, r.Stalled = []history.Span{{From: 3000 * ms, To: 3300 * ms}}, 300*ms
@@ -49,6 +56,7 @@ func TestRetriesThatMislead(t *testing.T) {
 	slowly.took = 1800 * ms
 	tell(t,
 		story{"errors of its own, and no fault", three, unsure, "had no fault", []act{{each: always(attempts())}}},
+		story{"a harmless delay, and a stray rejection", three, unsure, "nothing made the service retry", []act{calm, {fault: "latency", each: every(300, rejected, healthy)}}},
 		story{"no call at all", three, unsure, "wired past", []act{{each: always(rejected)}}},
 		story{"jitter, with no ids", "retries: {proxy: db, jitter: true}", unsure, "no call to db carried", failing(always(noID(attempts(100 * ms))))},
 		story{"retries that drop the id", three, fail, "5 calls", failing(always(withoutRetryIDs(attempts(ms, ms, ms, ms))))},
@@ -191,4 +199,10 @@ func TestJitterWhileWeStall(t *testing.T) {
 	expect(t, check, unsure, "busy machine", run(80*ms, often))
 	expect(t, check, pass, "spread over", run(400*ms, often))
 	expect(t, check, pass, "spread over", run(80*ms, often[:1]))
+}
+
+func TestRetriesUnderAFaultOnAnotherDependency(t *testing.T) {
+	run := play(calm, act{each: always(attempts())})
+	run.Phases[1].Traffic["cache"] = &history.Traffic{Calls: 300}
+	expect(t, "retries: {proxy: db, max: 3}", unsure, "db had no fault", withFault(run, 1, "cache", "reset"))
 }

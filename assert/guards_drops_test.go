@@ -16,6 +16,12 @@ func TestDropsAgainstAnOlderRun(t *testing.T) {
 	measured := func(capacity float64, load string, a act) *history.Run {
 		return edited(func(r *history.Run) { r.Capacity, r.Phases[0].Load = capacity, load }, a)
 	}
+	starved := edited(func(r *history.Run) {
+		for at := time.Duration(0); at < 9*time.Second; at += 100 * ms {
+			r.Stalls, r.Stalled = append(r.Stalls, history.Span{From: at, To: at + 40*ms}), r.Stalled+40*ms
+		}
+		r.Phases[0].Connect = ms
+	}, act{length: 9 * time.Second, each: half.each})
 	for _, c := range []struct {
 		name     string
 		old, now *history.Run
@@ -26,6 +32,7 @@ func TestDropsAgainstAnOlderRun(t *testing.T) {
 		{"capacity fell by just the most allowed", measured(200, "", ok), measured(180, "", ok), pass, "capacity fell by 10%"},
 		{"capacity was not measured again", measured(200, "", ok), play(ok), unsure, "not measured this time"},
 		{"goodput fell", play(ok), play(half), fail, "goodput fell by 50%"},
+		{"it fell on a starved machine", play(ok), starved, unsure, "machine kept us waiting"},
 		{"the phase has another name", play(calm), play(half), unsure, "only the older run"},
 		{"the older load did not arrive", play(patchy), play(ok), unsure, "in the older run"},
 		{"the newer load did not arrive", play(ok), play(patchy), unsure, "unsent"},

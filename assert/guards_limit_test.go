@@ -45,3 +45,9 @@ func TestAGaugeThatStandsAtItsLimit(t *testing.T) {
 	)
 	expect(t, check, pass, "peaked at 3", edited(func(r *history.Run) { r.Phases[0].Gauges["waiting"].Before = new(0.0) }, full(level(3))))
 }
+
+func TestABurstOfWhichFewCall(t *testing.T) {
+	config := caller(sim.Client{Takes: 50 * ms})
+	config.Service.Routes, config.Mix = map[string]sim.Service{"local": {Workers: 100, Time: ms}}, []string{sim.Request, "local", "local", "local"}
+	expect(t, "concurrency_limit: {max: 3, proxy: db}", unsure, "made only 3 calls", sim.Run(config, sim.Phase{Burst: 12}))
+}

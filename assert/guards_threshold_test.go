@@ -104,3 +104,7 @@ func TestEventsOfOneRequest(t *testing.T) {
 }
 
 func level(v float64) func(time.Duration) float64 { return func(time.Duration) float64 { return v } }
+
+func TestAWindowThatWeSentAllLate(t *testing.T) {
+	expect(t, "rejected.share >= 40% per 1s", unsure, "late", play(act{each: always(sentLate(rejected))}))
+}

@@ -83,9 +83,8 @@ func judge(c parsed, err error, s scope) Result {
 		return *gap
 	}
 	result := c.judge(s)
-	if (result.Verdict == Fail && !c.aboutUnsent || result.Verdict == Pass && named[c.name] != nil) && queueing.MachineStarved(s.run) {
-		result = inconclusive("%s; but the machine kept us waiting for %s, and its services for longer", result.Message, units.Duration(s.run.Stalled)).
-			advise("A service that gets no processor can seem to lack a defence, or to have one. Run again on a quieter machine.").with(result.Evidence)
+	if result.Verdict == Fail && !c.aboutUnsent || result.Verdict == Pass && named[c.name] != nil {
+		result = unlessStarved(result, s.run)
 	}
 	for _, f := range s.faults(history.Target) {
 		result.Message += " (with " + f.Text + " in front of the target)"

@@ -215,9 +215,6 @@ func (r requests) percentile(p float64) measure {
 	// The slowest may be the disturbed ones, and with too few samples the slowest one may be the only one.
 	over := int64(float64(max(n, needed))*(100-p)/100 + 1e-6)
 	least := r.of.Net.Percentile(100 * queueing.Ratio(max(n-over-r.of.Disturbed, 0), n))
-	if r.of.Disturbed >= n {
-		least = r.of.Net.Percentile(0)
-	}
 	m := r.latency(r.of.Latency.Percentile(p), r.of.Net.Percentile(p), least, over)
 	if n < needed {
 		m = m.unboundedAbove(r.tooFew(needed))

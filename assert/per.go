@@ -138,7 +138,7 @@ func (m metric) timeline(s scope) func(queueing.Window) measure {
 		switch {
 		case m.outcome == anyOutcome || m.outcome == history.Unsent:
 			count = exactly(count.value)
-		case m.outcome != history.OK && w.Due(r.of) < w.Due(everything):
+		case m.outcome != history.OK && (w.Due(r.of) < w.Due(everything) || w.Disturbed(r.of) == w.Due(r.of)):
 			count.sure.low = count.possible.low // our bunching can bring such an outcome about
 		}
 		switch {

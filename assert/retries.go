@@ -143,16 +143,16 @@ func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 // notProvoked is why the service may have more attempts in it than it showed, or nil if it was made to use them up.
 func (c retries) notProvoked(s scope, calls queueing.Calls, worst int) *Result {
 	t, share := calls.Stretch, 0.0
-	for _, f := range t.Faults {
+	for _, f := range s.faults(c.proxy) {
 		share = max(share, f.Share)
 	}
-	switch first := t.Sent.Earliest; {
+	switch first, failed := t.Sent.Earliest, t.Sent.Count-t.Of(history.OK).Count; {
 	case len(first) == 0:
 		return new(tooFew(0, "requests", 1))
 	case share == 0:
 		return new(inconclusive("%s had no fault, so nothing made the service retry", c.proxy).advise("Put one on it, such as status: 503."))
-	case worst <= 1 && calls.Calls <= t.Sent.Count+t.Sent.Count/queueing.MinSamples && t.Of(history.OK).Count == t.Sent.Count:
-		return new(inconclusive("every request was ok at its first call, so it seems that nothing made the service retry").
+	case worst <= 1 && calls.Calls <= t.Sent.Count+t.Sent.Count/queueing.MinSamples && (failed == 0 || worst == 1 && 2*failed < calls.Faulted):
+		return new(inconclusive("requests were ok at their first call, so it seems that nothing made the service retry").
 			advise("Use a fault that fails the call, and a request that makes it. If the service answers with a fallback, describe that under degraded."))
 	case share < 1 && float64(min(worst, 1)*len(calls.Traces))*math.Pow(share, float64(c.most)) < queueing.Few:
 		return new(inconclusive("with only %s of calls failing, too few requests came to their last attempt", units.Share(share)).

@@ -15,10 +15,10 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	calls, usual := s.calls(proxy), s.usual(proxy)
 	traced := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return t.Request == "" })
 	// Ids tell which of the calls are the named request's.
-	var all, own, worst float64
+	var all, own, mine, worst float64
 	for _, trace := range traced {
 		if all += float64(trace.Calls); s.request == "" || trace.Request == s.request {
-			own, worst = own+float64(trace.Calls), max(worst, float64(trace.Calls))
+			own, mine, worst = own+float64(trace.Calls), mine+1, max(worst, float64(trace.Calls))
 		}
 	}
 	t, everyone, share := calls.Stretch, s.only("").stretch(), 1.0
@@ -41,7 +41,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		return calling * w.Due(t.Sent)
 	}
 	load, late := t.Load(), t.Load().Part(2, 3)
-	each := queueing.Ratio(made, callers(load))
+	each := queueing.Ratio(made, max(callers(load), mine))
 	// The most that may have called includes other requests, and those left over from the phase before.
 	most := max(callers(load), calling*load.Due(t.Sent))
 	most += queueing.Sure*math.Sqrt(most*(1-calling)) + others + everyone.Leftovers()
@@ -77,7 +77,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")
 	case made+toCome > budget*callers(load)+rounding || share*calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
 		result = inconclusive("%s, which is not surely within the budget of %s, nor over it", found, units.Number(budget)).
-			advise("Put a calm phase first and make this one longer, or set budget a little above the service's own.")
+			advise("Put a calm phase first, make this one longer with drain: true, or set budget a little above the service's own.")
 	default:
 		if result = pass("%s on average, within the budget of %s", found, units.Number(budget)); worst > 1 {
 			result.Message += "; one made " + whole(worst)

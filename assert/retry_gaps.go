@@ -162,6 +162,9 @@ func (g gaps) spread() Result {
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
 	case spread < max(immediate, 2*queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
 		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)
+	case spread <= queueing.LeastJitter*typical:
+		return inconclusive("gaps of about %s were spread over only %s, and jitter takes %s of them", gap(typical), gap(spread), units.Share(queueing.LeastJitter)).
+			advise("So little hardly breaks up a herd. Draw a share of each wait at random, not a fixed few milliseconds.").with(figures)
 	}
 	return inconclusive("gaps of about %s were spread over %s, which a busy machine can do as well as jitter", gap(typical), gap(spread)).
 		advise("Use longer waits or more jitter, or run again on a quieter machine.").with(figures)

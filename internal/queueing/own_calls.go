@@ -55,5 +55,11 @@ func (c Calls) TracedEndedWithin(d time.Duration) bool {
 func (c Calls) ForRequests(usual Usual) bool {
 	s := c.Stretch
 	return slices.ContainsFunc(c.Traces, func(t *history.Trace) bool { return t.Request != "" }) ||
-		s.Only("").Sent.Net.Max()-usual.Slow > c.Abandoned.Percentile(0)/2 || 2*c.Calls > s.Sent.Count
+		s.Only("").Sent.Net.Max()-usual.Slow > c.Abandoned.Percentile(0)/2 || 2*c.PerRequest(s.Load()) > max(usual.Calls, 1)
+}
+
+// ForStayers reports that some callers who did not leave waited about as long as the calls caught in a hang.
+func (c Calls) ForStayers() bool {
+	all, long := c.Stretch.Only(""), c.Abandoned.Percentile(50)/2
+	return all.Served.Net.Over(long)+all.Shed.Net.Over(long) >= Few
 }

@@ -131,7 +131,7 @@ func (r Reading) WantedRoom(inside float64) bool {
 	// Among requests that need no place, the number in flight cannot show exactly when it was full.
 	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
 	full := r.seen.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots && r.seen.ceiling
-	return r.Saturated() && (r.Queued || r.Overrun || r.Backlog && r.PushBack == Deadline || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
+	return r.Saturated() && (r.Queued || r.Overrun || (r.Backlog || r.seen.oneForOne) && r.PushBack == Deadline || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
 }
 
 // neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.

@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -89,7 +90,7 @@ func (t ServiceTime) Waited(s Stretch) bool {
 func (s Stretch) unloaded() ServiceTime {
 	for light := range s.lighter {
 		calm := light.Duration == 0 || light.Timeouts.Count == 0 && light.Shed.Count <= light.Served.Count/MinSamples && !TrendOf(light.InFlight(light.Sent)).Growing
-		if calm && light.Served.Count >= firstFew && len(light.Faults) == 0 {
+		if calm && light.Served.Count >= firstFew && (len(light.Faults) == 0 || slices.Equal(light.Faults, s.Faults)) {
 			return ServiceTimeOf(light)
 		}
 	}
