@@ -140,6 +140,9 @@ func (c p99Near) judge(s scope) Result {
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
 	case q.ManyLeft() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
+	case p.straggle > 0 && (usual > c.tolerated(c.bound(passage{front: p.front, turn: p.turn, own: p.own}, 0)) || q.MoreStraggled(each)):
+		result = inconclusive("the bound allows for the slow few of the baseline, but more than those were slow under load").
+			advise("Look for work that slows down, or a queue that is not served in turn. A longer baseline shows their share better.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
 	case straggled:

@@ -303,3 +303,37 @@ func TestABacklogThatMoreWorkersClear(t *testing.T) {
 	}})
 	expect(t, "queue_bounded: {max_held: 50}", fail, "up to 1", run)
 }
+
+func TestAnExcessThatIsNotTheQueues(t *testing.T) {
+	limited := func() func(int, time.Duration) fate {
+		return slots(12, func(i int, _ time.Duration) fate { return fate{took: time.Duration(280+i*37%60) * ms} })
+	}
+	surge := func(each func(int, time.Duration) fate) act { return act{length: 20 * time.Second, each: each} }
+	frozen, inner := limited(), limited()
+	for name, acts := range map[string][]act{
+		"long polls of the phase before": {{each: always(fate{took: 1900 * ms})}, surge(limited())},
+		"a freeze of two seconds": {calm, surge(func(i int, at time.Duration) fate {
+			f := frozen(i, at)
+			if at+f.took > 10*time.Second && at < 12*time.Second {
+				f.took += 12*time.Second - at
+			}
+			return f
+		})},
+		"our proxy holds a few for long": {calm, {fault: "target:latency", length: 20 * time.Second, each: func(i int, at time.Duration) fate {
+			f := inner(i, at)
+			if i%5 == 0 {
+				f.took += 1500 * ms
+			}
+			return f
+		}}},
+	} {
+		run := play(acts...)
+		for i := range run.Phases[1].Faults {
+			run.Phases[1].Faults[i].Varies = true
+		}
+		run.Phases[1].Checks = []string{"queue_bounded: {max_held: 14}"}
+		if r := judgeIn(run, 1)[0]; r.Verdict == fail {
+			t.Errorf("%s: %s", name, r.Message)
+		}
+	}
+}

@@ -104,13 +104,19 @@ type recovery struct {
 	queueing.Stretch
 	ok, baseOK *history.Tally
 	baseShare  float64
-	baseSlow   float64 // the share of stragglers
+	baseSlow   float64       // the share of stragglers
+	p90, p99   time.Duration // of the baseline, once it had warmed up
 }
 
 func (c recovers) compare(s scope) recovery {
 	base := s.at(c.baseline).stretch()
-	r := recovery{Stretch: base, ok: base.Of(history.OK)}
-	return recovery{s.stretch(), s.stretch().Of(history.OK), r.ok, queueing.Ratio(float64(r.ok.Count), r.awaited(base.Load())), queueing.ServiceTimeOf(base).Stragglers.Share}
+	r := recovery{Stretch: s.stretch(), ok: s.stretch().Of(history.OK), baseOK: base.Of(history.OK), baseSlow: queueing.ServiceTimeOf(base).Stragglers.Share}
+	r.baseShare = queueing.Ratio(float64(r.baseOK.Count), recovery{Stretch: base}.awaited(base.Load()))
+	r.p90, r.p99 = r.baseOK.Net.Percentile(90), r.baseOK.Net.Percentile(99)
+	if warm, _ := base.From(base.Duration / 4).Latency(r.baseOK); warm.Count() >= queueing.MinSamples && r.baseSlow == 0 {
+		r.p90, r.p99 = min(r.p90, warm.Percentile(90)), min(r.p99, warm.Percentile(99))
+	}
+	return r
 }
 
 // awaited is the requests whose answers we waited for.
@@ -126,7 +132,7 @@ func (r recovery) state(w queueing.Window) Verdict {
 	}
 	latency, late := w.Latency(r.ok)
 	chance := queueing.Likely * math.Sqrt(r.baseShare*(1-r.baseShare)/n)
-	p50, p90 := r.baseOK.Net.Percentile(50), r.baseOK.Net.Percentile(90)
+	p50, p90 := r.baseOK.Net.Percentile(50), r.p90
 	// The median of a few answers wanders, the more so the more they vary.
 	wander := queueing.Seconds(queueing.Likely * (p90 - p50).Seconds() / math.Sqrt(max(ok, 1)))
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
@@ -179,7 +185,7 @@ func (r recovery) judge(within time.Duration) Result {
 	var harmed, hung queueing.Series
 	for i := range parts {
 		latency, late := w.Part(i, parts).Latency(r.ok)
-		good := latency.Count() - latency.Over(late+queueing.DownFactor*r.baseOK.Net.Percentile(99)+queueing.DownMargin)
+		good := latency.Count() - latency.Over(late+queueing.DownFactor*r.p99+queueing.DownMargin)
 		harmed = append(harmed, r.baseShare-queueing.Ratio(float64(good), r.awaited(w.Part(i, parts))))
 		hung = append(hung, w.Part(i, parts).Due(r.Timeouts))
 	}
@@ -208,7 +214,7 @@ func (r recovery) describe(w queueing.Window) string {
 	text := units.Share(queueing.Ratio(w.Due(r.ok), r.awaited(w))) + " ok"
 	if latency, _ := w.Latency(r.ok); latency.Count() > 0 {
 		text += " with p50 " + units.Duration(latency.Percentile(50))
-		if p90 := latency.Percentile(90); p90 > queueing.DownFactor*max(latency.Percentile(50), r.baseOK.Net.Percentile(90)) {
+		if p90 := latency.Percentile(90); p90 > queueing.DownFactor*max(latency.Percentile(50), r.p90) {
 			text += " but p90 " + units.Duration(p90)
 		}
 	}

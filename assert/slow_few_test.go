@@ -41,3 +41,33 @@ func TestABacklogThatGrowsSlowlyIsNoRecovery(t *testing.T) {
 	expect(t, check, pass, "", run(slow.each))
 	expect(t, check, unsure, "and rising", run(func(_ int, at time.Duration) fate { return fate{took: 500*ms + at/40} }))
 }
+
+func TestASlowFewInTheBaselineExcuseNoMore(t *testing.T) {
+	const near = "p99_near: {workers: 4, queue: 8, baseline: calm}"
+	usual, miss := fate{took: 40 * ms}, fate{took: 600 * ms}
+	run := func(each func(int, time.Duration) fate) *history.Run {
+		return play(act{name: "calm", rate: 30, length: 5 * time.Second, each: every(60, miss, usual)}, act{rate: 300, length: 6 * time.Second, each: slots(12, each)})
+	}
+	var admitted int
+	inTurn := func(took time.Duration, slowEvery int) func(int, time.Duration) fate {
+		return func(i int, _ time.Duration) fate {
+			if admitted++; admitted%slowEvery == 0 {
+				return fate{took: took + 560*ms}
+			}
+			return fate{took: took - time.Duration(i%7)*ms}
+		}
+	}
+	expect(t, near, pass, "", run(inTurn(120*ms, 70)))
+	expect(t, near, unsure, "more than those were slow", run(inTurn(330*ms, 1e6)))
+	expect(t, near, unsure, "more than those were slow", run(inTurn(120*ms, 8)))
+}
+
+func TestAColdStartInTheBaselineExcusesNothing(t *testing.T) {
+	slow := fate{took: 640 * ms}
+	cold, outage := act{name: "calm", each: until(450*ms, slow, healthy)}, act{fault: "status", each: always(attempts())}
+	const check = "recovers: {within: 1s, baseline: calm}"
+	tell(t,
+		story{"it is back", check, pass, "", []act{cold, outage, {each: always(healthy)}}},
+		story{"a third stay slow", check, unsure, "slow or not ok all through", []act{cold, outage, {each: every(3, slow, healthy)}}},
+	)
+}

@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 
 	"github.com/overload/overload/history"
 )
@@ -62,6 +63,9 @@ func (r Reading) held() Interval {
 		if r.PushBack != Deadline {
 			most += min(shed.Mean()-floor, shed.Percentile(50))
 		}
+		if slices.ContainsFunc(FaultsOn(r.Phase, history.Target), func(f history.Fault) bool { return f.Share < 1 || f.Varies }) {
+			most = shed.Max() // our proxy holds some far longer than the rest
+		}
 	}
 	offered, rate := w.Due(r.Sent)/r.Length(w).Seconds(), w.Due(r.Admitted)/r.Length(w).Seconds()
 	admitted := r.InFlight(r.Admitted)
@@ -75,10 +79,8 @@ func (r Reading) held() Interval {
 		one := Window{i, i + 1}
 		own = append(own, min(one.Disturbed(r.Sent), r.heldBack(one))*Ratio(rate, offered))
 	}
-	// A level counts if it held for much of the steady load, or anywhere for longer than a pause and its wake.
-	spell := r.BucketsIn(2*LongestPause) + 1
 	lasting := func(s Series) float64 {
-		return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), s.lastingPeak(spell))
+		return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), r.forASpell(s))
 	}
 	network, ours := math.Floor(offered*least), 0.0
 	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
@@ -89,8 +91,23 @@ func (r Reading) held() Interval {
 		Value: max(lasting(counted)-rate*least, 0),
 		High: max(all.In(w).Quantile(0.75)-network, r.whenShed(w, func(int) float64 { return network }).Median(),
 			// A pause does not raise the number admitted for long, nor past twice a limit.
-			max(admitted.Quantile(1-Outliers), admitted.lastingPeak(spell))-rate*least, admitted.Quantile(1)/2) + r.leftBehind(),
+			max(admitted.Quantile(1-Outliers), r.forASpell(admitted))-rate*least, admitted.Quantile(1)/2) + r.leftBehind(),
 	}
+}
+
+// forASpell is the most that were held for longer than a pause and its wake, while answers came, and once the phase before had had its own.
+func (r Reading) forASpell(held Series) (most float64) {
+	var from int
+	if r.Carried() > 0 {
+		from = r.BucketsIn(r.at(r.Index - 1).Sent.Latency.Max())
+	}
+	pause, answers := r.BucketsIn(LongestPause), r.Load().Of(r.Sent, done)
+	for w := (Window{from, from + 2*pause + 1}); w.To <= len(held); w = (Window{w.From + 1, w.To + 1}) {
+		if answers.In(w.Part(0, 2)).Sum() > 0 && answers.In(w.Part(1, 2)).Sum() > 0 {
+			most = max(most, slices.Min(held.In(w)))
+		}
+	}
+	return most
 }
 
 // leftBehind is the requests that we hung up on, in this phase or just before, which the service may hold still.

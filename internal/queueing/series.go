@@ -104,14 +104,6 @@ func (s Series) Steps() (steps Series) {
 	return steps
 }
 
-// lastingPeak is the highest level that so many values in a row all reached.
-func (s Series) lastingPeak(n int) (peak float64) {
-	for i := n; i <= len(s); i++ {
-		peak = max(peak, slices.Min(s[i-n:i]))
-	}
-	return peak
-}
-
 // mostIn is the largest sum of so many values in a row.
 func (s Series) mostIn(n int) (most float64) {
 	for i := range s {

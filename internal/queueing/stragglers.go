@@ -1,6 +1,7 @@
 package queueing
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 type Stragglers struct {
 	Share  float64
 	Excess Series // by how many seconds
+	margin float64
 }
 
 // Stragglers looks among the last answers, of a service whose other requests take that time.
@@ -22,12 +24,12 @@ func (s Stretch) Stragglers(usual ServiceTime) (found Stragglers) {
 	for _, a := range attempts {
 		took = append(took, (a.To - a.From).Seconds())
 	}
-	margin := usual.farLonger()
+	found.margin = usual.farLonger()
 	for i := firstFew; i+firstFew < len(took); i++ {
-		if attempts[i+1].To >= attempts[i].To || took[i] < margin {
+		if attempts[i+1].To >= attempts[i].To || took[i] < found.margin {
 			continue
 		}
-		if excess := took[i] - max(took[i-firstFew:i].Median(), took[i+1:i+1+firstFew].Median()); excess > margin {
+		if excess := took[i] - max(took[i-firstFew:i].Median(), took[i+1:i+1+firstFew].Median()); excess > found.margin {
 			found.Excess = append(found.Excess, excess)
 		}
 	}
@@ -43,11 +45,16 @@ func (s Stragglers) Mean() time.Duration { return Seconds(s.Share * s.Excess.Mea
 
 // farLonger is an excess, in seconds, that the spread of such times does not explain.
 func (t ServiceTime) farLonger() float64 {
-	return (t.Slow + 2*Hiccup).Seconds() * (1 + Sure*min(t.Spread, 1))
+	return cmp.Or(t.Stragglers.margin, (t.Slow+2*Hiccup).Seconds()*(1+Sure*min(t.Spread, 1)))
 }
 
 // SlowFew reports that the light load had a few far slower answers too, or may have missed this stretch's by chance.
 func (s Stretch) SlowFew(light ServiceTime) bool {
 	share := s.Stragglers(light).Share
 	return light.Stragglers.Share > 0 || (light.Most-light.Slow).Seconds() > light.farLonger() || share > 0 && rarer(0, share, light.Samples) < Sure
+}
+
+// MoreStraggled reports that this stretch likely had a larger share of them than the light load.
+func (s Stretch) MoreStraggled(light ServiceTime) bool {
+	return rarer(light.Stragglers.Share, s.Stragglers(light).Share, light.Samples) >= Likely
 }
