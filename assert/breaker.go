@@ -207,7 +207,7 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
 	case min(share, served, atFirst+queueing.Trickle, servedIn(opening(calls, w, usual))-queueing.Trickle) < queueing.Resumed:
 		result = inconclusive("%s after it was healed, %s got %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
-			advise("The breaker was closing just then. Raise closes_within a little.")
+			advise("The breaker may have been closing just then: raise closes_within a little. Behind a cache, a longer calm phase shows better what is usual.")
 	default:
 		result = pass("calls to %s had resumed %s after it was healed", c.proxy, after)
 	}

@@ -160,7 +160,7 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
-			advise("Then it would hold more at another load. Raise the rate or slow the requests down, and see that the number stays the same.").with(figures)
+			advise("Then it would hold more at another load. Set arrivals: poisson, so that a fixed number shows. Or slow the requests down, and see that it stays the same.").with(figures)
 	}
 	return pass("held %s under saturation, within the max of %s", counted(q.Held.Value, "request"), whole(c.most)).with(figures)
 }

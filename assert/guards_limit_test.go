@@ -2,6 +2,7 @@ package assert_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -50,4 +51,38 @@ func TestABurstOfWhichFewCall(t *testing.T) {
 	config := caller(sim.Client{Takes: 50 * ms})
 	config.Service.Routes, config.Mix = map[string]sim.Service{"local": {Workers: 100, Time: ms}}, []string{sim.Request, "local", "local", "local"}
 	expect(t, "concurrency_limit: {max: 3, proxy: db}", unsure, "made only 3 calls", sim.Run(config, sim.Phase{Burst: 12}))
+}
+
+func TestAHealthCheckBesideTheQueue(t *testing.T) {
+	run := func(queue int) *history.Run {
+		s := sim.Service{Workers: 8, Queue: queue, Time: 90 * ms, Routes: map[string]sim.Service{"health": {Workers: 100, Time: ms}}}
+		return sim.Run(sim.Config{Service: s, Mix: []string{sim.Request, "health"}}, sim.Phase{Name: "calm", Rate: 60, Duration: 3 * time.Second}, steady(400, 5*time.Second))
+	}
+	const near = "p99_near: {workers: 8, queue: 24, baseline: calm, request: work}"
+	expect(t, near, pass, "implies 24 slots", run(24))
+	expect(t, near, fail, "longer queue", run(60))
+}
+
+func TestAPoolWhoseWaitersAllTimeOut(t *testing.T) {
+	served := func(i int, _ time.Duration) fate {
+		took := time.Duration(160+i*37%80) * ms
+		return fate{took: took, calls: []call{{took: took}}}
+	}
+	pool := slots(4, served)
+	expect(t, "concurrency_limit: {proxy: db, max: 4}", pass, "at most 4", play(act{name: "calm", rate: 10, each: until(2500*ms, fate{took: 240 * ms, calls: healthy.calls}, healthy)}, act{length: 8 * time.Second, each: func(i int, at time.Duration) fate {
+		f := pool(i, at)
+		if f.outcome == history.Rejected {
+			f.took = 400 * ms
+		}
+		return f
+	}}))
+}
+
+func TestACalmPhaseWithTheSameFault(t *testing.T) {
+	config := caller(sim.Client{Takes: 200 * ms})
+	config.Service.Limiter = sim.Limiter{Rate: 20, Burst: 5}
+	run := withFault(withFault(sim.Run(config, steady(10, 3*time.Second), steady(60, 8*time.Second)), 0, "db", "latency"), 1, "db", "latency")
+	if r := expect(t, "queue_bounded", pass, "", run); strings.Contains(r.Message, "calm phase first") {
+		t.Error(r.Message)
+	}
 }

@@ -79,6 +79,7 @@ func TestDrawsThatOneSignDecides(t *testing.T) {
 		{"a deadline that admits one for each answer", "leaving", 1091, "queue_bounded", pass, "held 42"},
 		{"a deadline under which every answer waits", "queue", 1482, "queue_bounded", pass, "held 83"},
 		{"a deadline on only one of its replicas", "queue", 1366, "rejections_fast", fail, "254ms"},
+		{"a limit on rate whose waves are each worked off", "queue", 14038201, "queue_bounded", pass, "at this load"},
 		{"slots that fill during a ramp", "ramp", 1375, "queue_bounded", pass, "held 9"},
 		{"slots beside another route", "ramp", 1471, "concurrency_limit: {max: 4}", pass, "held 3"},
 		{"a bulkhead whose places wait for the next request", "limit", 1283, "concurrency_limit: {proxy: db, max: 8}", pass, "at most 7"},

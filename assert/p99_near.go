@@ -46,7 +46,7 @@ func (c p99Near) tolerated(bound float64) time.Duration {
 
 // turn is for how many seconds an ok answer kept a worker, going by the goodput.
 func (c p99Near) turn(all queue) float64 {
-	return c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count)
+	return c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count-all.Bypassing())
 }
 
 // passage corrects the service time by the turn that goodput shows, from many more answers than a baseline has.

@@ -30,7 +30,7 @@ func (q queue) noPushBack() *Result {
 		return new(q.servedNothing())
 	case q.ByErrors():
 		return new(inconclusive("%s of requests went wrong without being rejections (mostly %s)", q.share(q.Of(queueing.Errors...)), q.ErrorWord()).
-			advise("If that is how the service pushes back, list %s under rejections. Otherwise mend it first.", q.ErrorWord()))
+			advise("If that is how the service pushes back, list %s under rejections. If those are right answers, list their status under the request's expect. Otherwise mend it first.", q.ErrorWord()))
 	case q.PushBack.DependsOnLoad():
 		return q.stoppedServing()
 	case q.PassedOn != nil:

@@ -46,7 +46,11 @@ func (c queueBounded) fromOutside(q queue) Result {
 		return pass("admitted %s at a time and finished them, holding about %s at most at this load%s",
 			counted(q.Cycles.Span().Due(q.Admitted)/float64(n), "request"), whole(q.Held.High), q.unseen())
 	}
-	return pass("held %s at this load, and rejected the other %s%s", counted(q.Held.Value, "request"), units.Share(q.ShedShare()), q.unseen())
+	held := counted(q.Held.Value, "request")
+	if waves := q.Inside.In(q.Steady).Quantile(1 - queueing.Outliers); waves > 2*q.Held.Value+1 && q.Cycles.Bursty {
+		held = "up to " + counted(waves, "request")
+	}
+	return pass("held %s at this load, and rejected the other %s%s", held, units.Share(q.ShedShare()), q.unseen())
 }
 
 // atGauge judges a queue that callers cannot see.

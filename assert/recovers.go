@@ -113,8 +113,8 @@ func (c recovers) compare(s scope) recovery {
 	r := recovery{Stretch: s.stretch(), ok: s.stretch().Of(history.OK), baseOK: base.Of(history.OK), baseSlow: queueing.ServiceTimeOf(base).Stragglers.Share}
 	r.baseShare = queueing.Ratio(float64(r.baseOK.Count), recovery{Stretch: base}.awaited(base.Load()))
 	r.p90, r.p99 = r.baseOK.Net.Percentile(90), r.baseOK.Net.Percentile(99)
-	if warm, _ := base.From(base.Duration / 4).Latency(r.baseOK); warm.Count() >= queueing.MinSamples && r.baseSlow == 0 {
-		r.p90, r.p99 = min(r.p90, warm.Percentile(90)), min(r.p99, warm.Percentile(99))
+	if warm, _ := base.From(base.Duration / 4).Latency(r.baseOK); warm.Count() >= queueing.MinSamples {
+		r.p90, r.p99 = min(r.p90, warm.Max()), min(r.p99, warm.Max())
 	}
 	return r
 }
@@ -207,7 +207,7 @@ func (r recovery) judge(within time.Duration) Result {
 		first = w.Part(doubtful, parts)
 	}
 	return inconclusive("at %s, %s: neither back nor plainly down", at(doubtful), r.describe(first)).
-		advise("A pause of the service or of the machine does that. Run again, with the baseline's rate in this phase.").with(figures)
+		advise("A pause of the service or of the machine does that. So does a baseline too short to show what is usual, or one at a lower rate. Run again.").with(figures)
 }
 
 func (r recovery) describe(w queueing.Window) string {

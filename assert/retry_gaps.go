@@ -130,7 +130,7 @@ func (g gaps) grow() Result {
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.Width() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	}
-	return inconclusive("gaps went from %s to %s, which is too little to tell", gap(from), gap(to)).advise("Double the wait each time, or make the phase longer.").with(figures)
+	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)
 }
 
 func (g gaps) spread() Result {

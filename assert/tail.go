@@ -67,5 +67,5 @@ func (t tail) undecided(what string, limit time.Duration) Result {
 		return inconclusive("%s p99 was %s against %s, but we sent %s of them late or in bunches", what, p99, units.Duration(limit), units.Share(disturbed)).advise(ourLateness)
 	}
 	return inconclusive("%s p99 was %s against %s, but only for part of the phase", what, p99, units.Duration(limit)).
-		advise("That looks like a pause of the service or of the machine, not like its queue. Run again, or make the phase longer.")
+		advise("That looks like a pause of the service or of the machine, not like its queue. Run again. If it pauses in every run, as for garbage collection, allow for that in the limit.")
 }

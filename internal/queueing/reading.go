@@ -102,7 +102,7 @@ func (r Reading) finding() Finding {
 		return Swinging
 	case r.PushBack == Rate && (r.Backlog && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)):
 		return Unguarded
-	case !r.Level, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
+	case !r.Level && !r.seen.emptied, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
 	case r.deserted():
 		return Deserted

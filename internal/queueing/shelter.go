@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -74,4 +75,20 @@ func (r Reading) slowing(w Window) bool {
 	}
 	slower := func(a, b float64) bool { return Seconds(b) > alike(Seconds(a))+DownMargin }
 	return slower(usual[0], usual[1]) && slower(usual[1], usual[2])
+}
+
+// Bypassing is how many ok answers were those of requests that skip the queue, as a health check does: never shed, and far quicker than any that were.
+func (s Stretch) Bypassing() (n int64) {
+	var quickest time.Duration
+	for _, name := range s.Run.Requests {
+		if one := s.Attempts(name, history.OK).Net.Percentile(100 * Outliers); s.Attempts(name, history.Rejected).Count > 0 && (quickest == 0 || one < quickest) {
+			quickest = one
+		}
+	}
+	for _, name := range s.Run.Requests {
+		if ok := s.Attempts(name, history.OK); s.Attempts(name, history.Rejected).Count == 0 && ok.Net.Percentile(100-100*Outliers) < quickest/2 {
+			n += ok.Count
+		}
+	}
+	return n
 }
