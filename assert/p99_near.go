@@ -121,7 +121,7 @@ func (c p99Near) judge(s scope) Result {
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
 	// Where most wait as long as a queue served in turn makes them, a slow few are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
-	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > c.slots/c.workers*p.turn/2 && q.SlowFew(each)
+	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.SlowFew(each)
 	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved && !straggled) {
 		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
