@@ -31,7 +31,7 @@ type passage struct {
 	turn      float64 // for which each request ahead keeps a worker
 	own       float64
 	deviation float64 // of each of those
-	straggle  float64 // what a slow few add to their own
+	straggle  float64 // what stragglers add to their own
 }
 
 // bound adds a passage up, with so many deviations of the sum.
@@ -119,9 +119,9 @@ func (c p99Near) judge(s scope) Result {
 	figures["limit_ms"] = units.Milliseconds(limit)
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
-	// Where most wait as long as a queue served in turn makes them, a slow few are no sign of a longer one.
+	// Where most wait as long as a queue served in turn makes them, stragglers are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
-	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.SlowFew(each)
+	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each)
 	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved && !straggled) {
 		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
@@ -141,7 +141,7 @@ func (c p99Near) judge(s scope) Result {
 	case q.ManyLeft() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case p.straggle > 0 && (usual > c.tolerated(c.bound(passage{front: p.front, turn: p.turn, own: p.own}, 0)) || q.MoreStraggled(each)):
-		result = inconclusive("the bound allows for the slow few of the baseline, but more than those were slow under load").
+		result = inconclusive("the bound allows for the stragglers of the baseline, but more than those were slow under load").
 			advise("Look for work that slows down, or a queue that is not served in turn. A longer baseline shows their share better.")
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)

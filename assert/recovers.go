@@ -39,7 +39,7 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("nothing had put the service down: %s", result.Message).
 			advise("Nothing was tested. Put a phase between the baseline and this one that overloads it, or that has a fault.").with(result.Evidence)
 	}
-	if q := s.queue(); result.Verdict == Pass && q.PilesUp() {
+	if q := s.queue(); result.Verdict == Pass && q.FallsBehind() {
 		return inconclusive("%s; but it held %s requests and rising", result.Message, q.rise()).advise("It seems to have less capacity than this load needs. Make the phase longer.").with(result.Evidence)
 	}
 	if rest := s.rested() - base.Served.Net.Max(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {

@@ -45,7 +45,7 @@ func (s scope) notCalm(index int) *Result {
 	case share < 1-queueing.Outliers:
 		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
 			advise("Lower its rate, and give it no faults."))
-	case base.PilesUp() && queueing.TrendOf(base.Inside).Growing:
+	case base.FallsBehind():
 		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	}
 	return nil

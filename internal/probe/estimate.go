@@ -101,7 +101,7 @@ func withDrain(s step) float64 {
 // findPeak compares goodput in overload with the best seen, which is the true
 // capacity of a service that slows down as requests pile up.
 func (e *estimate) findPeak(loaded []step) {
-	if e.longWindow || inSpells(e.over) || e.shape.Quick > 0 || e.shape.SlowFew.Share > 0 {
+	if e.longWindow || inSpells(e.over) || e.shape.Quick > 0 || e.shape.Stragglers.Share > 0 {
 		return
 	}
 	peak := e.over.Goodput.Value

@@ -2,7 +2,6 @@ package probe
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -44,10 +43,10 @@ func (e *estimate) explain() {
 	if o := e.over; o.Overrun && e.Behaviour != Unbounded && !e.tooLong() {
 		e.say("Yet %s of requests waited past the timeout of %s, which fails queue_bounded.", units.Share(queueing.Ratio(o.Timeouts.Count, o.Sent.Count)), units.Duration(e.run.Timeout))
 	}
-	if slow := e.shape.SlowFew; slow.Share > 0 {
+	if slow := e.shape.Stragglers; slow.Share > 0 {
 		e.say("About %s of its answers took %s longer than those around them. They come by chance, so its capacity is known only loosely.", units.Share(slow.Share), units.Duration(slow.Typical()))
 	}
-	if slices.ContainsFunc(e.run.Phases[1:], func(p *history.Phase) bool { return p.Name == stepFirst }) {
+	if first := steps(e.run, stepFirst); len(first) > 0 && first[0].Index > 0 {
 		e.say("It got quicker as it warmed up, so the probe began again. These figures are the later ones.")
 	}
 	e.explainStatus()
@@ -149,7 +148,7 @@ func (e *estimate) explainBounded() {
 	case e.GoodputShare != nil && *e.GoodputShare < collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
 	case !e.paced && !late && !e.over.Overrun:
-		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean+e.shape.SlowFew.Typical()))
+		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean+e.shape.Stragglers.Typical()))
 	}
 }
 

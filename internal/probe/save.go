@@ -70,7 +70,7 @@ func Plan(run *history.Run, request string) (string, error) {
 	excess := max(rate-e.over.Goodput.Value, rate/10)
 	line("  - name: surge")
 	line("    rate: %s # or 3x capacity, to measure it on each run", planRate(rate))
-	line("    duration: %s", planSeconds(max(5, 7*answer+e.shape.SlowFew.Typical().Seconds()*queueing.Few, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
+	line("    duration: %s", planSeconds(max(5, 7*answer+e.shape.Stragglers.Typical().Seconds()*queueing.Few, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
 	line("    assert:")
 	if e.Limit == LimitRate {
 		line("      - queue_bounded")
@@ -78,8 +78,8 @@ func Plan(run *history.Run, request string) (string, error) {
 		line("      - queue_bounded: {max_held: %d} # workers and slots, with a margin", maxHeld)
 	}
 	line("      - rejections_fast: {p99: %s}", e.rejectionLimit())
-	// The p99 would be that of the slow few, whom a short baseline may miss.
-	if e.Limit != LimitRate && e.shape.SlowFew.Share == 0 {
+	// The p99 would be that of the stragglers, which a short baseline may miss.
+	if e.Limit != LimitRate && e.shape.Stragglers.Share == 0 {
 		tolerance := max(0.5+min(e.idle.Spread, 1)/2, busyMachine.Seconds()/answer)
 		line("      - p99_near: {queue: %d, workers: %d, baseline: calm, tolerance: %.0f%%} # allows for a busy machine", slots, e.Workers, 10*math.Ceil(10*tolerance))
 	}

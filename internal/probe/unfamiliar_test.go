@@ -91,9 +91,9 @@ func TestHowLateIsOurOwnLimit(t *testing.T) {
 	}
 }
 
-func TestASlowFew(t *testing.T) {
-	for _, few := range []sim.SlowFew{{Share: 0.02, Times: 30}, {Share: 0.05, Times: 10}} {
-		m := near(model{workers: 4, slots: 20, service: 50 * ms, change: func(s *sim.Service) { s.SlowFew = few }})
+func TestStragglers(t *testing.T) {
+	for _, few := range []sim.Stragglers{{Share: 0.02, Times: 30}, {Share: 0.05, Times: 10}} {
+		m := near(model{workers: 4, slots: 20, service: 50 * ms, change: func(s *sim.Service) { s.Stragglers = few }})
 		expect(t, fmt.Sprint(few), m, Options{}, func(r Result) bool {
 			known := r.Workers == 4 || r.WorkersRange != nil && r.WorkersRange[0] <= 4 && r.WorkersRange[1] >= 4
 			return r.Behaviour == Bounded && r.Held == 24 && known && says(r, "longer than those around them") && !says(r, "slow each other down")

@@ -125,6 +125,9 @@ func (r Reading) Saturated() bool {
 // PilesUp reports a queue that grows, and not just more in flight.
 func (r Reading) PilesUp() bool { return r.Growing && r.Queued }
 
+// FallsBehind is the same all through the load. In a short, light one, chance alone can raise the steady part.
+func (r Reading) FallsBehind() bool { return r.PilesUp() && TrendOf(r.Inside).Growing }
+
 // WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
 // A limit on rate sheds however few are inside; but in a slight overload, it can happen to shed at one number too.
 func (r Reading) WantedRoom(inside float64) bool {

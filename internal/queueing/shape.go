@@ -9,17 +9,17 @@ import (
 
 // Shape is the workers and the slots behind a reading.
 type Shape struct {
-	Service  ServiceTime
-	Work     time.Duration // for which a request keeps a worker
-	Capacity Interval
-	Workers  Interval
-	Held     float64 // running plus waiting, when it is full
-	Queued   bool    // some of those were waiting
-	Idle     bool    // it shed with room to spare, as no limit on slots does
-	Quick    float64 // the share that needs no worker, as hits in a cache do; the other figures are the rest's
-	Crowded  bool    // requests wait before the limiter, as they do for a processor
-	SlowFew  Stragglers
-	Unqueued float64 // answers that did not wait
+	Service    ServiceTime
+	Work       time.Duration // for which a request keeps a worker
+	Capacity   Interval
+	Workers    Interval
+	Held       float64 // running plus waiting, when it is full
+	Queued     bool    // some of those were waiting
+	Idle       bool    // it shed with room to spare, as no limit on slots does
+	Quick      float64 // the share that needs no worker, as hits in a cache do; the other figures are the rest's
+	Crowded    bool    // requests wait before the limiter, as they do for a processor
+	Stragglers Stragglers
+	Unqueued   float64 // answers that did not wait
 }
 
 // Crowded reports that rejections are late, each by a different time, and not for having waited in the queue.
@@ -73,15 +73,15 @@ func (r Reading) Shape(light ...Stretch) Shape {
 		s.Workers.Low = min(s.Workers.Low, goodput*after.Seconds()) // a rejection's time may be work before the limiter
 	}
 	s.Unqueued = s.unqueued(r.Stretch)
-	return r.withSlowFew(r.withUnqueued(s))
+	return r.withStragglers(r.withUnqueued(s))
 }
 
 func (s Shape) unqueued(in Stretch) float64 {
 	return float64(in.Served.Count - in.Served.Latency.Over(s.Service.Mean+s.Work/4))
 }
 
-// withSlowFew allows for stragglers that the light load was too short to show. They may keep a worker meanwhile, or not.
-func (r Reading) withSlowFew(s Shape) Shape {
+// withStragglers allows for stragglers that the light load was too short to show. They may keep a worker meanwhile, or not.
+func (r Reading) withStragglers(s Shape) Shape {
 	order := r.Order(s)
 	if s.Quick > 0 || s.Crowded || r.PushBack == Deadline || order != FirstIn && (order != UnknownOrder || s.Held == 0 || !s.Shallow()) {
 		return s
@@ -89,10 +89,10 @@ func (r Reading) withSlowFew(s Shape) Shape {
 	// Where a queue stands, one that a pause of its thread or replica held up is overtaken too, but not by a whole turn.
 	usual := s.Service
 	usual.Slow = max(usual.Slow, r.Served.Net.Percentile(50)/2)
-	if s.SlowFew = r.Stragglers(usual); s.SlowFew.Share == 0 {
+	if s.Stragglers = r.Stragglers(usual); s.Stragglers.Share == 0 {
 		return s
 	}
-	work := (s.Work + s.SlowFew.Mean()).Seconds()
+	work := (s.Work + s.Stragglers.Mean()).Seconds()
 	s.Workers.High = max(s.Workers.High, s.Workers.Value*work/s.Work.Seconds())
 	if s.Service.Fixed() && order == FirstIn {
 		s.Workers.Value, s.Workers.High = max(s.Workers.Value, s.Unqueued), max(s.Workers.High, s.Unqueued)

@@ -48,8 +48,8 @@ func (t ServiceTime) farLonger() float64 {
 	return cmp.Or(t.Stragglers.margin, (t.Slow+2*Hiccup).Seconds()*(1+Sure*min(t.Spread, 1)))
 }
 
-// SlowFew reports that the light load had a few far slower answers too, or may have missed this stretch's by chance.
-func (s Stretch) SlowFew(light ServiceTime) bool {
+// StragglesAnyway reports that the light load had a few far slower answers too, or may have missed this stretch's by chance.
+func (s Stretch) StragglesAnyway(light ServiceTime) bool {
 	share := s.Stragglers(light).Share
 	return light.Stragglers.Share > 0 || (light.Most-light.Slow).Seconds() > light.farLonger() || share > 0 && rarer(0, share, light.Samples) < Sure
 }

@@ -133,7 +133,7 @@ func (p *pool) leave(w *waiter) bool {
 func (p *pool) serve(w *waiter) {
 	p.running++
 	p.state.MostRunning = max(p.state.MostRunning, p.running)
-	work := p.Spread.draw(p.Time, p.random) * p.SlowFew.draw(p.random) * (1 + p.Thrash*float64(p.waiting))
+	work := p.Spread.draw(p.Time, p.random) * p.Stragglers.draw(p.random) * (1 + p.Thrash*float64(p.waiting))
 	if p.now() < p.Cold.Until {
 		work *= p.Cold.Times
 	}

@@ -36,15 +36,15 @@ type Service struct {
 	CoDel       time.Duration // the deadline once the queue has stood for 100ms
 	Adaptive    time.Duration // it raises and cuts a limit on what it holds, aiming at this latency
 
-	Workers int
-	Cores   int // that the running workers share
-	Time    time.Duration
-	Spread  Spread
-	SlowFew SlowFew
-	Cold    Cold
-	Thrash  float64       // each waiting request makes work this much slower
-	Resend  time.Duration // a worker waits so long for a request that TCP had to repeat
-	Sampled time.Duration // it rejects what it takes up, for so long after it was busy for so long
+	Workers    int
+	Cores      int // that the running workers share
+	Time       time.Duration
+	Spread     Spread
+	Stragglers Stragglers
+	Cold       Cold
+	Thrash     float64       // each waiting request makes work this much slower
+	Resend     time.Duration // a worker waits so long for a request that TCP had to repeat
+	Sampled    time.Duration // it rejects what it takes up, for so long after it was busy for so long
 
 	Client *Client // what a worker then does with the dependency
 }

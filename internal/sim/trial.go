@@ -33,7 +33,7 @@ func (c Claim) Name() string {
 
 // Kinds has a way to draw a trial for each family of checks.
 var Kinds = map[string]func(seed uint64) Trial{
-	"queue": DrawQueue, "ramp": drawRamp, "leaving": drawLeaving, "slow_few": drawSlowFew, "limit": drawLimit, "timeout": drawTimeout,
+	"queue": DrawQueue, "ramp": drawRamp, "leaving": drawLeaving, "stragglers": drawStragglers, "limit": drawLimit, "timeout": drawTimeout,
 	"retries": drawRetries, "breaker": drawBreaker, "recovery": drawRecovery,
 	"protection": drawProtection, "shutdown": drawShutdown, "window": drawWindow, "capacity": drawCapacity,
 	"body_timeout": drawBodyTimeout, "abandoned": drawAbandoned, "budget": drawBudget, "retry_after": drawRetryAfter, "trials": drawTrials,
@@ -43,9 +43,9 @@ var Kinds = map[string]func(seed uint64) Trial{
 type draw struct {
 	Trial
 	*rand.Rand
-	slowFew SlowFew
-	aside   *rand.Rand // for parts that leave the rest of a seed's trial as it is without them
-	sim     *Sim
+	stragglers Stragglers
+	aside      *rand.Rand // for parts that leave the rest of a seed's trial as it is without them
+	sim        *Sim
 }
 
 func newDraw(seed uint64) *draw {

@@ -27,10 +27,10 @@ func drawLeaving(seed uint64) Trial {
 	return d.surge(func(p *Phase) { p.Abandon, p.Staying = d.millis(20, 1000), d.Float64() })
 }
 
-// drawSlowFew does so to a service that takes far longer over a few requests.
-func drawSlowFew(seed uint64) Trial {
+// drawStragglers does so to a service that takes far longer over a few requests.
+func drawStragglers(seed uint64) Trial {
 	d := newDraw(seed)
-	d.slowFew = SlowFew{d.between(0.01, 0.08), d.between(3, 30)}
+	d.stragglers = Stragglers{d.between(0.01, 0.08), d.between(3, 30)}
 	return d.surge(func(*Phase) {})
 }
 
@@ -64,7 +64,7 @@ func ComposeQueue(seed uint64) (Config, []string) {
 }
 
 func (d *draw) composeQueue(load float64) Service {
-	s := Service{Workers: int(d.between(1, 33)), Queue: Unlimited, Time: d.millis(2, 200), Spread: Spread(d.IntN(4)), SlowFew: d.slowFew, Cancels: d.IntN(2) == 0}
+	s := Service{Workers: int(d.between(1, 33)), Queue: Unlimited, Time: d.millis(2, 200), Spread: Spread(d.IntN(4)), Stragglers: d.stragglers, Cancels: d.IntN(2) == 0}
 	replicas, routes := 1, false
 	switch {
 	case d.has("replicas", 0.12):
@@ -84,7 +84,7 @@ func (d *draw) composeQueue(load float64) Service {
 	}
 	// A limit that the timeout cannot wait out bounds nothing that a caller can see.
 	d.Config.Timeout = max(d.Config.Timeout, 2*wait+8*s.Time).Round(time.Millisecond)
-	d.Config.Timeout += seconds(d.slowFew.Times * 4 * s.Time.Seconds()).Round(time.Millisecond)
+	d.Config.Timeout += seconds(d.stragglers.Times * 4 * s.Time.Seconds()).Round(time.Millisecond)
 	d.limitQueue(&s, wait, slots)
 	s.NewestFirst = s.Adaptive == 0 && s.CoDel == 0 && d.has("newest first", 0.15)
 	if s.Deadline == 0 && s.Adaptive == 0 && !s.NewestFirst && d.has("shared CPU", 0.2) {
@@ -211,7 +211,7 @@ func (d *draw) claimOfQueue() {
 	d.claim(Claim{"rejections_fast", turnedAway == 0 || d.slowerThan(fast, history.Rejected) > 0.011, sound && d.slowerThan(fast*4/5, history.Rejected) == 0})
 
 	s := d.Config.Service
-	fixed := s.Spread == Fixed && s.SlowFew.Share == 0
+	fixed := s.Spread == Fixed && s.Stragglers.Share == 0
 	near := func(slots int) string {
 		if fixed || len(d.Run.Phases) == 1 {
 			return fmt.Sprintf("p99_near: {queue: %d, workers: %d, service_time: %s}", slots, max(s.Workers%Unlimited, 1), s.Time+2*d.Config.Network)

@@ -33,10 +33,10 @@ func (s Spread) draw(mean time.Duration, random *rand.Rand) float64 {
 	return mean.Seconds()
 }
 
-// SlowFew is a share of requests that take so many times as long as the rest, as the misses of a cache do. The mean stays the same.
-type SlowFew struct{ Share, Times float64 }
+// Stragglers are a share of requests that take so many times as long as the rest, as the misses of a cache do. The mean stays the same.
+type Stragglers struct{ Share, Times float64 }
 
-func (s SlowFew) draw(random *rand.Rand) float64 {
+func (s Stragglers) draw(random *rand.Rand) float64 {
 	quick := 1 / (1 + s.Share*(s.Times-1))
 	if s.Share > 0 && random.Float64() < s.Share {
 		return quick * s.Times

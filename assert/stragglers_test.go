@@ -10,23 +10,23 @@ import (
 
 func TestAServiceThatIsSlowOverAFewRequests(t *testing.T) {
 	const near = "p99_near: {workers: 10, queue: 10, baseline: calm}"
-	run := func(seed uint64, queue int, few sim.SlowFew, calm time.Duration, more ...sim.Phase) *history.Run {
-		s := sim.Service{Workers: 10, Queue: queue, Time: 100 * ms, SlowFew: few}
+	run := func(seed uint64, queue int, few sim.Stragglers, calm time.Duration, more ...sim.Phase) *history.Run {
+		s := sim.Service{Workers: 10, Queue: queue, Time: 100 * ms, Stragglers: few}
 		phases := []sim.Phase{{Name: "calm", Rate: 30, Duration: calm}, steady(300, 8*time.Second)}
 		return sim.Run(sim.Config{Service: s, Seed: seed, Timeout: 5 * time.Second}, append(phases, more...)...)
 	}
-	misses := sim.SlowFew{Share: 0.05, Times: 20}
+	misses := sim.Stragglers{Share: 0.05, Times: 20}
 	for _, seed := range []uint64{11, 12, 13} {
 		expect(t, near, pass, "", run(seed, 10, misses, 8*time.Second))
 		expect(t, near, unsure, "usual wait was too long", run(seed, 50, misses, 8*time.Second))
 		expect(t, "recovers: {within: 2s, baseline: calm}", pass, "", run(seed, 10, misses, 8*time.Second, steady(30, 15*time.Second)))
 	}
-	expect(t, near, unsure, "a few requests took far longer", run(1, 10, sim.SlowFew{Share: 0.02, Times: 20}, time.Second))
+	expect(t, near, unsure, "a few requests took far longer", run(1, 10, sim.Stragglers{Share: 0.02, Times: 20}, time.Second))
 	expect(t, "p99_near: {workers: 10, queue: 10, service_time: 100ms}", fail, "", run(1, 10, misses, time.Second))
 }
 
-// A pause overtakes nothing, so it must not widen the bound as a slow few do.
-func TestPausesInTheBaselineAreNoSlowFew(t *testing.T) {
+// A pause overtakes nothing, so it must not widen the bound as stragglers do.
+func TestPausesInTheBaselineAreNoStragglers(t *testing.T) {
 	config := sim.Config{Service: sim.Service{Workers: 10, Queue: 30, Time: 50 * ms}, Pauses: []history.Span{{From: time.Second, To: 1300 * ms}, {From: 5 * time.Second, To: 5300 * ms}}}
 	run := sim.Run(config, sim.Phase{Name: "calm", Rate: 30, Duration: 10 * time.Second}, steady(500, 5*time.Second))
 	expect(t, "p99_near: {workers: 10, queue: 10, baseline: calm}", fail, "longer queue", run)
@@ -42,7 +42,7 @@ func TestABacklogThatGrowsSlowlyIsNoRecovery(t *testing.T) {
 	expect(t, check, unsure, "and rising", run(func(_ int, at time.Duration) fate { return fate{took: 500*ms + at/40} }))
 }
 
-func TestASlowFewInTheBaselineExcuseNoMore(t *testing.T) {
+func TestStragglersInTheBaselineExcuseNoMore(t *testing.T) {
 	const near = "p99_near: {workers: 4, queue: 8, baseline: calm}"
 	usual, miss := fate{took: 40 * ms}, fate{took: 600 * ms}
 	run := func(each func(int, time.Duration) fate) *history.Run {
