@@ -1,6 +1,8 @@
 package assert_test
 
 import (
+	"compress/gzip"
+	"os"
 	"testing"
 	"time"
 
@@ -86,4 +88,23 @@ func TestDrawsThatOneSignDecides(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) { expect(t, c.check, c.verdict, c.text, sim.Kinds[c.kind](c.seed).Run) })
 	}
+}
+
+// This is a real run of the study's CPU-bound Go service with no spare thread, while we were stopped now and
+// then. Its slowest rejections are as slow as its slowest answers, as under a deadline, but that wait comes and goes.
+func TestAWaitForTheProcessorIsNoDeadline(t *testing.T) {
+	file, err := os.Open("testdata/cpu-bound.history.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs, err := history.Read(unzipped)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "p99_near: {queue: 10, workers: 2, baseline: calm}", unsure, "before the limiter", runs...)
 }

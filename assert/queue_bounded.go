@@ -47,7 +47,7 @@ func (c queueBounded) fromOutside(q queue) Result {
 			counted(q.Cycles.Span().Due(q.Admitted)/float64(n), "request"), whole(q.Held.High), q.unseen())
 	}
 	held := counted(q.Held.Value, "request")
-	if waves := q.Inside.In(q.Steady).Quantile(1 - queueing.Outliers); waves > 2*q.Held.Value+1 && q.Cycles.Bursty {
+	if waves := q.InFlight(q.Admitted).In(q.Steady).Quantile(1 - queueing.Outliers); waves > 2*q.Held.Value+1 && q.Cycles.Bursty {
 		held = "up to " + counted(waves, "request")
 	}
 	return pass("held %s at this load, and rejected the other %s%s", held, units.Share(q.ShedShare()), q.unseen())

@@ -80,11 +80,11 @@ func (r Reading) shedAfterTheirTurn() bool {
 	return r.LateRejections && r.onATimer(waits) && inQueue && queued-doubt <= alike(usual)+max(s/2, Hiccup)
 }
 
-// capsWaits needs a wait that no service time passes for.
+// capsWaits needs a wait that no service time passes for, and that stays the same, as one for a processor does not.
 func (r Reading) capsWaits() bool {
 	waits := r.slowest(r.Shed, r.Steady)
 	answers, wait, longest := r.slowest(r.Admitted, r.Steady), waits.Median(), r.Unloaded.Longest().Seconds()
-	if len(answers) != len(waits) || wait < longest {
+	if len(answers) != len(waits) || wait < longest || waits.Width() > 3*Alike*wait {
 		return false
 	}
 	over := answers.plus(waits, -1)
