@@ -22,7 +22,7 @@ func TestNode(t *testing.T) {
 		{"retries", "factor=1 attempts=5 judge_jitter=false", "fail fail pass", ""},
 
 		{"breaker", "breaker=500", "pass pass", ""},
-		{"breaker", "breaker=0", "fail inconclusive", "no open breaker"},
+		{"breaker", "breaker=0", "fail inconclusive", "no breaker was seen to open"},
 		{"breaker", "breaker=60000", "pass fail", ""},
 
 		{"limit", "limit=correct", "pass", ""},
