@@ -95,6 +95,12 @@ func (c Calls) waiting(usual time.Duration) Series {
 	return waiting
 }
 
+// usualAnswer is the usual time of an answer in the second half of the load, when an outage has had its effect.
+func (c Calls) usualAnswer() time.Duration {
+	answers, _ := c.Stretch.Load().Part(1, 2).Latency(c.Stretch.Sent)
+	return answers.Percentile(50)
+}
+
 // Callers is how many of a window's requests needed the dependency: those that failed, where enough show it.
 func (c Calls) Callers(w Window, perRequest float64) float64 {
 	if failed := w.Due(c.Stretch.WithoutFallbacks().Shed); failed >= MinSamples {
@@ -108,13 +114,12 @@ func (c Calls) Callers(w Window, perRequest float64) float64 {
 // as many calls open as it ever has, or requests that wait in it.
 func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	s := c.Stretch
-	answers, _ := s.Load().Part(1, 2).Latency(s.Sent)
 	most, open, begun, callers := c.most(), c.Open(w), c.Begun(w), s.Sent
 	// Where only some requests call, and those fail, a gap between them is no call that was spared.
 	if failed := s.WithoutFallbacks().Shed; perRequest < 1 && w.Due(failed) > perRequest*w.Due(s.Sent)/2 {
 		callers, perRequest = failed, 1
 	}
-	for i, waiting := range c.waiting(answers.Percentile(50)).In(w) {
+	for i, waiting := range c.waiting(c.usualAnswer()).In(w) {
 		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], 1-waiting, 1); free > 1-Outliers {
 			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}

@@ -8,10 +8,12 @@ import (
 // Refills reports that a window's calls may be those of a full pool, whose requests keep their places after a deadline has answered them.
 func (c Calls) Refills(w Window) bool {
 	onset, before := c, Window{To: w.From}
-	for s := c.Stretch; s.Index > 0 && s.at(s.Index-1).Under(c.proxy); s = s.at(s.Index - 1) {
-		onset, before = s.at(s.Index-1).CallsTo(c.proxy), s.at(s.Index-1).Load().Part(0, 2)
+	for i := c.Stretch.Index - 1; i >= 0 && len(FaultsOn(c.Stretch.Run.Phases[i], c.proxy)) > 0; i-- {
+		onset = c.Stretch.at(i).CallsTo(c.proxy)
+		before = onset.Stretch.Load().Part(0, 2)
 	}
-	return c.unwanted(w) > c.Begun(w).Sum()/2 || onset.keptPace(before, c.Begun(w))
+	later := c.Begun(w)
+	return c.unwanted(w) > later.Sum()/2 || onset.keptPace(before, later)
 }
 
 // unwanted is how many were retries of requests that had been answered.
@@ -30,8 +32,7 @@ func (c Calls) unwanted(w Window) (n float64) {
 // keptPace reports that the first requests of an outage took up places, and that later calls came as thickly as theirs. A breaker slows them.
 func (c Calls) keptPace(onset Window, later Series) bool {
 	load := c.Stretch.Load()
-	answers, _ := load.Part(1, 2).Latency(c.Stretch.Sent)
-	waiting, begun, most := c.waiting(answers.Percentile(50)), c.Begun(load), c.most()
+	waiting, begun, most := c.waiting(c.usualAnswer()), c.Begun(load), c.most()
 	// Requests that all called until one failed, and ended with their calls, showed no pool.
 	var places bool
 	for i, open := range c.Open(load) {
