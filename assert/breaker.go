@@ -178,10 +178,9 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 		return tooFew(int64(requests), "requests that call it after "+after, queueing.MinSamples)
 	}
 	share, atFirst := calls.PerRequest(w)/usual.Calls, calls.PerRequest(opening(calls, w, usual))/usual.Calls
-	for _, name := range s.Run.Requests {
+	for _, name := range s.Mixed() {
 		// A rare request can stay down within the allowance of the whole.
-		if one, was := s.Only(name), faulty.only(name).usual(c.proxy); s.Request == "" && len(s.Run.Requests) > 1 && was.OK > queueing.Resumed &&
-			w.Due(one.Sent) >= queueing.Few && w.Due(one.Of(history.OK)) == 0 {
+		if one, was := s.Only(name), faulty.only(name).usual(c.proxy); was.OK > queueing.Resumed && w.Due(one.Sent) >= queueing.Few && w.Due(one.Of(history.OK)) == 0 {
 			return fail("%s after %s was healed, no %s request was ok", after, c.proxy, name).advise("Its breaker stayed open. Let it try a call sooner, and close when that succeeds.")
 		}
 	}

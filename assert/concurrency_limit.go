@@ -113,8 +113,8 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return new(inconclusive("the service was saturated, but not at this limit: the count did not stay at its peak of %s", units.Number(peak)).advise("%s", raise))
 	}
 	// Under the limit, the pressure may have come from requests that the limit is not about.
-	for _, name := range s.run.Requests {
-		if peak < c.most && s.request == "" && len(s.run.Requests) > 1 && !pressed(s.only(name).queue().Reading, 0) {
+	for _, name := range q.Mixed() {
+		if peak < c.most && !pressed(s.only(name).queue().Reading, 0) {
 			return new(inconclusive("the peak was only %s, and nothing shows that more %s requests wanted in", units.Number(peak), name).
 				advise("Name the request that the limit is about, and raise its rate."))
 		}
@@ -161,6 +161,10 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
 			advise("Then it would hold more at another load. Set arrivals: poisson, so that a fixed number shows. Or slow the requests down, and see that it stays the same.").with(figures)
+	}
+	if all := s.only("").queue(); q.ShedWithOthers() && all.mayHoldMoreThan("max", c.most) != nil {
+		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
+			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
 	return pass("held %s under saturation, within the max of %s", counted(q.Held.Value, "request"), whole(c.most)).with(figures)
 }

@@ -100,6 +100,7 @@ func TestDrains(t *testing.T) {
 	}
 	expect(t, check, fail, "TERM cut", run(300*ms, sim.Shutdown{Waits: true, Grace: 200 * ms}, 50))
 	expect(t, check, fail, "still running", run(300*ms, sim.Shutdown{Waits: true, Then: time.Minute}, 50))
+	expect(t, check, fail, "Connection: close", run(300*ms, sim.Shutdown{Grace: time.Minute, Listens: true}, 50))
 	expect(t, check, fail, "over 1s", run(300*ms, sim.Shutdown{Waits: true, Then: time.Second}, 50))
 	expect(t, check, unsure, "not seen to go on", run(ms, sim.Shutdown{}, 50))
 	expect(t, check, unsure, "came later", run(300*ms, sim.Shutdown{Grace: 500 * ms, Listens: true}, 50))

@@ -52,8 +52,6 @@ func attempts(gaps ...time.Duration) fate {
 func TestRetries(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	upTo := func(d time.Duration) time.Duration { return time.Duration(r.Int64N(int64(d))) }
-	failing := func(each func(int, time.Duration) fate) []act { return []act{{fault: "status", each: each}} }
-	anonymous := func(f fate) fate { f.noID = true; return f }
 	jittered := func(first, second time.Duration) []act {
 		return failing(func(int, time.Duration) fate { return attempts(upTo(first), upTo(second)) })
 	}
@@ -64,8 +62,8 @@ func TestRetries(t *testing.T) {
 	tell(t,
 		story{"three calls", three, pass, "at most 3", failing(always(attempts(ms, ms)))},
 		story{"four calls for one request", three, fail, "4 calls", failing(every(100, attempts(ms, ms, ms), attempts()))},
-		story{"three on average", three, pass, "on average", failing(always(anonymous(attempts(ms, ms))))},
-		story{"four on average", three, fail, "4 calls", failing(always(anonymous(attempts(ms, ms, ms))))},
+		story{"three on average", three, pass, "on average", failing(always(noID(attempts(ms, ms))))},
+		story{"four on average", three, fail, "4 calls", failing(always(noID(attempts(ms, ms, ms))))},
 		story{"nothing failed", three, unsure, "nothing made", []act{{fault: "latency", each: always(healthy)}}},
 		story{"few calls fail", three, unsure, "share", []act{{fault: "status", share: 0.05, each: every(20, attempts(ms), healthy)}}},
 		story{"never seen to stop", three, unsure, "timed out", []act{{fault: "hang", each: always(hangs(history.Timeout, timeout, forever))}}},
@@ -73,7 +71,7 @@ func TestRetries(t *testing.T) {
 		story{"a few times in the background", three, pass, "at most 3", failing(always(background(100*ms, 200*ms)))},
 		story{"another request's retries", "retries: {proxy: db, request: pay, max: 1}", pass, "at most 1", mix(attempts(), attempts(ms, ms))},
 		story{"another request's backoff", "retries: {proxy: db, request: pay, backoff: true}", fail, "at once", mix(attempts(ms, ms), attempts(50*ms, 100*ms))},
-		story{"no id from that request", "retries: {proxy: db, request: pay, max: 3}", unsure, "from pay", mix(anonymous(attempts(ms, ms, ms)), attempts())},
+		story{"no id from that request", "retries: {proxy: db, request: pay, max: 3}", unsure, "from pay", mix(noID(attempts(ms, ms, ms)), attempts())},
 
 		story{"doubling", backoff, pass, "50ms to 100ms", failing(always(attempts(50*ms, 100*ms)))},
 		story{"doubling with full jitter", backoff, pass, "grew", jittered(100*ms, 200*ms)},
@@ -83,7 +81,7 @@ func TestRetries(t *testing.T) {
 		story{"5ms is a wait", backoff, fail, "did not grow", failing(always(attempts(5*ms, 5*ms)))},
 		story{"at once", backoff, fail, "at once", failing(always(attempts(ms, ms)))},
 		story{"one gap", backoff, unsure, "one gap", failing(always(attempts(50 * ms)))},
-		story{"the id is not passed on", backoff, unsure, "carried X-Id", failing(always(anonymous(attempts(50*ms, 100*ms))))},
+		story{"the id is not passed on", backoff, unsure, "carried X-Id", failing(always(noID(attempts(50*ms, 100*ms))))},
 
 		story{"jitter", jitter, pass, "spread", jittered(100*ms, 200*ms)},
 		story{"a tenth either way", jitter, pass, "spread", failing(func(int, time.Duration) fate { return attempts(450*ms + upTo(120*ms)) })},

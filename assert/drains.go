@@ -90,11 +90,14 @@ func (c drains) answered(stop queueing.Stop) Result {
 }
 
 func (c drains) exited(s queueing.Stretch) Result {
-	const exitSooner = "It would be killed at the end of its grace period. Close idle connections and stop timers at the signal, and check that the command under run passes signals on."
+	exitSooner := "It would be killed at the end of its grace period. Close idle connections and stop timers at the signal, and check that the command under run passes signals on."
+	if served := s.From(c.within / 2).Due(s.Served); served > 0 {
+		exitSooner += " It still served " + counted(served, "new request") + " long after the signal: a caller that keeps its connection busy holds it open, unless each answer says Connection: close."
+	}
 	took := c.signal.Exited - c.signal.At
 	if c.signal.Exited == 0 {
 		if took = s.End - c.signal.At; took > c.within+s.LongestStall() {
-			return fail("%s was still running %s after %s", c.signal.Service, units.Duration(took), c.signal.Name).advise(exitSooner)
+			return fail("%s was still running %s after %s", c.signal.Service, units.Duration(took), c.signal.Name).advise("%s", exitSooner)
 		}
 		return inconclusive("%s was not seen to exit", c.signal.Service).advise(ourLateness)
 	}
@@ -105,7 +108,7 @@ func (c drains) exited(s queueing.Stretch) Result {
 	case took <= c.within:
 		return pass("%s", found).with(figures)
 	case took-s.LongestStall() > queueing.Seconds((1+queueing.Alike)*c.within.Seconds()):
-		return fail("%s, over %s", found, units.Duration(c.within)).advise(exitSooner).with(figures)
+		return fail("%s, over %s", found, units.Duration(c.within)).advise("%s", exitSooner).with(figures)
 	}
 	return inconclusive("%s, a little over %s", found, units.Duration(c.within)).advise(pauseOrNot).with(figures)
 }

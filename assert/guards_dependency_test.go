@@ -50,8 +50,6 @@ func TestTimeoutsThatMislead(t *testing.T) {
 
 func TestRetriesThatMislead(t *testing.T) {
 	const three, budget = "retries: {proxy: db, max: 3}", "retries: {proxy: db, budget: 1.5}"
-	failing := func(each func(int, time.Duration) fate) []act { return []act{{fault: "status", each: each}} }
-	noID := func(f fate) fate { f.noID = true; return f }
 	slowly := attempts()
 	slowly.took = 1800 * ms
 	tell(t,
@@ -71,7 +69,7 @@ func TestRetriesThatMislead(t *testing.T) {
 		story{"it retries more towards the end", budget, unsure, "not surely within", failing(until(2*time.Second, attempts(), attempts(ms)))},
 	)
 	try(t,
-		record{"our retries hide the worst request", three, unsure, "not every request made as many", withOurRetries(play(failing(every(3, attempts(ms, ms, ms, ms), attempts()))...))},
+		record{"our retries hide the worst request", three, unsure, "our own retries", withOurRetries(play(failing(every(3, attempts(ms, ms, ms, ms), attempts()))...))},
 		record{"the named request, with no ids", "retries: {proxy: db, max: 3, request: work}", fail, "5 calls",
 			edited(func(r *history.Run) { r.Proxies[0].Correlate = "" }, failing(every(10, local, noID(attempts(ms, ms, ms, ms))))...)},
 	)

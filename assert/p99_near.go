@@ -94,6 +94,14 @@ func (c p99Near) judge(s scope) Result {
 		return q.servedNothing()
 	}
 	all := s.only("").queue() // all requests share the workers
+	// Where the queue is that of all requests, so are the turns of those ahead, and its limit.
+	if shared, why := c.measure(s.only("")); why == nil && shared.Mean > each.Mean && c.fits(all) {
+		each = shared
+	}
+	limited := q
+	if q.ShedWithOthers() && c.fits(all) {
+		limited = all
+	}
 	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)
 	limit := c.tolerated(bound)
@@ -115,7 +123,7 @@ func (c p99Near) judge(s scope) Result {
 		failing += min(q.Shed.Net.Percentile(99), queueing.Seconds(bound))
 	}
 
-	found, figures := c.describe(q, admitted, p, bound)
+	found, figures := c.describe(all, admitted, p, bound)
 	figures["limit_ms"] = units.Milliseconds(limit)
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
@@ -131,7 +139,7 @@ func (c p99Near) judge(s scope) Result {
 			advise("Requests wait longer than that queue explains. Look for a longer queue or a second one in front of it. If workers share the processor, give the number of cores as workers.")
 	}
 	var result Result
-	switch why := q.notLimited(); {
+	switch why := limited.notLimited(); {
 	case why != nil:
 		result = *why
 	case admitted.of.Count < p99Samples:

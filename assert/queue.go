@@ -87,7 +87,7 @@ func (q queue) notLimited() *Result {
 		return why
 	}
 	if one, lags := q.Laggard(); lags {
-		return new(inconclusive("it pushes back, but the backlog of request %s grew: it held %s", one.Request, queue{one}.rise()).
+		return new(inconclusive("it pushes back, but the backlog of request %s grew: %s", one.Request, queue{one}.lag()).
 			advise("That request may have a queue of its own that nothing limits, or a timeout too short for the shared one. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {
@@ -182,6 +182,14 @@ func (q queue) unseen() string {
 
 func (q queue) share(t *history.Tally) string {
 	return units.Share(queueing.Ratio(t.Count, q.Of().Count))
+}
+
+// lag is how a backlog showed.
+func (q queue) lag() string {
+	if q.Timeouts.Count > 0 {
+		return "it held " + q.rise() + ", and " + units.Count(q.Timeouts.Count) + " of " + units.Count(q.Sent.Count) + " timed out"
+	}
+	return "it held " + q.rise()
 }
 
 // rise is the number in flight at the start and at the end; or its peak, where waves or timeouts leave the end no higher.

@@ -25,10 +25,10 @@ func (c queueBounded) judge(s scope) Result {
 		g := s.gauge(c.gauge)
 		return c.atGauge(s, g).with(evidence{"held": g.peak()})
 	}
-	return c.fromOutside(q).with(evidence{"held": math.Round(q.Held.Value), "goodput_rps": q.Goodput.Value})
+	return c.fromOutside(q, s.only("").queue()).with(evidence{"held": math.Round(q.Held.Value), "goodput_rps": q.Goodput.Value})
 }
 
-func (c queueBounded) fromOutside(q queue) Result {
+func (c queueBounded) fromOutside(q, all queue) Result {
 	if overrun := q.overrun(); overrun != nil {
 		return *overrun
 	}
@@ -37,6 +37,9 @@ func (c queueBounded) fromOutside(q queue) Result {
 			advise("It holds its workers plus its queue. Shorten the queue, or raise max_held if that wait is acceptable.")
 	}
 	if why := q.notLimited(); why != nil {
+		if q.ShedWithOthers() && all.notLimited() == nil {
+			return why.advise("The service as a whole held a level %s. If they share one queue, the part of %s in it wanders: leave out request.", counted(all.Held.Value, "request"), q.Request)
+		}
 		return *why
 	}
 	if why := q.mayHoldMoreThan("max_held", c.maxHeld); c.maxHeld != unset && why != nil {

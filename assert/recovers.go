@@ -32,7 +32,11 @@ func (c recovers) judge(s scope) Result {
 		return *why
 	}
 	result, base := c.everyRequest(s), s.at(c.baseline).stretch()
-	if t := s.stretch(); result.Verdict == Fail && (len(t.Faults) > len(base.Faults) || t.Offered() > (1+2*queueing.Alike)*base.Offered()) {
+	switch t := s.stretch(); {
+	case result.Verdict != Fail:
+	case s.retried().Count > 0:
+		result.Advice = "Our retry added " + units.Plural(s.retried().Count, "attempt") + " to this phase, which alone may keep it down. If not: " + result.Advice
+	case len(t.Faults) > len(base.Faults) || t.Offered() > (1+2*queueing.Alike)*base.Offered():
 		result.Advice = "This phase has more load or more faults than the baseline, which alone may keep it down. If not: " + result.Advice
 	}
 	if result.Verdict == Pass && !c.triggered(s) {
@@ -43,7 +47,7 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("%s; but it held %s requests and rising", result.Message, q.rise()).advise("It seems to have less capacity than this load needs. Make the phase longer.").with(result.Evidence)
 	}
 	if rest := s.rested() - base.Served.Net.Max(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {
-		return inconclusive("%s; but it had %s with no load before that, while phase %q drained", result.Message, units.Duration(rest), s.at(s.index-1).phase().Name).
+		return inconclusive("%s; but it had %s with no new requests before that, while phase %q drained", result.Message, units.Duration(rest), s.at(s.index-1).phase().Name).
 			advise("That hides its backlog. Leave out drain: true on that phase.").with(result.Evidence)
 	}
 	if result.Verdict == Pass {
@@ -69,9 +73,9 @@ func (c recovers) everyRequest(s scope) Result {
 	if sameMix {
 		parts = append(parts, c.compare(s).judge(c.within))
 	}
-	for _, name := range s.run.Requests {
+	for _, name := range s.stretch().Mixed() {
 		one := s.only(name)
-		if s.request != "" || len(s.run.Requests) < 2 || one.at(c.baseline).tally(history.OK).Count == 0 {
+		if one.at(c.baseline).tally(history.OK).Count == 0 {
 			continue
 		}
 		switch r := c.compare(one); {

@@ -54,11 +54,11 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 			advise("Let more callers stay, with a lower share under abandon.")
 	}
 	if one, lags := q.Laggard(); lags && one.PushBack == queueing.None {
-		return inconclusive("request %s was not rejected, though it held %s", one.Request, queue{one}.rise()).advise("The rejections were other requests'. Have this one turned away too.")
+		return inconclusive("request %s was not rejected, though %s", one.Request, queue{one}.lag()).advise("The rejections were other requests'. Have this one turned away too.")
 	}
-	for _, name := range q.Run.Requests {
+	for _, name := range q.Mixed() {
 		// A rare request's would not reach the p99 of all.
-		if one := q.Attempts(name, history.Rejected); q.Request == "" && one.Count >= queueing.Few && one.Net.Percentile(25) > c.limit {
+		if one := q.Attempts(name, history.Rejected); one.Count >= queueing.Few && one.Net.Percentile(25) > c.limit {
 			return inconclusive("rejections took %s at p99, but most of request %s took over %s", p99, name, units.Duration(c.limit)).advise("Judge it alone, with request: %s.", name)
 		}
 	}

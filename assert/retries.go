@@ -48,9 +48,7 @@ func readRetries(s *settings) check {
 
 func (c retries) judge(s scope) Result {
 	calls := s.calls(c.proxy)
-	traces := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool {
-		return s.request != "" && len(s.run.Requests) > 1 && t.Request != s.request
-	})
+	traces := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return calls.Stretch.AmongOthers() && t.Request != s.request })
 	switch gap := s.multiplexed(c.proxy); {
 	case gap != nil:
 		return *gap
@@ -98,7 +96,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		figures["most_calls"] = float64(worst)
 	}
 	// With other requests in the plan, not every call is on the named one's account.
-	attributable := worst == 0 || s.request == "" || len(s.run.Requests) == 1
+	attributable := worst == 0 || !t.AmongOthers()
 	switch why := c.notProvoked(s, calls, worst); {
 	case worst > c.most:
 		return fail("%d calls to %s for one request, over the max of %d", worst, c.proxy, c.most).advise(capRetries).with(figures)
@@ -126,18 +124,25 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 // a whole number, from the first answers to the end; one that a cache, a breaker or late retries have moved is not.
 func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 	each, steady := calls.PerFailure(min(s.usual(c.proxy).Calls, 1))
-	if !steady || math.Round(each) > float64(c.most) {
-		if calls.Untraced() > 0 && !s.sharesIDs() {
-			return s.withoutID(c.proxy)
+	attempts := math.Ceil(queueing.Ratio(calls.Stretch.Sent.Count, s.tally().Count)) // of ours, with one id
+	even := !slices.ContainsFunc(calls.Traces, func(t *history.Trace) bool { return float64(t.Calls) > attempts*float64(c.most) })
+	next := "Set correlate on the proxy, and have the service pass that header on with every attempt. " + listHealthChecks
+	switch {
+	case steady && even && math.Round(each) <= float64(c.most):
+		result := pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
+		if math.Round(each) > 1 && len(calls.Traces) == 0 {
+			result.Message += "; without correlate, some may have made more and others fewer"
 		}
-		next := "Set correlate on the proxy, and have the service pass that header on with every attempt. " + listHealthChecks
-		if !s.proxy(c.proxy).HTTP {
-			next = "So does a driver that connects at a pace of its own. Judge a budget, or proxy." + c.proxy + ".calls."
-		}
-		return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
-			advise("A cache, a breaker or retries in the background hide the worst request in an average. %s", next)
+		return result
+	case s.sharesIDs() && len(calls.Traces) > 0:
+		return ourRetries()
+	case calls.Untraced() > 0:
+		return s.withoutID(c.proxy)
+	case !s.proxy(c.proxy).HTTP:
+		next = "So does a driver that connects at a pace of its own. Judge a budget, or proxy." + c.proxy + ".calls."
 	}
-	return pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
+	return inconclusive("about %s calls to %s for each request that made any, but not every request made as many", units.Number(each), c.proxy).
+		advise("A cache, a breaker or retries in the background hide the worst request in an average. %s", next)
 }
 
 // notProvoked is why the service may have more attempts in it than it showed, or nil if it was made to use them up.

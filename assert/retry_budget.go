@@ -40,7 +40,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		}
 		return calling * w.Due(t.Sent)
 	}
-	load, late := t.Load(), t.Load().Part(2, 3)
+	load, late := queueing.Window{To: min(t.BucketsIn(t.End-t.Start), t.Buckets())}, t.Load().Part(2, 3) // our own retries go on through a drain
 	each := queueing.Ratio(made, max(callers(load), mine))
 	// The most that may have called includes other requests, and those left over from the phase before.
 	most := max(callers(load), calling*load.Due(t.Sent))
@@ -68,7 +68,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
 		result = cutByAbandon(s.queue())
-	case s.sharesIDs():
+	case s.sharesIDs() && len(traced) > 0:
 		result = ourRetries()
 	case made > budget*callers(load) && calls.OwnCalls(usual) > 0:
 		result = s.withoutID(proxy)

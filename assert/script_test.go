@@ -49,6 +49,11 @@ type call struct {
 
 func always(f fate) func(int, time.Duration) fate { return func(int, time.Duration) fate { return f } }
 
+func noID(f fate) fate { f.noID = true; return f }
+
+// failing is a phase in which every call to db fails.
+func failing(each func(int, time.Duration) fate) []act { return []act{{fault: "status", each: each}} }
+
 // every gives one fate to each n-th request, and another to the rest.
 func every(n int, nth, rest fate) func(int, time.Duration) fate {
 	return func(i int, _ time.Duration) fate {

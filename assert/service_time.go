@@ -47,6 +47,8 @@ func (s scope) notCalm(index int) *Result {
 			advise("Lower its rate, and give it no faults."))
 	case base.FallsBehind():
 		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
+	case base.Inherited():
+		return new(inconclusive("the baseline, phase %s, was not calm: it waited behind the backlog of the phase before", base.Name).advise("Put it first, or set drain: true on that phase."))
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func (r Reading) deserted() bool {
 		return true
 	}
 	// One that is never shed may have a queue of its own.
-	return r.Request == "" && left.Count > 0 && slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+	return left.Count > 0 && slices.ContainsFunc(r.Mixed(), func(name string) bool {
 		one := r.Only(name)
 		return one.Shed.Count == 0 && one.Left.Count >= Few && Read(one).deserted()
 	})

@@ -131,6 +131,15 @@ func (r Reading) WorkedOff() bool {
 	return r.Held.Low > 2*r.Inside.In(last).Quantile(1-Outliers) && r.Offered() < (1+Alike)*last.Due(r.Sent)/r.Length(last).Seconds()
 }
 
+// Inherited reports that most requests waited behind what an overload before them had left.
+func (s Stretch) Inherited() bool {
+	if s.Carried() == 0 {
+		return false
+	}
+	before := Read(s.at(s.Index - 1))
+	return before.Saturated() && s.Served.Net.Percentile(50) > before.Unloaded.Longest()
+}
+
 // swings reports spells of shedding everything, between which nothing is seen to limit what it admits.
 func (r Reading) swings() bool {
 	// A deadline that moves sheds in spells too, but keeps its workers busy through them, and ends each as its queue empties.

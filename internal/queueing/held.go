@@ -34,9 +34,7 @@ func (s Stretch) met(t *history.Tally, w Window) (mean, variance float64) {
 }
 
 // countsAll reports whether the number that a request found in flight is the number of this stretch's.
-func (s Stretch) countsAll() bool {
-	return s.Run.Shards == nil && (s.Request == "" || len(s.Run.Requests) < 2)
-}
+func (s Stretch) countsAll() bool { return s.Run.Shards == nil && !s.AmongOthers() }
 
 // whenShed is the number that shed requests found in flight, less so many, for each bucket that has any.
 // Where service times vary, or the overload is slight, it is more than was held on average.

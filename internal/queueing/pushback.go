@@ -52,7 +52,7 @@ func (r Reading) pushBack() PushBack {
 // shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are
 // always admitted, which is steadier than chance. One that is never served may only be failing on a fault of ours.
 func (r Reading) shedsOneRequestByChance() bool {
-	return r.Request == "" && len(r.Run.Requests) > 1 && slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+	return slices.ContainsFunc(r.Mixed(), func(name string) bool {
 		one := r.Only(name)
 		return one.Shed.Count == r.Shed.Count && (one.Served.Count == 0 && len(r.Faults) > 0 || Read(one).PushBack == Unrelated)
 	})

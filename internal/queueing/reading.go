@@ -168,18 +168,3 @@ func (r Reading) ByErrors() bool {
 	errors := r.Of(Errors...)
 	return r.Sustained(errors, r.Steady) || r.Steady.Due(errors) > max(SustainedShare*r.Steady.Due(r.Admitted), Few)
 }
-
-// Laggard is the reading of one request of several whose own backlog grew, if there is one.
-func (r Reading) Laggard() (Reading, bool) {
-	for _, name := range r.Run.Requests {
-		if r.Request != "" || len(r.Run.Requests) < 2 || r.Tally(name).Count < Few {
-			continue
-		}
-		one := Read(r.Only(name))
-		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt))
-		if unchecked || one.Overrun || one.Finding == Piling && !r.Starves || one.Finding == Unguarded || one.slowerEachTime() {
-			return one, true
-		}
-	}
-	return r, false
-}

@@ -38,10 +38,10 @@ func (r Reading) overrun() bool {
 
 // Patience is the timeout of the request that most often ran into its own.
 func (s Stretch) Patience() time.Duration {
-	if s.Request != "" || len(s.Run.Requests) < 2 {
+	if s.Mixed() == nil {
 		return s.Timeout()
 	}
-	return s.Run.TimeoutOf(slices.MaxFunc(s.Run.Requests, func(a, b string) int {
+	return s.Run.TimeoutOf(slices.MaxFunc(s.Mixed(), func(a, b string) int {
 		return cmp.Compare(s.Count(a, history.Timeout), s.Count(b, history.Timeout))
 	}))
 }

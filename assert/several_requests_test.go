@@ -1,0 +1,82 @@
+package assert_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+func TestARareRequestThatTimesOut(t *testing.T) {
+	hangs := []act{calm, {rate: 300, each: besideSlots(290, always(askedAs("report", timedOut)))}}
+	tell(t,
+		story{"spoils a bounded queue", "queue_bounded", unsure, "3 of 3 timed out", hangs},
+		story{"and fast rejections", "rejections_fast", unsure, "report was not rejected", hangs},
+		story{"one that is answered does not", "queue_bounded", pass, "held 8", []act{calm, {rate: 300, each: besideSlots(290, always(askedAs("report", healthy)))}}},
+	)
+}
+
+func TestALimitOnOneRequestOfSeveral(t *testing.T) {
+	const check = "concurrency_limit: {request: report, max: 6}"
+	shared := sim.Service{Workers: 4, Queue: 8, Time: 50 * ms}
+	run := func(s sim.Service) *history.Run {
+		return sim.Run(sim.Config{Service: s, Mix: []string{sim.Request, sim.Request, "report"}},
+			sim.Phase{Name: "calm", Rate: 20, Duration: 3 * time.Second}, sim.Phase{Rate: 310, Duration: 5 * time.Second, Poisson: true})
+	}
+	expect(t, check, unsure, "its part of a limit that it shares", run(shared))
+	expect(t, "concurrency_limit: {request: report, max: 13}", pass, "within the max", run(shared))
+	own := shared
+	own.Routes = map[string]sim.Service{"report": {Workers: 2, Queue: 3, Time: 50 * ms}}
+	expect(t, check, pass, "held 5", run(own))
+}
+
+func TestACheapRequestInASharedQueue(t *testing.T) {
+	// Each waits for eight ahead on four workers, and those are mostly the dear ones.
+	random := rand.New(rand.NewPCG(1, 1))
+	var request string
+	served := func(wait time.Duration) func(int, time.Duration) fate {
+		return func(int, time.Duration) fate {
+			return fate{took: wait + map[string]time.Duration{"cheap": 10 * ms, "work": 100 * ms}[request]}
+		}
+	}
+	mixed := func(each func(int, time.Duration) fate) func(int, time.Duration) fate {
+		return func(i int, at time.Duration) fate {
+			request = []string{"cheap", "work", "work"}[random.IntN(3)]
+			return askedAs(request, each(i, at))
+		}
+	}
+	run := play(act{name: "calm", rate: 40, each: mixed(served(0))}, act{rate: 310, length: 10 * time.Second, each: mixed(slots(12, served(140*ms)))})
+	expect(t, "p99_near: {request: cheap, queue: 8, workers: 4, baseline: calm}", pass, "8 slots on 4 workers", run)
+}
+
+func TestOurOwnRetries(t *testing.T) {
+	uneven := play(failing(every(2, attempts(ms, ms, ms, ms, ms, ms, ms, ms, ms), attempts(ms)))...)
+	expect(t, "retries: {proxy: db, max: 3}", unsure, "our own retries", withOurRetries(uneven))
+
+	// The last third of these attempts are our retries, which went out while the phase drained.
+	drained := func(f fate) *history.Run {
+		return edited(func(r *history.Run) { r.Phases[len(r.Phases)-1].Duration = 2 * time.Second }, failing(always(noID(f)))...)
+	}
+	expect(t, "retries: {proxy: db, budget: 1.2}", pass, "came to 1 for each", drained(attempts()))
+	expect(t, "retries: {proxy: db, budget: 1.2}", fail, "came to 2 for each", drained(attempts(ms)))
+
+	down := play(calm, act{fault: "status", each: always(attempts())}, act{each: always(rejected)})
+	expect(t, "recovers: {within: 1s, baseline: calm}", fail, "Our retry added 300 attempts", withOurRetries(down))
+}
+
+func TestAnAverageSaysWhatItHides(t *testing.T) {
+	tell(t, story{"one call and five by turns", "retries: {proxy: db, max: 3}", pass, "some may have made more", failing(every(2, noID(attempts()), noID(attempts(ms, ms, ms, ms))))})
+}
+
+func TestABaselineBehindABacklog(t *testing.T) {
+	run := func(drain bool) *history.Run {
+		return sim.Run(sim.Config{Service: sim.Service{Workers: 4, Queue: sim.Unlimited, Time: 50 * ms}, Timeout: 8 * time.Second},
+			sim.Phase{Rate: 200, Duration: 2 * time.Second, Drain: drain}, sim.Phase{Name: "calm", Rate: 76, Duration: 3 * time.Second},
+			sim.Phase{Rate: 120, Duration: 2 * time.Second}, sim.Phase{Rate: 70, Duration: 4 * time.Second})
+	}
+	const check = "recovers: {within: 500ms, baseline: calm}"
+	expect(t, check, unsure, "behind the backlog of the phase before", run(false))
+	expect(t, check, fail, "still down", run(true))
+}

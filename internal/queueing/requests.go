@@ -1,0 +1,41 @@
+package queueing
+
+// Mixed names the requests of a stretch that is of several. What holds for them all may not hold for each.
+func (s Stretch) Mixed() []string {
+	if s.Request != "" || len(s.Run.Requests) < 2 {
+		return nil
+	}
+	return s.Run.Requests
+}
+
+// AmongOthers reports a stretch of one request, of a plan that has more.
+func (s Stretch) AmongOthers() bool { return s.Request != "" && len(s.Run.Requests) > 1 }
+
+// Laggard is the reading of one request of several whose own backlog grew, if there is one.
+func (r Reading) Laggard() (Reading, bool) {
+	for _, name := range r.Mixed() {
+		if r.Tally(name).Count < firstFew {
+			continue
+		}
+		one := Read(r.Only(name))
+		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt))
+		unanswered := one.Timeouts.Count > 1 && Ratio(one.Timeouts.Count, one.Admitted.Count) > Outliers // too rare a request to show a trend
+		if unchecked || one.Overrun || (unanswered || one.Finding == Piling) && !r.Starves || one.Finding == Unguarded || one.slowerEachTime() {
+			return one, true
+		}
+	}
+	return r, false
+}
+
+// ShedWithOthers reports that other requests were shed too, and that it was not its own number that decided for this one.
+func (r Reading) ShedWithOthers() bool {
+	if r.Shed.Count == 0 || r.Only("").Shed.Count-r.Shed.Count < MinSamples {
+		return false
+	}
+	all, _ := r.latest()
+	var ahead [2]Series // of the admitted, and of the shed
+	for _, a := range all {
+		ahead[int(a.shed)] = append(ahead[int(a.shed)], a.ahead)
+	}
+	return ahead[1].Quantile(0.25) <= ahead[0].Quantile(0.75)
+}
