@@ -108,3 +108,63 @@ func TestAWaitForTheProcessorIsNoDeadline(t *testing.T) {
 	}
 	expect(t, "p99_near: {queue: 10, workers: 2, baseline: calm}", unsure, "before the limiter", runs...)
 }
+
+func TestAQueueThatStoppedEmptying(t *testing.T) {
+	// One in three is admitted, and has a worker at once until the service slows down.
+	limited := func(slowsAt time.Duration) []act {
+		return []act{{name: "calm", rate: 20, each: always(fate{took: 100 * ms})}, {rate: 300, length: 10 * time.Second, each: func(i int, at time.Duration) fate {
+			if i%3 > 0 && i > 20 {
+				return rejected
+			}
+			return fate{took: 100*ms + max(at-slowsAt, 0)}
+		}}}
+	}
+	tell(t,
+		story{"it keeps up", "queue_bounded", pass, "held 10", limited(forever)},
+		story{"it falls behind just before the end", "queue_bounded", unsure, "not levelled off", limited(9400 * ms)},
+	)
+}
+
+// Each of these draws has a queue with no limit, or a longer one than its plan says.
+func TestDrawsThatOnlyLookLevel(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind string
+		seed uint64
+	}{
+		"the hits of a cache hide a backlog":          {"ramp", 10957125},
+		"a pause in the baseline widens the bound":    {"ramp", 10945111},
+		"it filled in one step, and stood":            {"stragglers", 10958268},
+		"the oldest starve behind a limit on rate":    {"queue", 10934778},
+		"it filled until its callers left":            {"leaving", 10951139},
+		"few of those admitted stayed":                {"leaving", 10957754},
+		"those who stayed passed a limit on its rate": {"leaving", 10942261},
+	} {
+		trial := sim.Kinds[c.kind](c.seed)
+		for i, r := range judgeTrial(trial) {
+			if trial.Claims[i].NoPass && r.Verdict == pass {
+				t.Errorf("%s: %s passes: %s", name, trial.Claims[i].Check, r.Message)
+			}
+		}
+	}
+}
+
+func TestALimitBehindAShareThatFailsAnyway(t *testing.T) {
+	run := func(queue int) *history.Run {
+		s := sim.Service{Workers: 4, Queue: queue, Time: 40 * ms, Shedder: sim.Shedder{Share: 0.7}}
+		return sim.Run(sim.Config{Seed: 1, Service: s}, steady(20, 5*time.Second), steady(420, 8*time.Second))
+	}
+	expect(t, "queue_bounded", pass, "held", run(4))
+	expect(t, "queue_bounded", unsure, "nothing ties that to its load", run(sim.Unlimited))
+}
+
+func TestAColdBaseline(t *testing.T) {
+	run := func(s sim.Service) *history.Run {
+		s.Workers, s.Time = 4, 40*ms
+		return sim.Run(sim.Config{Service: s}, sim.Phase{Name: "calm", Rate: 15, Duration: 8 * time.Second}, steady(290, 5*time.Second))
+	}
+	const check = "p99_near: {queue: 8, workers: 4, baseline: calm}"
+	cold := sim.Cold{Until: 2 * time.Second, Times: 5}
+	expect(t, check, pass, "8 slots", run(sim.Service{Queue: 8, Cold: cold}))
+	expect(t, check, fail, "implies 24 slots", run(sim.Service{Queue: 24, Cold: cold}))
+	expect(t, check, fail, "each request kept a worker", run(sim.Service{Queue: 8, Thrash: 0.3, Cold: sim.Cold{Until: 200 * ms, Times: 15}}))
+}

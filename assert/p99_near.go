@@ -78,6 +78,32 @@ func (c p99Near) fits(all queue) bool {
 	return all.Held.Value <= (c.slots+c.workers)*(1+queueing.SustainedShare)+0.5
 }
 
+// slowed is by how many times the load has slowed a lone worker, as sharing its core does, or 0. Of several workers, some may be missing instead.
+func (c p99Near) slowed(all queue) float64 {
+	if times := queueing.Ratio(c.turn(all), all.Unloaded.Mean.Seconds()); c.workers == 1 && c.fits(all) && times > 1+queueing.Alike {
+		return min(times, queueing.SharedCore)
+	}
+	return 0
+}
+
+// failing is a p99 that nothing explains but the service: not a baseline that was quick by chance, nor a busy machine.
+func (c p99Near) failing(q, all queue, each queueing.ServiceTime, p passage) time.Duration {
+	var front time.Duration // what such a machine adds even to a rejection
+	if q.PushBack != queueing.Deadline {
+		front = min(q.Shed.Net.Percentile(99), queueing.Seconds(c.bound(p, queueing.TailDeviations)))
+	}
+	slowest := each.Mean.Seconds() * (1 + 2*each.Doubt(each.Samples))
+	if p.turn < each.Mean.Seconds() {
+		slowest -= q.Shed.Net.Percentile(50).Seconds()
+	}
+	slowest = max(slowest, p.turn, each.Mean.Seconds()*c.slowed(all))
+	if excess := (each.Most - each.Slow).Seconds(); c.fits(all) { // answers like the baseline's slowest may be commoner than it showed
+		slowest, p.straggle = slowest+excess*queueing.Ratio(queueing.Sure, each.Samples), max(p.straggle, excess)
+	}
+	p.turn, p.own = slowest, max(slowest, p.own)
+	return front + c.tolerated(c.bound(p, queueing.TailDeviations+queueing.Likely))
+}
+
 func (c p99Near) judge(s scope) Result {
 	each, why := c.measure(s)
 	if why != nil {
@@ -104,25 +130,7 @@ func (c p99Near) judge(s scope) Result {
 	}
 	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)
-	limit := c.tolerated(bound)
-
-	// To fail, the p99 must be past what a baseline that was quick by chance explains, and what a busy machine adds even to a rejection.
-	slowest := each.Mean.Seconds() * (1 + 2*each.Doubt(each.Samples))
-	if p.turn < each.Mean.Seconds() {
-		slowest -= q.Shed.Net.Percentile(50).Seconds()
-	}
-	// Nor may it be within what the same queue takes once the load has made a lone worker share its core.
-	// Of several workers, some may be missing instead.
-	slowdown := queueing.Ratio(c.turn(all), all.Unloaded.Mean.Seconds())
-	slowed := c.workers == 1 && c.fits(all) && slowdown > 1+queueing.Alike
-	if slowest = max(slowest, p.turn); slowed {
-		slowest = max(slowest, each.Mean.Seconds()*min(slowdown, queueing.SharedCore))
-	}
-	failing := c.tolerated(c.bound(passage{p.front, slowest, max(slowest, p.own), p.deviation, p.straggle}, queueing.TailDeviations+queueing.Likely))
-	if q.PushBack != queueing.Deadline {
-		failing += min(q.Shed.Net.Percentile(99), queueing.Seconds(bound))
-	}
-
+	limit, failing := c.tolerated(bound), c.failing(q, all, each, p)
 	found, figures := c.describe(all, admitted, p, bound)
 	figures["limit_ms"] = units.Milliseconds(limit)
 	// A machine that keeps us waiting takes the processor from a service on it too.
@@ -156,7 +164,7 @@ func (c p99Near) judge(s scope) Result {
 	case straggled:
 		result = inconclusive("the queue was no longer than that, but a few requests took far longer than the rest, as some may with no load").
 			advise("Make the baseline long enough to have five such. Or judge the queue with max_held, and their time with a threshold.")
-	case slowed && admitted.beyond(limit) && c.turn(all) > p.turn:
+	case c.slowed(all) > 0 && admitted.beyond(limit) && c.turn(all) > p.turn:
 		result = inconclusive("the queue was no longer than that, but work took %s under load against %s before", units.Duration(queueing.Seconds(c.turn(all))), units.Duration(all.Unloaded.Mean)).
 			advise("Either it had to share a core, or its requests slow each other down. A run on a machine with cores to spare tells which.")
 	case admitted.beyond(limit) && (!admitted.beyond(failing) || admitted.lastingly(limit)):

@@ -17,9 +17,14 @@ func (r Reading) deserted() bool {
 	left := r.Of(history.Abandoned)
 	after := left.Latency.Percentile(50)
 	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
-	few := r.Offered()*Ratio(stayed, stayed+left.Count) < Likely*r.Goodput.Value
+	// Work for those who left lowers the goodput, but not the number admitted. Past a limit on rate, only those press on the queue.
+	pressing, admitted := r.Offered(), r.Steady.Due(r.Admitted)/r.Length(r.Steady).Seconds()
+	if r.PushBack == Rate {
+		pressing = admitted
+	}
+	few := pressing*Ratio(stayed, stayed+left.Count) < max(Likely*r.Goodput.Value, admitted)
 	unseen := r.PushBack == Rate && r.Unloaded.Spread >= 1 // among answers that vary so, as beside a cache, a short backlog does not show
-	if r.ManyLeft() && !r.seen.oneForOne && !r.seen.onlyWhenFull &&
+	if r.ManyLeft() && (!r.seen.oneForOne || r.filledOn()) && !r.seen.onlyWhenFull &&
 		(stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
 		return true
 	}

@@ -102,10 +102,17 @@ func (all arrivals) inRuns() bool {
 	return all.lean(lately) >= Sure && all.inEachThird(func(third arrivals) bool { return third.lean(lately) >= Likely })
 }
 
-// emptied reports that, in each third, one found no more ahead of it than the workers hold.
+// emptied reports that arrivals kept finding no more ahead of them than the workers hold: in each third, and to the end.
 func (r Reading) emptied(all arrivals) bool {
 	busy := math.Ceil(r.Goodput.Low*r.Unloaded.Mean.Seconds()/(1+r.Unloaded.Doubt(r.Unloaded.Samples)) - Outliers)
-	return r.Unloaded.Samples >= MinSamples && all.inEachThird(func(third arrivals) bool {
+	var at Series
+	for i, a := range all {
+		if a.ahead <= busy {
+			at = append(at, float64(i))
+		}
+	}
+	lately := float64(len(all))-at.Quantile(1) <= lumpFactor*at.Steps().Quantile(1)
+	return r.Unloaded.Samples >= MinSamples && lately && all.inEachThird(func(third arrivals) bool {
 		return slices.ContainsFunc(third, func(a arrival) bool { return a.ahead <= busy })
 	})
 }

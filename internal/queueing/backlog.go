@@ -56,8 +56,10 @@ func (r Reading) slowestRose(w Window, share float64) bool {
 // filledOn reports that it went on filling once the shedding had begun. A limit on the queue holds it from its first rejection.
 func (r Reading) filledOn() bool {
 	since := Window{min(max(r.first(r.Shed)+1, r.BucketsIn(r.Unloaded.Slow)), r.Steady.From), r.Load().To}
-	rise := TrendOf(r.admittedHeld().In(since)).Growth
-	return rise.Low > 0 && rise.Value > leastGrowth || r.slowestRose(since, Alike)
+	held := r.admittedHeld()
+	rise := TrendOf(held.In(since)).Growth
+	stepped := held.In(r.Steady).Median() > lumpFactor*held.In(since).Part(0, 6).Quantile(1-Outliers)+1 // which makes no trend
+	return rise.Low > 0 && rise.Value > leastGrowth || stepped || r.slowestRose(since, Alike)
 }
 
 // settled reports a limit that was seen to have stopped moving, where the number held is slow to: an adaptive one climbs
@@ -86,6 +88,12 @@ func (r Reading) waited(w Window) bool {
 func (r Reading) mostWaited() bool {
 	answers, late := r.Steady.Latency(r.Admitted)
 	return r.Unloaded.Samples >= MinSamples && answers.Percentile(100*Outliers)-late > alike(r.Unloaded.Slow)+Hiccup
+}
+
+// tailWaited reports that too many of the last answers for chance took longer than any did when unloaded. Beside the hits of a cache, that is all that a backlog shows.
+func (r Reading) tailWaited() bool {
+	answers, late := r.Steady.Part(2, 3).Latency(r.Admitted)
+	return r.Cycles.Whole() == 0 && rarer(0, Ratio(answers.Over(alike(r.Unloaded.Most)+late+Hiccup), answers.Count()), r.Unloaded.Samples) >= Sure
 }
 
 // slowed reports that answers were slower on the whole than when unloaded.

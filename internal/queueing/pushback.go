@@ -31,7 +31,7 @@ func (r Reading) pushBack() PushBack {
 	waitsForRoom := s.oneForOne && r.Backlog                                                  // with no backlog, answers keep time with a limit on rate
 	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	switch {
-	case r.ShedsAtAnyLoad || r.PassedOn != nil || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
+	case r.ShedsAtAnyLoad && (!s.fuller || s.fixedShare) || r.PassedOn != nil || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
 		return Unrelated
 	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || s.inRuns || justReached):
 		return Deadline

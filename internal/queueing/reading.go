@@ -100,7 +100,7 @@ func (r Reading) finding() Finding {
 		return KeptUp
 	case r.swings() && !r.seen.capsWaits:
 		return Swinging
-	case r.PushBack == Rate && (r.Backlog && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)):
+	case r.PushBack == Rate && ((r.Backlog || r.tailWaited()) && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)):
 		return Unguarded
 	case !r.Level && !r.seen.emptied, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
 		return Unsettled
@@ -109,7 +109,7 @@ func (r Reading) finding() Finding {
 	// A full replica shows a ceiling too, and that says nothing of growth beside it.
 	case r.seen.ceiling && r.PushBack != Rate && (!r.rose() || r.seen.oneForOne), r.seen.oneForOne && r.PushBack == Deadline:
 	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.
-	case r.filledOn():
+	case r.filledOn() && !r.seen.emptied:
 		return Unsettled
 	case r.Steady.Due(r.Shed) < Plain*math.Sqrt(r.Steady.Due(r.Admitted)): // it wanders as far as chance moves the number served
 		return Slight

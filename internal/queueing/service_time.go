@@ -24,6 +24,9 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 	if len(light) != 1 {
 		return t
 	}
+	if warm, _ := light[0].From(light[0].Duration / LeastBuckets).Latency(light[0].Served); warm.Count() >= MinSamples {
+		t.Most = min(t.Most, warm.Max()) // the first few may be cold
+	}
 	// What was trimmed as a pause is put back where it was none. A lone one may be the machine's doing.
 	if own := light[0].Stragglers(t); len(own.Excess) > 1 {
 		deviation := math.Hypot(t.Spread*t.Mean.Seconds(), math.Sqrt(own.Share)*own.Excess.Mean())
@@ -38,8 +41,9 @@ func trimmed(light []Stretch) ServiceTime {
 	var latency, net history.Histogram
 	var stalled float64
 	for _, s := range light {
-		latency.Merge(s.Served.Latency)
-		net.Merge(s.Served.Net)
+		seen, own := s.settledAnswers()
+		latency.Merge(seen)
+		net.Merge(own)
 		stalled += s.Stalled(Window{0, s.Buckets()}) / float64(len(light))
 	}
 	t := ServiceTime{Least: latency.Percentile(0), Most: net.Max(), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
@@ -54,6 +58,26 @@ func trimmed(light []Stretch) ServiceTime {
 	t.Mean = min(unstalled(net.Mean(), latency.Mean(), stalled), latency.Percentile(50)+deviation)
 	t.Spread = Ratio(deviation, t.Mean)
 	return t
+}
+
+// settledAnswers leaves out a third of the load that had surely more slow answers than the rest, as a cold start or a long pause makes.
+func (s Stretch) settledAnswers() (latency, net history.Histogram) {
+	slow := DownFactor*s.Served.Net.Percentile(50) + DownMargin
+	var thirds [3]history.Histogram
+	for i, b := range s.Served.Buckets[:s.Load().To] {
+		if b.Disturbed == 0 && s.Stalled(Window{i, i + 2}) == 0 {
+			thirds[3*i/s.Load().To].Merge(b.Latency)
+		}
+	}
+	for i, third := range thirds {
+		var rest history.Histogram
+		rest.Merge(thirds[(i+1)%3])
+		rest.Merge(thirds[(i+2)%3])
+		if rarer(Ratio(rest.Over(slow), rest.Count()), Ratio(third.Over(slow), third.Count()), float64(min(third.Count(), rest.Count()))) >= Sure {
+			return rest, rest
+		}
+	}
+	return s.Served.Latency, s.Served.Net
 }
 
 // alike is the longest time that passes for the same as d.

@@ -18,7 +18,7 @@ type signs struct {
 	behindMore           bool // shed requests had more admitted ones ahead of them
 	oneForOne            bool // and it took an answer to let the next one in
 	inRuns               bool // it admitted and shed by spells, and only under load
-	emptied              bool // and its queue was worked off between them
+	emptied              bool // its queue was worked off again and again
 	standing             bool // a queue stood, whose length chance would have let wander far
 }
 
@@ -34,7 +34,7 @@ func (r Reading) signs() (s signs) {
 	s.oneForOne = onArrival.oneForOne() || onReply.oneForOne()
 	s.behindMore = max(onArrival.behindMore(), onReply.behindMore()) >= Sure && (s.spared || s.onset || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
-	s.emptied = s.inRuns && !r.rose() && r.emptied(onArrival)
+	s.emptied = (s.inRuns || !r.Backlog) && !r.rose() && r.emptied(onArrival) && !r.slowestRose(w, Alike)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
 	s.countsHeld = s.fuller || s.oneForOne || r.heldSteadily(share) >= Sure
 	steady, strayed := r.admittedSteadily()

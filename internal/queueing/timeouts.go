@@ -77,7 +77,7 @@ func (r Reading) OneInOneOut() bool {
 // on rate, our timeout alone keeps the count as level.
 func (r Reading) starves() bool {
 	full, oldest := r.whenShed(r.firstShedding(), r.shedInFlight()), Window{0, r.firstShedding().From + 1}.Due(r.Timeouts)
-	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.ceiling) && r.seen.countsHeld && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest && r.OneInOneOut()
+	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.ceiling) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne) && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest && r.OneInOneOut()
 }
 
 // Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.
