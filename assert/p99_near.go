@@ -3,7 +3,6 @@ package assert
 import (
 	"fmt"
 	"math"
-	"time"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
@@ -23,85 +22,6 @@ func readP99Near(s *settings) check {
 	s.require(c.known(), "it needs service_time, or baseline with the name of a calm phase")
 	s.needs = p99Samples
 	return c
-}
-
-// passage is what the last request in a full queue goes through, in seconds.
-type passage struct {
-	front     float64 // a wait before the limiter
-	turn      float64 // for which each request ahead keeps a worker
-	own       float64
-	deviation float64 // of each of those
-	straggle  float64 // what stragglers add to their own
-}
-
-// bound adds a passage up, with so many deviations of the sum.
-func (c p99Near) bound(p passage, deviations float64) float64 {
-	chance := math.Hypot(max(deviations*p.deviation, p.straggle), deviations*p.deviation*math.Sqrt(c.slots)/c.workers)
-	return p.front + math.Ceil(c.slots/c.workers)*p.turn + p.own + chance
-}
-
-func (c p99Near) tolerated(bound float64) time.Duration {
-	return queueing.Seconds(bound * (1 + c.tolerance))
-}
-
-// turn is for how many seconds an ok answer kept a worker, going by the goodput.
-func (c p99Near) turn(all queue) float64 {
-	return c.workers / all.Goodput.Value * queueing.Ratio(all.Served.Count, all.Of(history.OK).Count-all.Bypassing())
-}
-
-// passage corrects the service time by the turn that goodput shows, from many more answers than a baseline has.
-func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
-	s, rejections := each.Mean.Seconds(), q.Of(history.Rejected).Net
-	p := passage{turn: s, own: s, deviation: s * each.Spread, straggle: each.Stragglers.Typical().Seconds()}
-	turn := c.turn(all)
-
-	// Where the processor is the limit, work slows as more of it runs, and requests may wait for it even to be rejected.
-	// A longer queue would delay every answer, but that wait varies, and spares some.
-	crowded := q.Crowded() && !all.holdsMoreThan(c.slots+c.workers)
-	switch {
-	case turn < s && each.Samples > 0:
-		p.turn, p.deviation = turn, p.deviation*max(turn/s, 1/(1+each.Doubt(each.Samples))) // so a slow baseline excuses no longer queue
-	case turn < s:
-		p.turn = max(turn, s-rejections.Percentile(50).Seconds()) // the network is paid once
-	case crowded || turn <= s*(1+queueing.MostSlowdown) && c.fits(all):
-		turn = min(turn, s*(1+queueing.MostSlowdown))
-		p.turn, p.own, p.deviation = turn, turn, turn*each.Spread
-	}
-	if queued := c.bound(p, queueing.TailDeviations); crowded && q.Served.Net.Percentile(100*queueing.Outliers) <= c.tolerated(queued) {
-		p.front = min(rejections.Percentile(99).Seconds(), queueing.MostFront*queued)
-	}
-	return p
-}
-
-// fits reports that the service was seen to hold no more than the plan says.
-func (c p99Near) fits(all queue) bool {
-	return all.Held.Value <= (c.slots+c.workers)*(1+queueing.SustainedShare)+0.5
-}
-
-// slowed is by how many times the load has slowed a lone worker, as sharing its core does, or 0. Of several workers, some may be missing instead.
-func (c p99Near) slowed(all queue) float64 {
-	if times := queueing.Ratio(c.turn(all), all.Unloaded.Mean.Seconds()); c.workers == 1 && c.fits(all) && times > 1+queueing.Alike {
-		return min(times, queueing.SharedCore)
-	}
-	return 0
-}
-
-// failing is a p99 that nothing explains but the service: not a baseline that was quick by chance, nor a busy machine.
-func (c p99Near) failing(q, all queue, each queueing.ServiceTime, p passage) time.Duration {
-	var front time.Duration // what such a machine adds even to a rejection
-	if q.PushBack != queueing.Deadline {
-		front = min(q.Shed.Net.Percentile(99), queueing.Seconds(c.bound(p, queueing.TailDeviations)))
-	}
-	slowest := each.Mean.Seconds() * (1 + 2*each.Doubt(each.Samples))
-	if p.turn < each.Mean.Seconds() {
-		slowest -= q.Shed.Net.Percentile(50).Seconds()
-	}
-	slowest = max(slowest, p.turn, each.Mean.Seconds()*c.slowed(all))
-	if excess := (each.Most - each.Slow).Seconds(); c.fits(all) { // answers like the baseline's slowest may be commoner than it showed
-		slowest, p.straggle = slowest+excess*queueing.Ratio(queueing.Sure, each.Samples), max(p.straggle, excess)
-	}
-	p.turn, p.own = slowest, max(slowest, p.own)
-	return front + c.tolerated(c.bound(p, queueing.TailDeviations+queueing.Likely))
 }
 
 func (c p99Near) judge(s scope) Result {
@@ -130,16 +50,17 @@ func (c p99Near) judge(s scope) Result {
 	}
 	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)
-	limit, failing := c.tolerated(bound), c.failing(q, all, each, p)
+	limit, failing := c.tolerated(bound), c.failing(q, all, each, p) // between the two, it is inconclusive
 	found, figures := c.describe(all, admitted, p, bound)
-	figures["limit_ms"] = units.Milliseconds(limit)
+	figures["limit_ms"], figures["fails_over_ms"] = units.Milliseconds(limit), units.Milliseconds(failing)
 	// A machine that keeps us waiting takes the processor from a service on it too.
-	starved := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
+	machineBusy := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
 	// Where most wait as long as a queue served in turn makes them, stragglers are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
 	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each)
-	if admitted.beyond(failing) && (q.Overrun || admitted.lastingly(failing) && (q.Saturated() || q.Backlog) && q.Served.Count > 0 && !starved && !straggled) {
-		if turn := c.turn(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
+	overloaded := (q.Saturated() || q.Backlog) && q.Served.Count > 0
+	if admitted.beyond(failing) && (q.Overrun || overloaded && admitted.lastingly(failing) && !machineBusy && !straggled) {
+		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))
 		}
@@ -164,8 +85,8 @@ func (c p99Near) judge(s scope) Result {
 	case straggled:
 		result = inconclusive("the queue was no longer than that, but a few requests took far longer than the rest, as some may with no load").
 			advise("Make the baseline long enough to have five such. Or judge the queue with max_held, and their time with a threshold.")
-	case c.slowed(all) > 0 && admitted.beyond(limit) && c.turn(all) > p.turn:
-		result = inconclusive("the queue was no longer than that, but work took %s under load against %s before", units.Duration(queueing.Seconds(c.turn(all))), units.Duration(all.Unloaded.Mean)).
+	case c.slowdown(all) > 0 && admitted.beyond(limit) && c.turnSeen(all) > p.turn:
+		result = inconclusive("the queue was no longer than that, but work took %s under load against %s before", units.Duration(queueing.Seconds(c.turnSeen(all))), units.Duration(all.Unloaded.Mean)).
 			advise("Either it had to share a core, or its requests slow each other down. A run on a machine with cores to spare tells which.")
 	case admitted.beyond(limit) && (!admitted.beyond(failing) || admitted.lastingly(limit)):
 		result = inconclusive("the spread of service times may explain the excess").advise("Make the baseline and this phase longer, check the number of workers, or raise tolerance.")

@@ -66,7 +66,7 @@ func (c protects) stayedOK(s scope, load string) Result {
 	found := fmt.Sprintf("%s of %s was ok while %s overloaded the service", units.Share(share.value), s.request, load)
 	figures := evidence{"ok_share": share.value, "requests": float64(s.tally().Count)}
 	lost := append([]history.Outcome{history.Degraded, history.Rejected, history.Timeout}, queueing.Errors...)
-	lostIn := t.Load().Of(s.tally(lost...), func(b history.Bucket) int64 { return b.Count })
+	lostIn := t.Load().DueEach(s.tally(lost...))
 	switch {
 	case share.sure.low >= c.least-rounding:
 		return pass("%s", found).with(figures)

@@ -1,9 +1,7 @@
 package assert
 
 import (
-	"cmp"
 	"math"
-	"slices"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
@@ -110,7 +108,7 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Slight:
 		return new(inconclusive("it rejected only %s, and in so slight an overload a queue with no limit stays as level", units.Share(q.ShedShare())).
 			advise("Raise the rate to two or three times what it can serve, or make the phase longer."))
-	case queueing.TrendOf(q.Steady.Of(q.Sent, func(b history.Bucket) int64 { return b.Count })).Growing:
+	case queueing.TrendOf(q.Steady.DueEach(q.Sent)).Growing:
 		return new(inconclusive("it held %s requests, but the load was still rising too", q.rise()).advise("Judge it at a steady rate, in a phase after the ramp."))
 	}
 	return new(inconclusive("it rejects, yet held %s requests and had not levelled off", q.rise()).
@@ -140,7 +138,7 @@ func (q queue) timingOut() Result {
 }
 
 func (q queue) servedNothing() Result {
-	most := slices.MaxFunc(history.Outcomes(), func(a, b history.Outcome) int { return cmp.Compare(q.Of(a).Count, q.Of(b).Count) })
+	most := q.CommonestOf(history.Outcomes()...)
 	return inconclusive("the service served nothing: %s %s", q.share(q.Of(most)), most).
 		advise("Check the URL and the request, and that one request alone is answered within the timeout.")
 }

@@ -36,7 +36,7 @@ func (c recovers) judge(s scope) Result {
 	case result.Verdict != Fail:
 	case s.retried().Count > 0:
 		result.Advice = "Our retry added " + units.Plural(s.retried().Count, "attempt") + " to this phase, which alone may keep it down. If not: " + result.Advice
-	case len(t.Faults) > len(base.Faults) || t.Offered() > (1+2*queueing.Alike)*base.Offered():
+	case len(t.Faults) > len(base.Faults) || t.Offered() > (1+queueing.Unlike)*base.Offered():
 		result.Advice = "This phase has more load or more faults than the baseline, which alone may keep it down. If not: " + result.Advice
 	}
 	if result.Verdict == Pass && !c.triggered(s) {

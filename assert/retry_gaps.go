@@ -127,7 +127,7 @@ func (g gaps) grow() Result {
 	// Among many gaps, a pause is likely to lengthen one.
 	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
-	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.Width() < queueing.Alike*to:
+	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)
@@ -158,7 +158,7 @@ func (g gaps) spread() Result {
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
 	case sure && spread > immediate:
 		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)
-	case spread > max(3*immediate, queueing.LeastJitter*typical, 3*g.wakeDelay()) && !together && (!noisy || spread > float64(g.LongestStall())):
+	case spread > max(queueing.LeastJitter*typical, queueing.JitterOverNoise*max(immediate, g.wakeDelay())) && !together && (!noisy || spread > float64(g.LongestStall())):
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
 	case spread < max(immediate, 2*queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
 		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)
@@ -179,7 +179,7 @@ func scatter(values queueing.Series) float64 {
 	for i := near; i < len(values); i++ {
 		spans = append(spans, values[i]-values[i-near])
 	}
-	return min(spans.Median()*float64(len(values))/float64(near)/2, values.Width())
+	return min(spans.Median()*float64(len(values))/float64(near)/2, values.IQR())
 }
 
 // onOneTick looks for a period on which all retries fall: waiting for a shared tick makes gaps of every length

@@ -117,7 +117,7 @@ func (e *estimate) findPeak(loaded []step) {
 	}
 	if peak > 0 && round(e.over.Offered()/e.Capacity) >= 2-queueing.SustainedShare {
 		// A queue served in turn that still grows has yet to time its callers out, so a high share would not last.
-		if share := e.over.LastingGoodput() / peak; share < collapse || e.Behaviour != Unbounded || e.Order != FirstIn {
+		if share := e.over.LastingGoodput() / peak; share < queueing.Collapse || e.Behaviour != Unbounded || e.Order != FirstIn {
 			e.GoodputShare = new(round(share))
 		}
 	}

@@ -9,10 +9,8 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-const (
-	usualWait = 500 * time.Millisecond // the budget that advice assumes, where the user gave none
-	collapse  = 0.7                    // goodput under this share of its peak is a fault of its own
-)
+// usualWait is the budget that advice assumes, where the user gave none.
+const usualWait = 500 * time.Millisecond
 
 func (e *estimate) say(format string, args ...any) {
 	e.Explanation = append(e.Explanation, fmt.Sprintf(format, args...))
@@ -53,7 +51,7 @@ func (e *estimate) explain() {
 	if e.Order == NewestFirst {
 		e.say("It serves the newest request first, so most answers look quick while the oldest starve.")
 	}
-	if e.GoodputShare != nil && *e.GoodputShare < collapse {
+	if e.GoodputShare != nil && *e.GoodputShare < queueing.Collapse {
 		e.say("At %s, goodput falls to %s of its peak.", units.Rate(e.over.Offered()), units.Share(*e.GoodputShare))
 	}
 	if e.MachineBusy {
@@ -145,7 +143,7 @@ func (e *estimate) explainBounded() {
 		e.advise("Shorten the queue from %s slots to %s, or add workers.", count(*e.Queue), count(e.Budget.Queue))
 	case e.Order == NewestFirst:
 		e.advise("Serve the first in first, or reject requests that have waited too long.")
-	case e.GoodputShare != nil && *e.GoodputShare < collapse:
+	case e.GoodputShare != nil && *e.GoodputShare < queueing.Collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
 	case !e.paced && !late && !e.over.Overrun:
 		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean+e.shape.Stragglers.Typical()))

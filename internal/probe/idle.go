@@ -58,7 +58,7 @@ func (p *prober) measureIdle(ctx context.Context) error {
 // warmedUp reports that single requests have become plainly quicker than any that was timed, so that every figure would be off.
 func (p *prober) warmedUp(ctx context.Context) (quicker bool, err error) {
 	see := func(s step) {
-		quicker = s.Served.Count > 0 && s.Served.Latency.Percentile(50)+queueing.Hiccup < queueing.Seconds(p.idle.Least.Seconds()/(1+2*queueing.Alike))
+		quicker = s.Served.Count > 0 && s.Served.Latency.Percentile(50)+queueing.Hiccup < queueing.Seconds(p.idle.Least.Seconds()/(1+queueing.Unlike))
 	}
 	if p.look(func(s step) {
 		if s.Name == stepRecovery {

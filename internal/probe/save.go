@@ -112,7 +112,7 @@ func (e *estimate) rightQueue() (slots int, fault string) {
 		return slots, "its queue makes requests wait past the timeout"
 	case e.Order == NewestFirst:
 		return *e.Queue, "its oldest requests starve"
-	case e.GoodputShare != nil && *e.GoodputShare < collapse:
+	case e.GoodputShare != nil && *e.GoodputShare < queueing.Collapse:
 		return *e.Queue / 4, "it slows down as its queue fills"
 	}
 	return *e.Queue, ""

@@ -81,7 +81,7 @@ func (e *estimate) findRate() {
 		e.lockedOut = true
 		e.setCapacity(queueing.Interval{Low: rate / creepFactor / creepFactor, Value: rate, High: rate * creepFactor * creepFactor})
 	default:
-		e.Capacity = round(o.Steady.Due(o.Served) / o.Length(o.Steady).Seconds())
+		e.Capacity = round(o.RateIn(o.Steady, o.Served))
 	}
 }
 

@@ -18,14 +18,14 @@ func (r Reading) deserted() bool {
 	after := left.Latency.Percentile(50)
 	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
 	// Work for those who left lowers the goodput, but not the number admitted. Past a limit on rate, only those press on the queue.
-	pressing, admitted := r.Offered(), r.Steady.Due(r.Admitted)/r.Length(r.Steady).Seconds()
+	pressing, admitted := r.Offered(), r.RateIn(r.Steady, r.Admitted)
 	if r.PushBack == Rate {
 		pressing = admitted
 	}
-	few := pressing*Ratio(stayed, stayed+left.Count) < max(Likely*r.Goodput.Value, admitted)
+	few := pressing*Ratio(stayed, stayed+left.Count) < max(2*r.Goodput.Value, admitted)
 	unseen := r.PushBack == Rate && r.Unloaded.Spread >= 1 // among answers that vary so, as beside a cache, a short backlog does not show
-	if r.ManyLeft() && (!r.seen.oneForOne || r.filledOn()) && !r.seen.onlyWhenFull &&
-		(stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
+	waitsForRoom := r.seen.onlyWhenFull || r.seen.oneForOne && !r.filledOn()
+	if r.ManyLeft() && !waitsForRoom && (stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
 		return true
 	}
 	// One that is never shed may have a queue of its own.

@@ -26,7 +26,7 @@ func (r Reading) arrivalsOf(attempts []history.Attempt, since, decided time.Dura
 	var ends []time.Duration // of the admitted, in order
 	var last time.Duration
 	usual, lately, pace := 0.0, 0.0, (1-r.ShedShare())/recentAdmissions
-	blur := r.Shed.Net.Percentile(50) - r.Shed.Net.Percentile(100*Outliers)
+	jitter := r.Shed.Net.Percentile(50) - r.Shed.Net.Percentile(100*Outliers)
 	// One request either way is all that a limit needs, and then no pause outweighs the rest.
 	atMostOne := func(n float64) float64 { return min(max(n, -1), 1) }
 	for _, a := range attempts {
@@ -34,7 +34,7 @@ func (r Reading) arrivalsOf(attempts []history.Attempt, since, decided time.Dura
 			gone, _ := slices.BinarySearch(ends, a.From+decided-back)
 			return float64(len(ends) - gone)
 		}
-		ahead, gap := aheadBefore(0), max(a.From-last, blur)
+		ahead, gap := aheadBefore(0), max(a.From-last, jitter)
 		if len(found) == 0 {
 			usual = ahead
 		}

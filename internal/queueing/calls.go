@@ -74,7 +74,7 @@ func (c Calls) most() float64 {
 // waiting is how many requests the service may have held in each bucket, beside those that it answered in the usual time.
 func (c Calls) waiting(usual time.Duration) Series {
 	s, load := c.Stretch, c.Stretch.Load()
-	waiting := s.InFlight(s.Sent).plus(load.Of(s.Sent, due), -Ratio(usual, s.Width))
+	waiting := s.InFlight(s.Sent).plus(load.DueEach(s.Sent), -Ratio(usual, s.Width))
 	// Requests that we hung up on may fill a pool unseen, for as long as it keeps being found full again.
 	var full Series
 	unseen, most := Window{From: s.first(s.Left)}, c.most()
@@ -162,7 +162,7 @@ func (c Calls) PerFailure(calling float64) (each float64, steady bool) {
 		return each, false
 	}
 	// At any moment, those that had ended had made all of their calls, and those not yet due had made none.
-	whole, begun, ended := max(math.Round(each), 1), all.Of(callers, due).running(), all.Of(callers, done).running()
+	whole, begun, ended := max(math.Round(each), 1), all.DueEach(callers).running(), all.DoneEach(callers).running()
 	for i, made := range c.Begun(all).running() {
 		if made/whole < calling*ended[i]-slack || made/whole > calling*begun[i]+slack {
 			return each, false

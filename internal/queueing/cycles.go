@@ -34,17 +34,17 @@ func (c Cycles) each(figure func(Window) float64) (values Series) {
 }
 
 func cyclesOf(s Stretch, unloaded ServiceTime) (c Cycles) {
-	sent := s.Load().Of(s.Sent, due)
-	shed, onTheWay := s.Load().Of(s.Shed, due), sent.Median()*Ratio(s.Shed.Latency.Percentile(50), s.Width)
+	sent := s.Load().DueEach(s.Sent)
+	shed, onTheWay := s.Load().DueEach(s.Shed), sent.Median()*Ratio(s.Shed.Latency.Percentile(50), s.Width)
 	admitted, few := sent.plus(shed, -1), 0.0
-	var late Series
+	var settled Series
 	for i := len(admitted) / 4; i < len(admitted); i++ {
 		if sent[i] > 0 && (Window{i, i + 1}).Disturbed(s.Sent) < sent[i] {
-			late = append(late, admitted[i])
+			settled = append(settled, admitted[i])
 		}
 	}
-	if late.Quantile(1-Outliers)-late.Quantile(Outliers) > burstyWidth*math.Sqrt(late.Mean()) {
-		c.Bursty, few = true, late.Mean()/2 // some may get by, as requests do that the limit is not about
+	if settled.Quantile(1-Outliers)-settled.Quantile(Outliers) > burstyWidth*math.Sqrt(settled.Mean()) {
+		c.Bursty, few = true, settled.Mean()/2 // some may get by, as requests do that the limit is not about
 	}
 	// While a stretch is in progress, its count of those sent may be one off.
 	shut := func(i int) bool {
@@ -70,7 +70,7 @@ func cyclesOf(s Stretch, unloaded ServiceTime) (c Cycles) {
 			c.Openings, opened = append(c.Openings, opened), -1
 		}
 	}
-	beyondChance := late.Sum() < Few || rarer(0, late.Mean()/sent.Mean(), sent.Mean()*Ratio(longest, s.Width)) >= Sure
+	beyondChance := settled.Sum() < Few || rarer(0, settled.Mean()/sent.Mean(), sent.Mean()*Ratio(longest, s.Width)) >= Sure
 	if longest >= max(2*s.Width, shutServiceTimes*unloaded.Slow) && beyondChance {
 		c.Shut = longest
 	}

@@ -48,8 +48,11 @@ func (r Reading) shedOnlyWhenFull() bool {
 			missed, room = append(missed, variance+(full-shed)*(full-shed)), append(room, shed-admitted)
 		}
 	}
-	return len(room) >= Few && r.blur() < 0.5 && missed.Mean() <= SustainedShare+r.blur() && room.Median() >= 0.5-r.blur()
+	blur := r.rejectionsOnTheWay()
+	return len(room) >= Few && blur < 0.5 && missed.Mean() <= SustainedShare+blur && room.Median() >= 0.5-blur
 }
 
-// blur is how many rejections are on their way at a time, and so are counted as in flight.
-func (r Reading) blur() float64 { return r.Offered() * r.Shed.Net.Percentile(50).Seconds() }
+// rejectionsOnTheWay at any one time are counted as in flight.
+func (r Reading) rejectionsOnTheWay() float64 {
+	return r.Offered() * r.Shed.Net.Percentile(50).Seconds()
+}

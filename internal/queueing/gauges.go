@@ -9,7 +9,7 @@ import (
 // ShedOnceFull reports that rejections began only once a gauge had risen to where it then stayed.
 func (r Reading) ShedOnceFull(gauge Series) bool {
 	first := min(r.first(r.Shed)*len(gauge)/max(r.Load().To, 1), len(gauge)-1)
-	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && r.PassedOn == nil && rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure &&
+	return r.PushBack != None && !r.ByErrors() && !r.Under(history.Target) && r.PassedOn == nil && r.shedNoneAtFirst() &&
 		gauge[0] < gauge[first] && gauge[min(first+1, len(gauge)-1)] >= (1-Alike)*gauge.Part(1, 2).Median()
 }
 

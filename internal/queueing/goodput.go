@@ -10,7 +10,7 @@ import (
 
 // first is the first bucket in which one of a tally ended, or the end of the load.
 func (s Stretch) first(t *history.Tally) int {
-	if i := slices.IndexFunc(s.Load().Of(t, done), func(n float64) bool { return n > 0 }); i >= 0 {
+	if i := slices.IndexFunc(s.Load().DoneEach(t), func(n float64) bool { return n > 0 }); i >= 0 {
 		return i
 	}
 	return s.Load().To
@@ -19,7 +19,7 @@ func (s Stretch) first(t *history.Tally) int {
 // busy is the part of the load in which every worker was busy, if it ever was, with requests that we still waited for.
 func (r Reading) busy() Window {
 	w := r.Load()
-	served, timeouts := w.Of(r.Served, done).running(), w.Of(r.Timeouts, done).running()
+	served, timeouts := w.DoneEach(r.Served).running(), w.DoneEach(r.Timeouts).running()
 	for i := w.To - 1; i >= 0 && timeouts[i] > SustainedShare*served[i]+firstFew; i-- {
 		w.To = i
 	}
@@ -45,7 +45,7 @@ func (r Reading) GoodputIn(w Window) float64 {
 	var all, clean Series
 	for part := (Window{w.From, w.From + span}); part.To <= w.To; part = (Window{part.From + 1, part.To + 1}) {
 		// Workers that started together finish together, and a plain count would gain or lose a whole round.
-		slope, _ := append(Series{0}, part.Of(r.Served, done)...).running().fit()
+		slope, _ := append(Series{0}, part.DoneEach(r.Served)...).running().fit()
 		if all = append(all, slope); r.Stalled(Window{part.From - 1, part.To}) < SustainedShare {
 			clean = append(clean, slope)
 		}
@@ -64,7 +64,7 @@ func (r Reading) GoodputIn(w Window) float64 {
 func (r Reading) LastingGoodput() float64 {
 	tail := r.From(r.Duration - max(r.Duration/LeastBuckets, firstFew*r.Unloaded.Mean, r.Width))
 	tail.From = max(min(tail.From, tail.To-1), 0)
-	if lasting := tail.Due(r.Served) / r.Length(tail).Seconds(); tail.Due(r.Timeouts) > 0 && lasting < r.Goodput.Value/2 {
+	if lasting := r.RateIn(tail, r.Served); tail.Due(r.Timeouts) > 0 && lasting < r.Goodput.Value/2 {
 		return lasting
 	}
 	return r.Goodput.Value

@@ -3,6 +3,7 @@ package queueing
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -47,49 +48,55 @@ func (r Reading) whenShed(w Window, less func(bucket int) float64) (found Series
 	return found
 }
 
-// held bounds the number inside the service from the number in flight, some of which are on the
-// network. That takes no less than a connect, and no more than the quickest reply. What rejections take
-// beyond that may be a network that varies, or a wait before the limiter, and so is in doubt too.
-func (r Reading) held() Interval {
-	w, all := r.Steady, r.Inside
-	least, most, shed := r.RoundTrip().Seconds(), r.Served.Latency.Percentile(0), r.Shed.Net
-	if r.Shed.Count >= MinSamples {
-		floor := shed.Percentile(100 * Stray)
-		if most = min(most, floor); least > 0 && !r.Under(history.Target) {
-			most = min(most, 2*r.RoundTrip()+Hiccup)
-		}
-		if r.PushBack != Deadline {
-			most += min(shed.Mean()-floor, shed.Percentile(50))
-		}
-		if slices.ContainsFunc(FaultsOn(r.Phase, history.Target), func(f history.Fault) bool { return f.Share < 1 || f.Varies }) {
-			most = shed.Max() // our proxy holds some far longer than the rest
-		}
+// networkAtMost is how much of an answer's time it may spend outside the service: no more than the quickest reply.
+// What rejections take beyond that may be a network that varies, or a wait before the limiter, and so is in doubt too.
+func (r Reading) networkAtMost() time.Duration {
+	most, shed := r.Served.Latency.Percentile(0), r.Shed.Net
+	if r.Shed.Count < MinSamples {
+		return most
 	}
-	offered, rate := w.Due(r.Sent)/r.Length(w).Seconds(), w.Due(r.Admitted)/r.Length(w).Seconds()
-	admitted := r.InFlight(r.Admitted)
-	counted := admitted
-	if r.PushBack == Deadline {
+	if slices.ContainsFunc(FaultsOn(r.Phase, history.Target), func(f history.Fault) bool { return f.Share < 1 || f.Varies }) {
+		return shed.Max() // our proxy holds some far longer than the rest
+	}
+	floor := shed.Percentile(100 * Stray)
+	if most = min(most, floor); r.RoundTrip() > 0 && !r.Under(history.Target) {
+		most = min(most, r.slowTrip())
+	}
+	if r.PushBack != Deadline {
+		most += min(shed.Mean()-floor, shed.Percentile(50))
+	}
+	return most
+}
+
+// held bounds the number inside the service from the number in flight, some of which are on the network for at least a connect.
+func (r Reading) held() Interval {
+	w, trip := r.Steady, r.RoundTrip().Seconds()
+	admitted, offered := r.InFlight(r.Admitted), r.RateIn(w, r.Sent)
+	counted, rate := admitted, r.RateIn(w, r.Admitted)
+	if r.PushBack == Deadline { // its rejections waited inside too
 		counted, rate = r.InFlight(r.Sent), offered
 	}
 	// Our stalls add the requests that they held back, as far as the service then took those in.
-	var own Series
+	var fromStalls Series
 	for i := range r.Load().To {
 		one := Window{i, i + 1}
-		own = append(own, min(one.Disturbed(r.Sent), r.heldBack(one))*Ratio(rate, offered))
+		fromStalls = append(fromStalls, min(one.Disturbed(r.Sent), r.heldBack(one))*Ratio(rate, offered))
+	}
+	var inOurProxy float64
+	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
+		inOurProxy = r.Carried()
 	}
 	lasting := func(s Series) float64 {
 		return max(s.In(w).Median(), s.In(w).Part(1, 2).Quantile(0.25), r.forASpell(s))
 	}
-	network, ours := math.Floor(offered*least), 0.0
-	if r.Index > 0 && r.at(r.Index-1).Under(history.Target, "hang", "blackhole") {
-		ours = r.Carried() // our own proxy may still hold those
-	}
+	onTheWay := math.Floor(offered * trip)
+	whenFull := max(r.Inside.In(w).Quantile(0.75)-onTheWay, r.whenShed(w, func(int) float64 { return onTheWay }).Median())
+	// A pause does not raise the number admitted for long, nor past twice a limit.
+	atTimes := max(max(admitted.Quantile(1-Outliers), r.forASpell(admitted))-rate*trip, admitted.Quantile(1)/2)
 	return Interval{
-		Low:   max(lasting(counted.plus(own, -1))-rate*most.Seconds()-ours, 0),
-		Value: max(lasting(counted)-rate*least, 0),
-		High: max(all.In(w).Quantile(0.75)-network, r.whenShed(w, func(int) float64 { return network }).Median(),
-			// A pause does not raise the number admitted for long, nor past twice a limit.
-			max(admitted.Quantile(1-Outliers), r.forASpell(admitted))-rate*least, admitted.Quantile(1)/2) + r.leftBehind(),
+		Low:   max(lasting(counted.plus(fromStalls, -1))-rate*r.networkAtMost().Seconds()-inOurProxy, 0),
+		Value: max(lasting(counted)-rate*trip, 0),
+		High:  max(whenFull, atTimes) + r.leftBehind(),
 	}
 }
 
@@ -99,7 +106,7 @@ func (r Reading) forASpell(held Series) (most float64) {
 	if r.Carried() > 0 {
 		from = r.BucketsIn(r.at(r.Index - 1).Sent.Latency.Max())
 	}
-	pause, answers := r.BucketsIn(LongestPause), r.Load().Of(r.Sent, done)
+	pause, answers := r.BucketsIn(LongestPause), r.Load().DoneEach(r.Sent)
 	for w := (Window{from, from + 2*pause + 1}); w.To <= len(held); w = (Window{w.From + 1, w.To + 1}) {
 		if answers.In(w.Part(0, 2)).Sum() > 0 && answers.In(w.Part(1, 2)).Sum() > 0 {
 			most = max(most, slices.Min(held.In(w)))

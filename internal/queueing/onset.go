@@ -46,6 +46,8 @@ func (s Stretch) beforeShedding() float64 {
 	return math.Round(whole.Due(s.Sent) + part)
 }
 
+func (r Reading) shedNoneAtFirst() bool { return rarer(0, r.ShedShare(), r.beforeShedding()) >= Sure }
+
 // waitedToFill reports that it admitted more in a row at first than it did later, as a limit does that begins empty.
 // Slots with no queue can admit as many in each round, but then it sheds exactly when it holds that many.
 // Shedding by turns can look even like that, but never both admits two in a row and sheds two in a row.
@@ -59,7 +61,7 @@ func (r Reading) waitedToFill() bool {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
-	even := r.Steady.Of(r.Sent, due).Width() <= 1 // no limit keeps to a share of arrivals that come at random
+	even := r.Steady.DueEach(r.Sent).IQR() <= 1 // no limit keeps to a share of arrivals that come at random
 	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }
@@ -70,5 +72,5 @@ func (r Reading) fullAtFirst() bool {
 	if r.RoundTrip() == 0 { // a history from before either was recorded
 		first = s.beforeShedding()
 	}
-	return first+max(r.blur(), 0.5) >= r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
+	return first+max(r.rejectionsOnTheWay(), 0.5) >= r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
 }

@@ -27,19 +27,19 @@ func (p PushBack) DependsOnLoad() bool { return p >= Slots }
 // request, is steady too; but it sheds as much under light load, and does not wait for the service to fill.
 func (r Reading) pushBack() PushBack {
 	w, s := r.Steady, r.seen
-	fullQueue, fullInWaves := s.ceiling && r.Level && r.waited(w) && !r.deserted(), s.fuller && r.Cycles.Bursty
-	waitsForRoom := s.oneForOne && r.Backlog                                                  // with no backlog, answers keep time with a limit on rate
-	justReached := (s.spared || s.onset) && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
+	justReached := s.onlyUnderLoad() && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
+	waitsForRoom := s.oneForOne && r.Backlog || s.fuller && r.Cycles.Bursty               // with no backlog, answers keep time with a limit on rate
+	shedWithRoom := r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller
 	switch {
-	case r.ShedsAtAnyLoad && (!s.fuller || s.fixedShare) || r.PassedOn != nil || !s.behindMore && r.shedsOneRequestByChance() || s.fixedShare && !s.spared && !r.waitedToFill() && r.Run.Capacity == 0 && !fullQueue:
+	case r.PassedOn != nil || r.shedsAnyway():
 		return Unrelated
 	case s.capsWaits && !s.ceiling, r.shedAfterTheirTurn() && (s.countsHeld || s.countsRate || s.standing || s.behindMore || s.inRuns || justReached):
 		return Deadline
-	case s.countsRate && !fullInWaves && !waitsForRoom && (r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller || s.pacedAhead):
+	case s.countsRate && !waitsForRoom && (shedWithRoom || s.pacedAhead):
 		return Rate
 	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections:
-		return Rate
-	case s.fuller && r.whenShed(w, r.shedInFlight()).Width() > 1+Alike*r.Inside.In(w).Median():
+		return Rate // which holds a steady number too, but first sheds when its burst is spent, before it holds that many
+	case s.fuller && r.whenShed(w, r.shedInFlight()).IQR() > 1+Alike*r.Inside.In(w).Median():
 		return Adaptive
 	case s.countsHeld || s.countsRate || s.standing:
 		return Slots
@@ -47,6 +47,15 @@ func (r Reading) pushBack() PushBack {
 		return Rate // in windows that our buckets do not show
 	}
 	return Unrelated
+}
+
+// shedsAnyway reports shedding that a light load had too, or may have had. Measuring a capacity has shown that it has none.
+func (r Reading) shedsAnyway() bool {
+	s := r.seen
+	limitBehindIt := s.fuller && !s.fixedShare
+	fullQueue := s.ceiling && r.Level && r.waited(r.Steady) && !r.deserted()
+	byPattern := s.fixedShare && !s.spared && r.Run.Capacity == 0 && !r.waitedToFill() && !fullQueue
+	return r.ShedsAtAnyLoad && !limitBehindIt || byPattern || !s.behindMore && r.shedsOneRequestByChance()
 }
 
 // shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are
@@ -60,7 +69,7 @@ func (r Reading) shedsOneRequestByChance() bool {
 
 // lateRejections reports that most took longer than the network and a busy machine explain.
 func (s Stretch) lateRejections() bool {
-	return s.Shed.Count > 0 && s.Shed.Net.Percentile(50) > 2*s.RoundTrip()+Hiccup
+	return s.Shed.Count > 0 && s.Shed.Net.Percentile(50) > s.slowTrip()
 }
 
 // onATimer reports that waits were alike, but for the time until a worker next looks at the queue.
@@ -84,7 +93,7 @@ func (r Reading) shedAfterTheirTurn() bool {
 func (r Reading) capsWaits() bool {
 	waits := r.slowest(r.Shed, r.Steady)
 	answers, wait, longest := r.slowest(r.Admitted, r.Steady), waits.Median(), r.Unloaded.Longest().Seconds()
-	if len(answers) != len(waits) || wait < longest || waits.Width() > 3*Alike*wait {
+	if len(answers) != len(waits) || wait < longest || waits.IQR() > waitSpread*wait {
 		return false
 	}
 	over := answers.plus(waits, -1)

@@ -1,29 +1,13 @@
 // Package queueing is the one reader of a history: it turns a stretch of load into
 // facts about a queue. Checks and the probe both ask it, and so cannot contradict each other.
 //
-// Start at [Read]. Every number that a reading or a check turns on is in tuning.go.
+// Start at [Read]. The numbers that were tuned are in tuning.go.
 package queueing
 
 import (
 	"math"
 
 	"github.com/overload/overload/history"
-)
-
-// Finding is what a service did with the load.
-type Finding int
-
-// The findings. Only Limited is a defence that was seen to act.
-const (
-	TooShort  Finding = iota // a burst, or too few buckets to show anything
-	KeptUp                   // it served what it admitted, and shed nothing for want of room
-	Piling                   // it held more and more
-	Swinging                 // it admitted everything and shed everything by turns
-	Unguarded                // it limits its rate, and a backlog stands behind that which nothing is seen to limit
-	Unsettled                // it pushed back, but was not seen to level off
-	Deserted                 // it pushed back, but callers who left may be what kept its queue level
-	Slight                   // it pushed back, but on so few that a queue with no limit would not have grown either
-	Limited                  // it pushed back because of the load, and what it held stayed level
 )
 
 // Reading is a service's queue as its callers saw it.
@@ -87,34 +71,8 @@ func (r Reading) steady() Window {
 	if r.first(r.Timeouts) < load.To {
 		full = max(full, r.first(r.Timeouts)+r.BucketsIn(r.Timeout()))
 	}
-	return Window{max(min(max(full, load.To/4), load.To*3/4, load.To-LeastBuckets), 0), load.To}
-}
-
-func (r Reading) finding() Finding {
-	switch {
-	case r.Starves, r.Left.Count == 0 && r.settled():
-		return Limited
-	case r.Growing:
-		return Piling
-	case !r.PushBack.DependsOnLoad():
-		return KeptUp
-	case r.swings() && !r.seen.capsWaits:
-		return Swinging
-	case r.PushBack == Rate && ((r.Backlog || r.tailWaited()) && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)):
-		return Unguarded
-	case !r.Level && !r.seen.emptied, r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean: // too few rounds for a backlog to show
-		return Unsettled
-	case r.deserted():
-		return Deserted
-	// A full replica shows a ceiling too, and that says nothing of growth beside it.
-	case r.seen.ceiling && r.PushBack != Rate && (!r.rose() || r.seen.oneForOne), r.seen.oneForOne && r.PushBack == Deadline:
-	// With no ceiling in sight, a queue that has no limit and is fed just over its capacity looks as level.
-	case r.filledOn() && !r.seen.emptied:
-		return Unsettled
-	case r.Steady.Due(r.Shed) < Plain*math.Sqrt(r.Steady.Due(r.Admitted)): // it wanders as far as chance moves the number served
-		return Slight
-	}
-	return Limited
+	latest := max(min(load.To*3/4, load.To-LeastBuckets), 0)
+	return Window{min(max(full, load.To/4), latest), load.To}
 }
 
 // Saturated reports any lasting sign that the service could not keep up.
@@ -152,7 +110,7 @@ func (r Reading) neverShedBelow(inside float64) bool {
 // Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
 func (r Reading) Fading() bool {
 	first, last := r.Steady.Part(0, 3), r.Steady.Part(2, 3)
-	return r.Growth.High < -leastGrowth && last.Of(r.Served, done).Median() < (1-2*Alike)*first.Of(r.Served, done).Quantile(0.25)
+	return r.Growth.High < -leastGrowth && last.DoneEach(r.Served).Median() < (1-Unlike)*first.DoneEach(r.Served).Quantile(0.25)
 }
 
 // ServedNoMore reports that it answered nothing in the last half of the steady load, though no caller ran out of time.

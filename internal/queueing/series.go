@@ -36,14 +36,21 @@ func (w Window) Of(t *history.Tally, figure func(history.Bucket) int64) Series {
 	return values
 }
 
-func due(b history.Bucket) int64  { return b.Count }
-func done(b history.Bucket) int64 { return b.Done }
+// DueEach is how many of a tally fell due in each bucket.
+func (w Window) DueEach(t *history.Tally) Series {
+	return w.Of(t, func(b history.Bucket) int64 { return b.Count })
+}
+
+// DoneEach is how many ended in each.
+func (w Window) DoneEach(t *history.Tally) Series {
+	return w.Of(t, func(b history.Bucket) int64 { return b.Done })
+}
 
 // Due is how many of a tally fell due in the window.
-func (w Window) Due(t *history.Tally) float64 { return w.Of(t, due).Sum() }
+func (w Window) Due(t *history.Tally) float64 { return w.DueEach(t).Sum() }
 
 // Done is how many ended in it.
-func (w Window) Done(t *history.Tally) float64 { return w.Of(t, done).Sum() }
+func (w Window) Done(t *history.Tally) float64 { return w.DoneEach(t).Sum() }
 
 // Disturbed is how many of those due we sent late, or in a bunch.
 func (w Window) Disturbed(t *history.Tally) float64 {
@@ -93,8 +100,8 @@ func (s Series) Quantile(q float64) float64 {
 // Median is 0 for no values.
 func (s Series) Median() float64 { return s.Quantile(0.5) }
 
-// Width is the range of the middle half, which a pause does not widen.
-func (s Series) Width() float64 { return s.Quantile(0.75) - s.Quantile(0.25) }
+// IQR is the range of the middle half, which a pause does not widen.
+func (s Series) IQR() float64 { return s.Quantile(0.75) - s.Quantile(0.25) }
 
 // Steps is the size of each change from one value to the next.
 func (s Series) Steps() (steps Series) {

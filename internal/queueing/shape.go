@@ -45,7 +45,7 @@ func (r Reading) Shape(light ...Stretch) Shape {
 	var network time.Duration
 	counts := (r.PushBack.DependsOnLoad() || r.OneInOneOut()) && r.PushBack != Deadline
 	if counts {
-		network = min(r.Shed.Latency.Percentile(100*SustainedShare), s.Service.Mean, 2*r.RoundTrip()+Hiccup)
+		network = min(r.Shed.Latency.Percentile(100*SustainedShare), s.Service.Mean, r.slowTrip())
 	}
 	s.Work = s.Service.Mean - network
 	busy := goodput * s.Work.Seconds()

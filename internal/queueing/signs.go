@@ -22,17 +22,19 @@ type signs struct {
 	standing             bool // a queue stood, whose length chance would have let wander far
 }
 
+func (s signs) onlyUnderLoad() bool { return s.spared || s.onset }
+
 func (r Reading) signs() (s signs) {
 	w, share := r.Steady, r.ShedShare()
-	admitted, chance := w.Of(r.Admitted, due), w.Due(r.Sent)*share*(1-share)
+	admitted, chance := w.DueEach(r.Admitted), w.Due(r.Sent)*share*(1-share)
 	s.spared, _ = r.sparedLightLoad(shedOf)
-	s.onset = rarer(0, share, r.beforeShedding()) >= Sure
+	s.onset = r.shedNoneAtFirst()
 	fuller := r.shedWhenFuller(share)
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	onArrival, onReply := r.latest()
 	s.oneForOne = onArrival.oneForOne() || onReply.oneForOne()
-	s.behindMore = max(onArrival.behindMore(), onReply.behindMore()) >= Sure && (s.spared || s.onset || !onArrival.byTurns())
+	s.behindMore = max(onArrival.behindMore(), onReply.behindMore()) >= Sure && (s.onlyUnderLoad() || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
 	s.emptied = (s.inRuns || !r.Backlog) && !r.rose() && r.emptied(onArrival) && !r.slowestRose(w, Alike)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
@@ -43,12 +45,12 @@ func (r Reading) signs() (s signs) {
 	// Busy workers finish as unevenly as their service times vary: a limit on their queue admits neither more evenly than that, nor much less.
 	spread, known := min(r.Unloaded.Spread, 1), r.Unloaded.Samples > 0
 	uneven := spread * spread * admitted.Sum()
-	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).Width(), r.Inside.In(w).Width()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
+	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).IQR(), r.Inside.In(w).IQR()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
 	// A queue that callers leave is confined too, and one that often empties is, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
-	s.standing = (s.spared || s.onset) && !r.Growing && w.Due(r.Served) >= MinSamples && (s.behindMore || !r.ManyLeft()) &&
-		(s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure)
+	stood := s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure
+	s.standing = stood && s.onlyUnderLoad() && !r.Growing && w.Due(r.Served) >= MinSamples && (s.behindMore || !r.ManyLeft())
 	s.capsWaits = s.spared && (s.behindMore || s.inRuns || s.standing) && r.capsWaits()
 	return s
 }

@@ -34,7 +34,7 @@ func (r Reading) spans() (spans []Window) {
 func (r Reading) keptToLine(w Window, counts Series) (sign, strayed float64) {
 	share := r.ShedShare()
 	_, strayed = counts.running().fit()
-	inSteps := max(strayed, rounding) / max(w.Of(r.Sent, due).Mean()*share*(1-share), rounding)
+	inSteps := max(strayed, rounding) / max(w.DueEach(r.Sent).Mean()*share*(1-share), rounding)
 	kept := (math.Sqrt(1+4*inSteps*inSteps) - 1) / (2 * inSteps) // of its distance from the line, by each step
 	return math.Sqrt(float64(w.Size()-2)*(kept-1-math.Log(kept)+(1-kept)*(1-kept)*inSteps)) - steadyAllowance/2, strayed
 }
@@ -42,11 +42,11 @@ func (r Reading) keptToLine(w Window, counts Series) (sign, strayed float64) {
 // admittedSteadily reports that the number admitted surely kept to a line in some span, and gives the variance by which it strayed.
 func (r Reading) admittedSteadily() (steady bool, strayed float64) {
 	for _, w := range r.spans() {
-		if sign, strayed := r.keptToLine(w, w.Of(r.Admitted, due)); sign >= Sure {
+		if sign, strayed := r.keptToLine(w, w.DueEach(r.Admitted)); sign >= Sure {
 			return true, strayed
 		}
 	}
-	_, strayed = r.keptToLine(r.Steady, r.Steady.Of(r.Admitted, due))
+	_, strayed = r.keptToLine(r.Steady, r.Steady.DueEach(r.Admitted))
 	return false, strayed
 }
 
@@ -64,7 +64,7 @@ func (r Reading) heldSteadily(share float64) float64 {
 		}
 		stay = min(stay, stays.Mean())
 	}
-	chance := r.Steady.Of(r.Admitted, due).Mean() * share * stay
+	chance := r.Steady.DueEach(r.Admitted).Mean() * share * stay
 	// The worst steps are cut down, for pauses, which leaves chance 0.8 of its variance. Neighbours are not independent.
 	steps := r.InFlight(r.Admitted).In(r.Steady).Steps()
 	most, seen, v := steps.Quantile(1-Outliers), 0.0, 2/(9*float64(len(steps))/2)
@@ -78,7 +78,7 @@ func (r Reading) heldSteadily(share float64) float64 {
 // keptToShare reports that what it shed kept to one share of what was sent: all through, or in a span where chance would not have.
 func (r Reading) keptToShare() bool {
 	return slices.ContainsFunc(r.spans(), func(w Window) bool {
-		sign, strayed := r.keptToLine(w, w.Of(r.Shed, due).plus(w.Of(r.Sent, due), -Ratio(w.Due(r.Shed), w.Due(r.Sent))))
+		sign, strayed := r.keptToLine(w, w.DueEach(r.Shed).plus(w.DueEach(r.Sent), -Ratio(w.Due(r.Shed), w.Due(r.Sent))))
 		return strayed < patternVariance && (w == r.Steady || sign >= Sure)
 	})
 }

@@ -85,6 +85,9 @@ func (s Stretch) Offered() float64 {
 	return Ratio(float64(s.Sent.Count+s.unsent.Count), s.Duration.Seconds())
 }
 
+// RateIn is how many of a tally fell due in a second of the window.
+func (s Stretch) RateIn(w Window, t *history.Tally) float64 { return w.Due(t) / s.Length(w).Seconds() }
+
 // Timeout is ours.
 func (s Stretch) Timeout() time.Duration { return s.Run.TimeoutOf(s.Request) }
 
@@ -101,13 +104,13 @@ func (s Stretch) InFlight(t *history.Tally) Series {
 // in many of its buckets. Pauses of the service, or our own catching up after a stall, do not do that.
 func (s Stretch) Sustained(t *history.Tally, w Window) bool {
 	marked := func(t *history.Tally) float64 {
-		return float64(len(slices.DeleteFunc(w.Of(t, due), func(n float64) bool { return n == 0 })))
+		return float64(len(slices.DeleteFunc(w.DueEach(t), func(n float64) bool { return n == 0 })))
 	}
 	var thirds, found float64
 	for i := range 3 {
 		third := w.Part(i, 3)
 		// Less its worst bucket, as a pause may fall across two thirds.
-		n := third.Due(t) - max(min(third.Disturbed(t), s.bunched(third)), third.Of(t, due).Quantile(1))
+		n := third.Due(t) - max(min(third.Disturbed(t), s.bunched(third)), third.DueEach(t).Quantile(1))
 		if n > 0 && n >= SustainedShare*third.Due(s.Sent) {
 			thirds, found = thirds+1, found+n
 		}
@@ -125,6 +128,9 @@ func (s Stretch) RoundTrip() (quickest time.Duration) {
 	return quickest
 }
 
+// slowTrip is the most that the network and a busy machine take.
+func (s Stretch) slowTrip() time.Duration { return 2*s.RoundTrip() + Hiccup }
+
 // QuickAnswer is the most that we wait for one that waited for nothing in the service.
 func (s Stretch) QuickAnswer() time.Duration { return QuickAnswer + 2*s.RoundTrip() }
 
@@ -141,9 +147,14 @@ func Commonest(t *history.Tally) string {
 // ErrorWord names the commonest error as a plan's rejections would list it.
 func (s Stretch) ErrorWord() string { return s.Mostly(Errors...) }
 
+// CommonestOf is the one of those outcomes that most attempts had.
+func (s Stretch) CommonestOf(outcomes ...history.Outcome) history.Outcome {
+	return slices.MaxFunc(outcomes, func(a, b history.Outcome) int { return cmp.Compare(s.Of(a).Count, s.Of(b).Count) })
+}
+
 // Mostly names the commonest of the outcomes: by its status, if it is a reply that has one.
 func (s Stretch) Mostly(outcomes ...history.Outcome) string {
-	most := slices.MaxFunc(outcomes, func(a, b history.Outcome) int { return cmp.Compare(s.Of(a).Count, s.Of(b).Count) })
+	most := s.CommonestOf(outcomes...)
 	if most == history.Failed || most == history.Rejected {
 		return Commonest(s.Of(most))
 	}

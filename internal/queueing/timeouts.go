@@ -25,7 +25,7 @@ func (r Reading) overrun() bool {
 	if !lasting && !reached {
 		return false
 	}
-	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + 2*Alike)))
+	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + Unlike)))
 	ignored := r.Served.Count >= MinSamples && !r.simplySlow() &&
 		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
 	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)

@@ -25,7 +25,7 @@ func (c Calls) Trials(usual float64) (t Trials) {
 	if failed.Count == 0 { // its fallback passes for ok, as do the hits of a cache
 		answered, enough = s.Served, MinSamples/usual
 	}
-	spared, sent := load.Of(answered, done), load.Of(answered, due)
+	spared, sent := load.DoneEach(answered), load.DueEach(answered)
 	peaks := c.of(load, func(b history.TrafficBucket) float64 { return float64(b.Peak) })
 	turnedAway := s.Sent.Net.Percentile(25)
 	waiting, begun := c.waiting(turnedAway), c.Begun(load)

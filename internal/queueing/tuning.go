@@ -2,8 +2,8 @@ package queueing
 
 import "time"
 
-// Every number that a reading, a check or the probe's conclusion turns on. `go run ./ci/tuning`
-// doubles and halves each, and lists those that no test notices.
+// The tuned numbers of a reading, a check or the probe's conclusion. `go run ./ci/tuning` doubles and halves
+// each, and lists those that no test notices. Plain halves, thirds and quartiles stand where they are used.
 
 // Evidence.
 const (
@@ -31,6 +31,8 @@ const (
 	Stray = 0.01
 	// Alike is by how much two times may differ and pass for the same: twice the error of a bucket's histogram.
 	Alike = 0.125
+	// Unlike is by how much they must differ before it is a change, with that error on both sides.
+	Unlike = 0.25
 	// Hiccup is what a busy machine adds to a short time.
 	Hiccup = 5 * time.Millisecond
 	// Immediate is a gap between attempts that scheduling alone makes.
@@ -63,6 +65,8 @@ const (
 	LightLoad = 0.6
 	// leastBusy is well under the half of the time that one worker with no queue is busy in overload.
 	leastBusy = 0.3
+	// Collapse is the share of its peak under which goodput in overload is a fault of its own.
+	Collapse = 0.7
 	// DeepQueue requests must pile up before the probe says that nothing limits them.
 	DeepQueue = 300.0
 )
@@ -93,6 +97,8 @@ const (
 	burstyWidth = 3.5
 	// shutServiceTimes is longer than any wait for a free worker.
 	shutServiceTimes = 4
+	// waitSpread is how far the longest waits for a deadline differ, as a share of them. Those for a processor differ more.
+	waitSpread = 0.375
 	// lumpFactor is by how much a typical stretch may differ from the mean before the series is taken to be lumpy.
 	lumpFactor = 1.5
 )
@@ -124,6 +130,8 @@ const (
 	QuietFactor = 3
 	// LeastJitter is the spread of gaps, over their length, that a jitter of a tenth either way makes.
 	LeastJitter = 0.08
+	// JitterOverNoise times what scheduling makes is a spread of gaps that the machine did not make: a gap takes as many wakings.
+	JitterOverNoise = 3
 	// InStep is how closely retries must keep to one tick, from 0 to 1. Jitter gives 0.65 at the most.
 	InStep = 0.8
 	// Trickle is what an open breaker lets through, ManyCalls is plainly more, and Resumed is a closed one.
