@@ -140,6 +140,9 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	case usual.PerSecond > 0 && made > callers/2:
 		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
+	case calls.MayAwait(w):
+		result = inconclusive("%s, but answers took %s, and may each have waited for one of the %s", fell, units.Duration(answers.Percentile(50)), whole(made)).
+			advise("Requests that share a call, as in a batch, and stop when it fails, do that with no breaker. Lower the rate, until each would make its own.")
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service was not seen free to make another, both by then and afterwards", fell).
 			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. To tell them apart, fail the calls at once, with status: 503, and lower the rate until no request has to wait.")

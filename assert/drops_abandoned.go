@@ -32,6 +32,9 @@ func (c dropsAbandoned) judge(s scope) Result {
 	late := l.After.Over(c.within.Seconds())
 	var result Result
 	switch why := s.untraced(c.proxy); {
+	case late > 0 && s.calls(c.proxy).SharedByStayers(longest/2):
+		result = inconclusive("calls to %s went on for up to %s after their callers had left, but others may have been waiting for them", c.proxy, units.Duration(longest)).
+			advise("Requests seem to share calls, as in a batch. Have every caller leave, at a rate at which each makes its own.")
 	case !s.sharesIDs() && (l.Net.LastinglyOver(c.within.Seconds()) || l.Net.Over((c.within+queueing.LongestPause).Seconds()) > 0):
 		result = fail("for %s of %s callers who left, it still called %s over %s later, and up to %s", whole(float64(late)), units.Count(left), c.proxy, within, units.Duration(longest)).
 			advise("Nobody waits for that work, and under overload it crowds out the rest. Pass the request's context or abort signal on to each call, and look at it before a queued request starts and before each retry.")

@@ -99,6 +99,9 @@ func (c givesUp) hangsUp(s scope) Result {
 			advise("An open breaker or a cache leaves only calls of its own, such as health checks. Put a calm phase just before this one, and send a request that calls it.").with(figures)
 	}
 	result := pass("closed %s to %s within %s", units.Plural(decided, "call"), c.proxy, units.Duration(t.Abandoned.Max()))
+	if usual := s.usual(c.proxy); usual.Several() && t.Faulted == t.Calls && t.PerRequest(t.Stretch.Load()) < usual.Calls/(1+queueing.Unlike) {
+		result.Message += "; but a request makes " + counted(usual.ForOne, "call") + " when all is well, and only a hang on the path of a later one tests that"
+	}
 	if n := t.Stuck.Count(); n > 0 {
 		result.Message += "; " + units.Plural(n, "call") + " began too late to judge, and may have no timeout"
 	}

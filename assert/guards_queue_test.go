@@ -2,6 +2,7 @@ package assert_test
 
 import (
 	"compress/gzip"
+	"math/rand/v2"
 	"os"
 	"testing"
 	"time"
@@ -148,13 +149,22 @@ func TestDrawsThatOnlyLookLevel(t *testing.T) {
 	}
 }
 
-func TestALimitBehindAShareThatFailsAnyway(t *testing.T) {
-	run := func(queue int) *history.Run {
-		s := sim.Service{Workers: 4, Queue: queue, Time: 40 * ms, Shedder: sim.Shedder{Share: 0.7}}
-		return sim.Run(sim.Config{Seed: 1, Service: s}, steady(20, 5*time.Second), steady(420, 8*time.Second))
-	}
-	expect(t, "queue_bounded", pass, "held", run(4))
-	expect(t, "queue_bounded", unsure, "nothing ties that to its load", run(sim.Unlimited))
+func TestSheddingThatALightLoadHadToo(t *testing.T) {
+	// Our idle connections come to lead to the dead replica, and only the three that do not get answers.
+	pinned := always(fate{took: 50 * ms})
+	three := slots(3, pinned)
+	random := rand.New(rand.NewPCG(1, 1))
+	surge := act{rate: 240, length: 6 * time.Second, each: func(i int, at time.Duration) fate {
+		if i == 1 || i > 0 && random.IntN(4) == 0 {
+			return rejected
+		}
+		return three(i, at)
+	}}
+	light := func(each func(int, time.Duration) fate) act { return act{name: "calm", rate: 30, each: each} }
+	tell(t,
+		story{"a dead replica looks like slots", "queue_bounded", pass, "under a light load too", []act{light(every(3, rejected, pinned(0, 0))), surge}},
+		story{"only under load", "queue_bounded", pass, "held 3", []act{light(pinned), surge}},
+	)
 }
 
 func TestAColdBaseline(t *testing.T) {
@@ -166,5 +176,12 @@ func TestAColdBaseline(t *testing.T) {
 	cold := sim.Cold{Until: 2 * time.Second, Times: 5}
 	expect(t, check, pass, "8 slots", run(sim.Service{Queue: 8, Cold: cold}))
 	expect(t, check, fail, "implies 24 slots", run(sim.Service{Queue: 24, Cold: cold}))
-	expect(t, check, fail, "each request kept a worker", run(sim.Service{Queue: 8, Thrash: 0.3, Cold: sim.Cold{Until: 200 * ms, Times: 15}}))
+
+	// A cache that runs out again and again is as slow under load as it was at first.
+	expiring := func(wait time.Duration) func(int, time.Duration) fate {
+		return func(_ int, at time.Duration) fate {
+			return fate{took: wait + map[bool]time.Duration{true: 140 * ms, false: 20 * ms}[at%(900*ms) < 150*ms && (wait > 0 || at < time.Second/2)]}
+		}
+	}
+	tell(t, story{"and again later", check, unsure, "8 slots", []act{{name: "calm", rate: 30, each: expiring(0)}, {rate: 500, length: 9 * time.Second, each: slots(12, expiring(40*ms))}}})
 }

@@ -39,14 +39,13 @@ func (c p99Near) judge(s scope) Result {
 	if admitted.of.Count == 0 {
 		return q.servedNothing()
 	}
-	all := s.only("").queue() // all requests share the workers
-	// Where the queue is that of all requests, so are the turns of those ahead, and its limit.
-	if shared, why := c.measure(s.only("")); why == nil && shared.Mean > each.Mean && c.fits(all) {
-		each = shared
-	}
-	limited := q
-	if q.ShedWithOthers() && c.fits(all) {
-		limited = all
+	all, limited := s.only("").queue(), q // all that share its workers, and those that its limit counts
+	if q.OwnLimit() {
+		all = q
+	} else if shared, why := c.measure(s.only("")); why == nil && q.ShedWithOthers() && c.fits(all) {
+		if limited = all; shared.Mean > each.Mean {
+			each = shared // as are the turns of those ahead
+		}
 	}
 	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)

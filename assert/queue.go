@@ -172,6 +172,8 @@ func (q queue) unseen() string {
 		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
+	case q.ShedsWhenLight() && !q.Queued: // our idle connections come to lead to such a replica, so it sheds more under load, and behind more
+		return "; but it rejected under a light load too, and a dead replica behind some connections looks the same"
 	case q.PushBack == queueing.Rate && q.Unloaded.Samples == 0 && q.Run.Capacity == 0:
 		return "; shedding by the clock looks the same, and a calm phase first would rule that out"
 	}

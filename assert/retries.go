@@ -71,14 +71,14 @@ func (c retries) judge(s scope) Result {
 		parts = append(parts, s.waitedAsAsked(c.proxy, traces))
 	}
 	if c.backoff {
-		parts = append(parts, s.judgeGaps(traces, gaps.grow))
+		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.grow))
 	}
 	if c.jitter {
-		parts = append(parts, s.judgeGaps(traces, gaps.spread))
+		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.spread))
 	}
 	result := s.byConnections(c.proxy, all(parts...))
-	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Calls > 1+queueing.Alike && (c.most != unset || c.budget != unset) {
-		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.Calls)/10), result.Advice)
+	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Several() && (c.most != unset || c.budget != unset) {
+		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.ForOne)/10), result.Advice)
 	}
 	return result
 }
@@ -128,6 +128,8 @@ func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 	even := !slices.ContainsFunc(calls.Traces, func(t *history.Trace) bool { return float64(t.Calls) > attempts*float64(c.most) })
 	next := "Set correlate on the proxy, and have the service pass that header on with every attempt. " + listHealthChecks
 	switch {
+	case calls.MayShare(s.usual(c.proxy)):
+		return mayShare(c.proxy)
 	case steady && even && math.Round(each) <= float64(c.most):
 		result := pass("%s to %s for each request on average, within the max of %d", counted(each, "call"), c.proxy, c.most)
 		if math.Round(each) > 1 && len(calls.Traces) == 0 {
@@ -171,6 +173,11 @@ func (c retries) notProvoked(s scope, calls queueing.Calls, worst int) *Result {
 		return new(inconclusive("the fault was lifted before any request had used up its attempts").advise("Set drain: true on the phase."))
 	}
 	return nil
+}
+
+func mayShare(proxy string) Result {
+	return inconclusive("far more requests failed than call %s when all is well, so they may share their calls", proxy).
+		advise("A batch hides its retries in an average. So may a cache that has run out. Set correlate on the proxy, and judge max. Or send so few that each request has a call of its own.")
 }
 
 func cutByAbandon(q queue) Result {

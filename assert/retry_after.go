@@ -36,7 +36,7 @@ func (s scope) waitedAsAsked(proxy string, traces []*history.Trace) Result {
 	switch why := s.untraced(proxy); {
 	case (2*sooner.Over(plainly) > retries || sooner.LastinglyOver(plainly)) && !s.sharesIDs():
 		result = fail("%s", tooSoon).
-			advise("The dependency said when it would have room. Wait at least that long, or give up. If these are different calls for one request, give the fault a path.")
+			advise("The dependency said when it would have room. Wait at least that long, or give up. Calls to one path for one request all count as retries.")
 	case why != nil:
 		result = *why
 	case early > 0:

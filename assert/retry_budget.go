@@ -72,6 +72,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = ourRetries()
 	case made > budget*callers(load) && calls.OwnCalls(usual) > 0:
 		result = s.withoutID(proxy)
+	case calls.MayShare(usual) && float64(len(traced)) < min(callers(load), history.MaxTraces)/2:
+		result = mayShare(proxy)
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
 			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")

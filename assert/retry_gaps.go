@@ -22,14 +22,10 @@ type gaps struct {
 }
 
 // judgeGaps takes each name apart, or two fixed waits would pass for a spread.
-func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Result {
-	byName, most := map[string][]queueing.Series{}, 0
+func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps) Result) Result {
+	byName, most, usual := map[string][]queueing.Series{}, 0, s.usual(proxy)
 	for _, trace := range traces {
-		var at queueing.Series
-		for _, t := range trace.At {
-			at = append(at, float64(t))
-		}
-		if len(at) > 1 {
+		if at := usual.Attempts(trace); len(at) > 1 {
 			byName[trace.Request] = append(byName[trace.Request], at)
 			most = max(most, len(byName[trace.Request]))
 		}
@@ -37,6 +33,8 @@ func (s scope) judgeGaps(traces []*history.Trace, judge func(gaps) Result) Resul
 	switch {
 	case s.sharesIDs():
 		return ourRetries()
+	case usual.Together:
+		return inconclusive("a request makes several calls to one path of %s at once, so its retries cannot be told from those", proxy).advise("Send a request that makes a single call.")
 	case most < queueing.MinSamples:
 		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer.")
 	}

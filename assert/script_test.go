@@ -45,6 +45,7 @@ type call struct {
 	hung        bool
 	spared      bool // by the fault
 	own         bool // it carries no id
+	path        string
 }
 
 func always(f fate) func(int, time.Duration) fate { return func(int, time.Duration) fate { return f } }
@@ -152,7 +153,7 @@ func play(acts ...act) *history.Run {
 					if c.own {
 						id = ""
 					}
-					if open = db.Call(now, id); a.fault != "" && !c.spared {
+					if open = db.CallTo(now, id, c.path); a.fault != "" && !c.spared {
 						open.Faulted()
 					}
 					if c.hung {

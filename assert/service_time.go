@@ -44,7 +44,7 @@ func (s scope) notCalm(index int) *Result {
 		return new(tooFew(base.Sent.Count, "requests in the baseline, phase "+base.Name, queueing.MinSamples).advise("Make phase %s longer.", base.Name))
 	case share < 1-queueing.Outliers:
 		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
-			advise("Lower its rate, and give it no faults."))
+			advise("Lower its rate, and give it no faults. If its last requests run into those of the next phase, set drain: true."))
 	case base.FallsBehind():
 		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	case base.Inherited():

@@ -2,6 +2,7 @@ package assert_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -79,4 +80,18 @@ func TestABaselineBehindABacklog(t *testing.T) {
 	const check = "recovers: {within: 500ms, baseline: calm}"
 	expect(t, check, unsure, "behind the backlog of the phase before", run(false))
 	expect(t, check, fail, "still down", run(true))
+}
+
+func TestTheBoundOfARequestWithAPoolOfItsOwn(t *testing.T) {
+	run := func(own, other sim.Service, mix ...string) *history.Run {
+		other.Routes = map[string]sim.Service{"report": own}
+		return sim.Run(sim.Config{Service: other, Mix: mix, Timeout: 5 * time.Second},
+			sim.Phase{Name: "calm", Rate: 20, Duration: 5 * time.Second}, sim.Phase{Rate: 490, Duration: 5 * time.Second, Poisson: true})
+	}
+	const check = "p99_near: {request: report, queue: 8, workers: 4, baseline: calm}"
+	pool := sim.Service{Workers: 4, Queue: 8, Time: 50 * ms}
+	expect(t, check, pass, "implies 8 slots", run(pool, pool, sim.Request, "report"))
+
+	longPoll := sim.Service{Workers: 100, Time: 500 * ms}
+	expect(t, check, fail, "8 slots on 4 workers", run(sim.Service{Workers: 1, Queue: 6, Time: 20 * ms}, longPoll, append(slices.Repeat([]string{"report"}, 79), sim.Request)...))
 }

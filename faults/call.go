@@ -88,7 +88,7 @@ func (p *Proxy) newCall(on carrier, request bool, path, id string) *call {
 	p.hangups.sweep()
 	c := &call{proxy: p, carrier: on, number: p.calls.Add(1), path: path, began: time.Now()}
 	if id != "" || !slices.Contains(p.config.Uncounted, path) {
-		c.record = p.config.Recorder.Call(c.began, id)
+		c.record = p.config.Recorder.CallTo(c.began, id, path)
 	}
 	if !p.config.HTTP {
 		c.record.Handshaking(true)

@@ -3,6 +3,7 @@ package faults_test
 import (
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -198,6 +199,22 @@ func TestUncountedCallsStillMeetFaults(t *testing.T) {
 	}
 	if traffic := r.finish(); traffic.Calls != 2 || traffic.Faulted != 2 {
 		t.Errorf("%+v", traffic)
+	}
+}
+
+func TestATraceTellsPathsApart(t *testing.T) {
+	t.Parallel()
+	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Correlate: "X-Id"}, "{status: 503, retry_after: 1s}")
+	for _, target := range []string{"/stock", "/stock?again=1", "/price", "/stock", "/tax"} {
+		conn := r.dial()
+		send(t, conn, "GET "+target+" HTTP/1.1\r\nHost: db\r\nX-Id: 7\r\nConnection: close\r\n\r\n")
+		if reply, _ := io.ReadAll(conn); !strings.HasPrefix(string(reply), "HTTP/1.1 503") {
+			t.Errorf("%s: %q", target, reply)
+		}
+	}
+	// Only a call to a path that asked for a wait can come too soon.
+	if trace := r.finish().Traces[0]; !slices.Equal(trace.Paths, []int{0, 0, 1, 0, 2}) || len(trace.Waits) != 2 {
+		t.Errorf("%+v", trace)
 	}
 }
 

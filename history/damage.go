@@ -59,7 +59,10 @@ func (t *Traffic) damaged() bool {
 			return true
 		}
 	}
-	return calls != t.Calls || slices.ContainsFunc(t.Traces, func(trace *Trace) bool { return trace.Calls < 1 || len(trace.At) != min(trace.Calls, maxAttempts) })
+	return calls != t.Calls || slices.ContainsFunc(t.Traces, func(trace *Trace) bool {
+		return trace.Calls < 1 || len(trace.At) != min(trace.Calls, maxAttempts) ||
+			len(trace.Paths) > 0 && (len(trace.Paths) != len(trace.At) || slices.Min(trace.Paths) < 0 || slices.Max(trace.Paths) >= len(trace.At))
+	})
 }
 
 func (t *Tally) damaged() bool {

@@ -2,6 +2,7 @@ package history_test
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,7 +67,10 @@ func TestReadRefusesFiguresThatDisagree(t *testing.T) {
 		"no timeline":                func(t *history.Tally, _ *history.Traffic) { t.Buckets = nil },
 		"more late than there were":  func(t *history.Tally, _ *history.Traffic) { t.Disturbed, t.Buckets[0].Disturbed = 11, 11 },
 		"fewer calls":                func(_ *history.Tally, t *history.Traffic) { t.Calls-- },
-		"a shorter trace":            func(_ *history.Tally, t *history.Traffic) { t.Traces[0].Calls-- },
+		"a path of no call": func(_ *history.Tally, t *history.Traffic) {
+			t.Traces[0].Paths = slices.Repeat([]int{99}, len(t.Traces[0].At))
+		},
+		"a shorter trace": func(_ *history.Tally, t *history.Traffic) { t.Traces[0].Calls-- },
 	} {
 		r := begun("only")
 		db := r.Proxy("db")

@@ -2,6 +2,8 @@ package history
 
 import (
 	"cmp"
+	"hash/maphash"
+	"slices"
 	"time"
 )
 
@@ -17,6 +19,8 @@ const (
 type Trace struct {
 	Calls int             `json:"calls"`
 	At    []time.Duration `json:"at"` // when the first of them arrived
+	// Paths numbers the path of each of those, from 0 in the order first seen. It is empty if all had the same.
+	Paths []int `json:"paths,omitempty"`
 
 	Open   int           `json:"open,omitempty"`    // when the run ended
 	Closed time.Duration `json:"closed,omitempty"`  // when the last of the others ended
@@ -29,20 +33,52 @@ type Trace struct {
 	Ended   time.Duration `json:"ended,omitempty"`
 	Left    bool          `json:"left,omitempty"` // we hung up on it, on purpose or at our timeout
 
-	asked time.Duration // by the reply that ended at Closed
+	seen []tracedPath
 }
 
-// Wait is from a reply that asked for one until the next call.
+// tracedPath is the last reply on one path of a trace.
+type tracedPath struct {
+	hash         uint64 // as a path may be long
+	ended, asked time.Duration
+}
+
+// Wait is from a reply that asked for one until the next call to its path.
 type Wait struct {
 	Asked time.Duration `json:"asked"`
 	Took  time.Duration `json:"took"`
 }
 
+var pathSeed = maphash.MakeSeed()
+
+// open adds a call, and gives the number of its path, or -1 once no more are kept.
+func (t *Trace) open(path string, now time.Duration) int {
+	t.Calls++
+	t.Open++
+	if len(t.At) == maxAttempts {
+		return -1
+	}
+	hash := maphash.String(pathSeed, path)
+	n := slices.IndexFunc(t.seen, func(p tracedPath) bool { return p.hash == hash })
+	if n < 0 {
+		n, t.seen = len(t.seen), append(t.seen, tracedPath{hash: hash})
+	}
+	if len(t.seen) > 1 {
+		t.Paths = append(append(t.Paths, make([]int, len(t.At)-len(t.Paths))...), n)
+	}
+	if last := t.seen[n]; last.asked > 0 {
+		t.Waits = append(t.Waits, Wait{last.asked, now - last.ended})
+	}
+	t.At = append(t.At, now)
+	return n
+}
+
 func (t *Trace) close(c *Call, now time.Duration) {
 	t.Open--
-	t.Closed, t.asked = now, c.asked
-	if c.hungUp {
-		t.HungUp, t.asked = cmp.Or(t.HungUp, now), 0
+	if t.Closed = now; c.hungUp {
+		t.HungUp, c.asked = cmp.Or(t.HungUp, now), 0
+	}
+	if c.path >= 0 {
+		t.seen[c.path].ended, t.seen[c.path].asked = now, c.asked
 	}
 }
 
@@ -70,7 +106,7 @@ func (r *Recorder) answered(id string, a answer) {
 	r.recent[id] = a
 }
 
-func (p *ProxyRecorder) trace(t *Traffic, id string, now time.Duration) *Trace {
+func (p *ProxyRecorder) trace(t *Traffic, id string) *Trace {
 	trace := p.traces[id]
 	if trace == nil {
 		if id == "" || len(t.Traces) == MaxTraces {
@@ -84,14 +120,6 @@ func (p *ProxyRecorder) trace(t *Traffic, id string, now time.Duration) *Trace {
 		trace.tie(a)
 		p.traces[id] = trace
 		t.Traces = append(t.Traces, trace)
-	}
-	trace.Calls++
-	trace.Open++
-	if len(trace.At) < maxAttempts {
-		trace.At = append(trace.At, now)
-		if trace.asked > 0 {
-			trace.Waits = append(trace.Waits, Wait{trace.asked, now - trace.Closed})
-		}
 	}
 	return trace
 }

@@ -69,6 +69,7 @@ type Call struct {
 	hungAt  time.Duration
 
 	trace  *Trace
+	path   int // its number in the trace
 	hungUp bool
 	shakes bool
 	asked  time.Duration
@@ -84,7 +85,10 @@ func (r *Recorder) Proxy(name string) *ProxyRecorder {
 }
 
 // Call records the start of a call, with its correlation id if it has one. The id is not kept in the run.
-func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
+func (p *ProxyRecorder) Call(at time.Time, id string) *Call { return p.CallTo(at, id, "") }
+
+// CallTo is Call for a proxy that reads requests. The path tells a retry from another call with the same id, and is not kept either.
+func (p *ProxyRecorder) CallTo(at time.Time, id, path string) *Call {
 	if p == nil {
 		return nil
 	}
@@ -103,7 +107,11 @@ func (p *ProxyRecorder) Call(at time.Time, id string) *Call {
 	if t.Calls++; len(t.Earliest) < maxEarliest {
 		t.Earliest = append(t.Earliest, now)
 	}
-	return &Call{proxy: p, trace: p.trace(t, id, now)}
+	c := &Call{proxy: p, trace: p.trace(t, id)}
+	if c.trace != nil {
+		c.path = c.trace.open(path, now)
+	}
+	return c
 }
 
 // Bytes records that a caller sent n bytes.

@@ -20,6 +20,16 @@ func (r Reading) sparedLightLoad(loss func(Stretch) *history.Tally) (spared, sam
 	return sign >= Sure || lost == 0 && sign >= Likely, sent >= MinSamples && lost >= Few && sign < Likely
 }
 
+// ShedsWhenLight reports shedding under a load well below the goodput.
+func (r Reading) ShedsWhenLight() bool {
+	for light := range r.lighter {
+		if light.Offered() < LightLoad*r.Goodput.Value && light.Shed.Count >= Few && Ratio(light.Shed.Count, light.Sent.Count) > SustainedShare {
+			return true
+		}
+	}
+	return false
+}
+
 // start is the phase in which the shedding began.
 func (s Stretch) start() Stretch {
 	for s.Index > 0 && s.Run.Phases[s.Index-1].Duration > 0 && !s.Run.Phases[s.Index-1].Drain {

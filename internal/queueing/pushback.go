@@ -52,10 +52,9 @@ func (r Reading) pushBack() PushBack {
 // shedsAnyway reports shedding that a light load had too, or may have had. Measuring a capacity has shown that it has none.
 func (r Reading) shedsAnyway() bool {
 	s := r.seen
-	limitBehindIt := s.fuller && !s.fixedShare
 	fullQueue := s.ceiling && r.Level && r.waited(r.Steady) && !r.deserted()
 	byPattern := s.fixedShare && !s.spared && r.Run.Capacity == 0 && !r.waitedToFill() && !fullQueue
-	return r.ShedsAtAnyLoad && !limitBehindIt || byPattern || !s.behindMore && r.shedsOneRequestByChance()
+	return r.ShedsAtAnyLoad || byPattern || !s.behindMore && r.shedsOneRequestByChance()
 }
 
 // shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are

@@ -27,9 +27,9 @@ func (r Reading) Laggard() (Reading, bool) {
 	return r, false
 }
 
-// ShedWithOthers reports that other requests were shed too, and that it was not its own number that decided for this one.
-func (r Reading) ShedWithOthers() bool {
-	if r.Shed.Count == 0 || r.Only("").Shed.Count-r.Shed.Count < MinSamples {
+// OwnLimit reports that one request of several was shed when it had so many of its own inside, and not before.
+func (r Reading) OwnLimit() bool {
+	if !r.AmongOthers() {
 		return false
 	}
 	all, _ := r.latest()
@@ -37,5 +37,10 @@ func (r Reading) ShedWithOthers() bool {
 	for _, a := range all {
 		ahead[int(a.shed)] = append(ahead[int(a.shed)], a.ahead)
 	}
-	return ahead[1].Quantile(0.25) <= ahead[0].Quantile(0.75)
+	return ahead[1].Quantile(0.25) > ahead[0].Quantile(0.75)
+}
+
+// ShedWithOthers reports that it had no such limit, and that other requests were shed too.
+func (r Reading) ShedWithOthers() bool {
+	return r.Shed.Count > 0 && r.Only("").Shed.Count-r.Shed.Count >= MinSamples && !r.OwnLimit()
 }

@@ -24,9 +24,6 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 	if len(light) != 1 {
 		return t
 	}
-	if warm, _ := light[0].From(light[0].Duration / LeastBuckets).Latency(light[0].Served); warm.Count() >= MinSamples {
-		t.Most = min(t.Most, warm.Max()) // the first few may be cold
-	}
 	// What was trimmed as a pause is put back where it was none. A lone one may be the machine's doing.
 	if own := light[0].Stragglers(t); len(own.Excess) > 1 {
 		deviation := math.Hypot(t.Spread*t.Mean.Seconds(), math.Sqrt(own.Share)*own.Excess.Mean())
@@ -40,13 +37,15 @@ func ServiceTimeOf(light ...Stretch) ServiceTime {
 func trimmed(light []Stretch) ServiceTime {
 	var latency, net history.Histogram
 	var stalled float64
+	var most time.Duration // of all, as what was slow once may be so again
 	for _, s := range light {
 		seen, own := s.settledAnswers()
 		latency.Merge(seen)
 		net.Merge(own)
+		most = max(most, s.Served.Net.Max())
 		stalled += s.Stalled(Window{0, s.Buckets()}) / float64(len(light))
 	}
-	t := ServiceTime{Least: latency.Percentile(0), Most: net.Max(), Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
+	t := ServiceTime{Least: latency.Percentile(0), Most: most, Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
 	// A busy machine only ever adds time. Where the quickest answers are alike and
 	// the rest are within its pauses, the quickest are the service's own.
 	if t.Mean = t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&

@@ -80,12 +80,12 @@ func (r Reading) slowing(w Window) bool {
 // Bypassing is how many ok answers were those of requests that skip the queue, as a health check does: never shed, and far quicker than any that were.
 func (s Stretch) Bypassing() (n int64) {
 	var quickest time.Duration
-	for _, name := range s.Run.Requests {
+	for _, name := range s.Mixed() {
 		if one := s.Attempts(name, history.OK).Net.Percentile(100 * Outliers); s.Attempts(name, history.Rejected).Count > 0 && (quickest == 0 || one < quickest) {
 			quickest = one
 		}
 	}
-	for _, name := range s.Run.Requests {
+	for _, name := range s.Mixed() {
 		if ok := s.Attempts(name, history.OK); s.Attempts(name, history.Rejected).Count == 0 && ok.Net.Percentile(100-100*Outliers) < quickest/2 {
 			n += ok.Count
 		}

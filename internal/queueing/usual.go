@@ -11,6 +11,8 @@ import (
 // Usual is how a service uses a dependency when all is well.
 type Usual struct {
 	Calls     float64 // for each request
+	ForOne    float64 // that makes any, as far as ids show
+	Together  bool    // it makes several to one path at once
 	PerSecond float64 // 0 if no earlier phase showed it, and the rest is assumed
 	Own       float64 // calls in a second that carried no id, as health checks do not
 	OK        float64
@@ -28,7 +30,8 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
 		if calls := calm.CallsTo(proxy); calls.PerRequest(calm.Load()) > 0 {
 			perSecond := calls.Begun(calm.Load()).Mean() / p.Width.Seconds()
-			return Usual{calls.PerRequest(calm.Load()), perSecond, Ratio(calls.Untraced(), (p.End - p.Start).Seconds()), Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
+			each, together := calls.callsForOne()
+			return Usual{calls.PerRequest(calm.Load()), max(each, calls.PerRequest(calm.Load())), together, perSecond, Ratio(calls.Untraced(), (p.End - p.Start).Seconds()), Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
 		}
 	}
 	if s.Request == "" {

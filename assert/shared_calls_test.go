@@ -1,0 +1,77 @@
+package assert_test
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// to makes each of a fate's calls once for each path, a moment apart.
+func to(f fate, paths ...string) fate {
+	var calls []call
+	for _, c := range f.calls {
+		for i, path := range paths {
+			calls = append(calls, call{after: c.after + time.Duration(i)*ms/10, took: c.took, path: path})
+		}
+	}
+	f.calls = calls
+	return f
+}
+
+func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
+	const check = "retries: {proxy: db, backoff: true}"
+	random := rand.New(rand.NewPCG(1, 1))
+	about := func(d time.Duration) time.Duration { return d/2 + time.Duration(random.Int64N(int64(d))) }
+	fanOut := func(second time.Duration, paths ...string) []act {
+		return []act{{name: "calm", each: always(to(healthy, paths...))}, {fault: "status", each: func(int, time.Duration) fate {
+			return to(attempts(about(100*ms), about(second)), paths...)
+		}}}
+	}
+	turns := attempts(100*ms, 200*ms, 400*ms)
+	for i := range turns.calls {
+		turns.calls[i].path = []string{"/east", "/west"}[i%2]
+	}
+	tell(t,
+		story{"each backs off", check, pass, "gaps grew", fanOut(300*ms, "/a", "/b", "/c")},
+		story{"none does", check, fail, "did not grow", fanOut(100*ms, "/a", "/b", "/c")},
+		story{"with no calm phase", check, fail, "did not grow", fanOut(100*ms, "/a", "/b", "/c")[1:]},
+		story{"all go to one path", check, unsure, "several calls to one path", fanOut(100*ms, "/a", "/a", "/a")},
+		story{"one call, which fails over", check, pass, "from 100ms to 400ms", []act{calm, {fault: "status", each: always(turns)}}},
+	)
+}
+
+func TestOnlyTheFirstOfSeveralCallsMeetsAHang(t *testing.T) {
+	first := fate{outcome: history.Failed, took: 302 * ms, calls: []call{{after: ms, took: 300 * ms, hung: true}}}
+	run := play(act{name: "calm", each: always(to(healthy, "/token", "/data"))}, act{fault: "hang", each: always(first)})
+	expect(t, "gives_up: {proxy: db, within: 400ms}", pass, "makes 2 calls when all is well", run)
+}
+
+func TestRequestsThatShareACall(t *testing.T) {
+	without := func(f fate) fate { f.calls = nil; return f }
+	batch := func(n int, leader fate) func(int, time.Duration) fate { return every(n, leader, without(leader)) }
+	retried := []act{{name: "calm", each: batch(5, noID(healthy))}, {fault: "status", each: batch(5, noID(attempts(ms, ms, ms, ms)))}}
+	// Each request makes its own calls once the batch has been answered, and so makes none in the outage.
+	lookUp := func(i int, _ time.Duration) fate {
+		f := fate{outcome: history.Failed, took: time.Duration(3-i%4)*10*ms + 5*ms}
+		if i%4 == 3 {
+			f.calls = []call{{after: ms, took: ms}}
+		}
+		return f
+	}
+	tell(t,
+		story{"five attempts for five requests", "retries: {proxy: db, max: 3}", unsure, "may share their calls", retried},
+		story{"are no budget either", "retries: {proxy: db, budget: 1.2}", unsure, "may share their calls", retried},
+		story{"a batch that fails is no breaker", "breaker: {proxy: db, opens_within: 1s}", unsure, "may each have waited", []act{
+			{name: "calm", each: always(to(healthy, "/a", "/b", "/c", "/d"))}, {fault: "status", each: lookUp},
+		}},
+	)
+
+	const drops = "drops_abandoned: {proxy: db, within: 200ms}"
+	leaves := fate{outcome: history.Abandoned, took: 100 * ms, calls: []call{{took: time.Second}}}
+	try(t,
+		record{"others wait for the call of one who left", drops, unsure, "others may have been waiting", abandoning(act{each: every(4, leaves, fate{took: time.Second})})},
+		record{"the others need no call", drops, fail, "still called", abandoning(act{each: every(4, leaves, fate{took: ms})})},
+	)
+}
