@@ -356,15 +356,17 @@ func TestStarvingIsNoLeak(t *testing.T) {
 }
 
 func TestSlotsThatLeak(t *testing.T) {
-	var ends []time.Duration
-	leaking := func(_ int, at time.Duration) fate {
-		if ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end < at }); len(ends) >= 20-int(at/(350*ms)) {
-			return rejected
+	for _, oneIn := range []time.Duration{350 * ms, 480 * ms} {
+		var ends []time.Duration
+		leaking := func(_ int, at time.Duration) fate {
+			if ends = slices.DeleteFunc(ends, func(end time.Duration) bool { return end < at }); len(ends) >= 20-int(at/oneIn) {
+				return rejected
+			}
+			ends = append(ends, at+99*ms)
+			return fate{took: 99 * ms}
 		}
-		ends = append(ends, at+99*ms)
-		return fate{took: 99 * ms}
+		expect(t, "queue_bounded", unsure, "lose its slots", play(act{rate: 400, length: 6 * time.Second, each: leaking}))
 	}
-	expect(t, "queue_bounded", unsure, "lose its slots", play(act{rate: 400, length: 6 * time.Second, each: leaking}))
 }
 
 func TestJitterOnTheLastGapAlone(t *testing.T) {

@@ -171,7 +171,7 @@ func TestPushBackThatIsNot(t *testing.T) {
 		return r.Behaviour == Errors && r.Held == 8 && says(r, "errors (500)") && says(r, "--rejections 500")
 	})
 	expect(t, "slows down as it fills", near(model{workers: 4, slots: 100, service: 10 * ms, thrash: 0.03}), Options{}, func(r Result) bool {
-		return r.Behaviour == Bounded && r.Capacity > 190 && r.Workers <= 4 && r.GoodputShare != nil && *r.GoodputShare < 0.6
+		return r.Behaviour == Bounded && r.Capacity > 190 && r.Workers <= 4 && r.GoodputShare != nil && *r.GoodputShare < 0.6 && says(r, "goodput falls to")
 	})
 }
 
