@@ -141,7 +141,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
 	case calls.MayAwait(w):
-		result = inconclusive("%s, but answers took %s, and may each have waited for one of the %s", fell, units.Duration(answers.Percentile(50)), whole(made)).
+		result = inconclusive("%s, but answers took up to about %s, and may each have waited for one of the %s", fell, units.Duration(answers.Percentile(75)), whole(made)).
 			advise("Requests that share a call, as in a batch, and stop when it fails, do that with no breaker. Lower the rate, until each would make its own.")
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service was not seen free to make another, both by then and afterwards", fell).

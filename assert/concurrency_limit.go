@@ -140,7 +140,8 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 			return *why
 		}
 		// A baseline includes the network, which occupies no worker; and one that varies may be slow by chance.
-		figures["running"] = q.Goodput.Low * (each.Mean.Seconds()*(1-each.Spread/2) - q.Shed.Net.Percentile(50).Seconds())
+		// Nor did more run than it held, however much cheaper its work got.
+		figures["running"] = min(q.Goodput.Low*(each.Mean.Seconds()*(1-each.Spread/2)-q.Shed.Net.Percentile(50).Seconds()), q.Held.High)
 		if figures["running"] > c.most*(1+queueing.Alike)+0.5 {
 			return fail("%s answers at %s each means %s or more ran at once, over the max of %s",
 				units.Rate(q.Goodput.Value), units.Duration(each.Mean), units.Number(figures["running"]), whole(c.most)).advise(shareTheLimit).with(figures)
@@ -160,7 +161,7 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
-			advise("Then it would hold more at another load. Set arrivals: poisson, so that a fixed number shows. Or slow the requests down, and see that it stays the same.").with(figures)
+			advise("Then it would hold more at another load. Arrivals at random, with arrivals: poisson, can show a fixed number. Or slow the requests down, and see that it stays the same.").with(figures)
 	}
 	if all := s.only("").queue(); q.ShedWithOthers() && all.mayHoldMoreThan("max", c.most) != nil {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).

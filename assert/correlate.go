@@ -21,7 +21,7 @@ func (s scope) untraced(proxy string) *Result {
 }
 
 func ourRetries() Result {
-	return inconclusive("our own retries carry the same id as the requests that they repeat").advise("Leave out the request's retry.")
+	return inconclusive("our own retries repeat requests, ids and all, so the calls of one cannot be told").advise("Leave out the request's retry.")
 }
 
 const listHealthChecks = "If the service makes health checks, list their path under the proxy's uncounted."

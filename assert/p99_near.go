@@ -40,16 +40,17 @@ func (c p99Near) judge(s scope) Result {
 		return q.servedNothing()
 	}
 	all, limited := s.only("").queue(), q // all that share its workers, and those that its limit counts
+	ahead := each
 	if q.OwnLimit() {
 		all = q
 	} else if shared, why := c.measure(s.only("")); why == nil && q.ShedWithOthers() && c.fits(all) {
 		if limited = all; shared.Mean > each.Mean {
-			each = shared // as are the turns of those ahead
+			ahead = shared // it may wait for their turns, or share only the limit
 		}
 	}
 	p := c.passage(q, all, each)
 	bound := c.bound(p, queueing.TailDeviations)
-	limit, failing := c.tolerated(bound), c.failing(q, all, each, p) // between the two, it is inconclusive
+	limit, failing := c.tolerated(bound), c.failing(q, all, ahead, c.passage(q, all, ahead)) // between the two, it is inconclusive
 	found, figures := c.describe(all, admitted, p, bound)
 	figures["limit_ms"], figures["fails_over_ms"] = units.Milliseconds(limit), units.Milliseconds(failing)
 	// A machine that keeps us waiting takes the processor from a service on it too.
@@ -72,6 +73,8 @@ func (c p99Near) judge(s scope) Result {
 		result = *why
 	case admitted.of.Count < p99Samples:
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
+	case ahead.Mean > each.Mean && !admitted.within(limit):
+		result = inconclusive("it may have waited behind slower requests").advise("If they share one queue, leave out request, or give their service_time.")
 	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
 	case q.ManyLeft() && !c.fits(all):

@@ -55,8 +55,8 @@ func (c protects) judge(s scope) Result {
 		return inconclusive("%s was ok, but so was enough of %s that this may be chance", s.request, load).
 			advise("Raise the rate of both, or make the phase longer.").with(result.Evidence)
 	case queueing.InTime:
-		return inconclusive("%s was ok, but always came just when a slot was free", s.request).
-			advise("Evenly spaced requests can fall into step with the workers. Set arrivals: poisson.").with(result.Evidence)
+		return inconclusive("%s was ok, but always came just when there was room", s.request).
+			advise("Evenly spaced requests can fall into step with the workers, or with the window of a limit on rate. Set arrivals: poisson.").with(result.Evidence)
 	}
 	return result
 }

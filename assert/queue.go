@@ -43,7 +43,7 @@ func (q queue) noPushBack() *Result {
 			found.Message += ", and it held " + q.rise() + " requests and rising"
 		}
 		if q.Unloaded.Samples > 0 || q.ShedsAtAnyLoad {
-			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, raise the rate."))
+			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, as with a limit for each of many users, raise the rate or make the phase longer."))
 		}
 		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
 	case q.Sustained(q.Of(history.Degraded), q.Steady) && len(q.Faults) == 0:
@@ -170,6 +170,8 @@ func (q queue) unseen() string {
 	switch {
 	case q.Starves:
 		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout"
+	case q.Timeouts.Count >= queueing.Few:
+		return "; but " + units.Plural(q.Timeouts.Count, "request") + " timed out, and so few can wait in a queue of their own unseen"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
 	case q.ShedsWhenLight() && !q.Queued: // our idle connections come to lead to such a replica, so it sheds more under load, and behind more

@@ -137,15 +137,16 @@ func (r recovery) state(w queueing.Window) Verdict {
 	latency, late := w.Latency(r.ok)
 	chance := queueing.Likely * math.Sqrt(r.baseShare*(1-r.baseShare)/n)
 	p50, p90 := r.baseOK.Net.Percentile(50), r.p90
-	// The median of a few answers wanders, the more so the more they vary.
-	wander := queueing.Seconds(queueing.Likely * (p90 - p50).Seconds() / math.Sqrt(max(ok, 1)))
+	// The median of a few answers wanders by so many ranks, which is far in time where requests are of two kinds.
+	wander := min(50*queueing.TailDeviations*math.Sqrt(1/max(ok, 1)+queueing.Ratio(1, r.baseOK.Count)), 50-100*queueing.Outliers)
+	least, mostBefore := latency.Percentile(50-wander), min(r.baseOK.Net.Percentile(50+wander), p90)
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
 	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
 	switch {
-	case ok/n >= r.baseShare-queueing.BackShare-chance && latency.Percentile(50) <= (p50+slower(p50))/2+wander && latency.Percentile(100-100*slowest) <= slower(p90):
+	case ok/n >= r.baseShare-queueing.BackShare-chance && least <= (p50+slower(p50))/2 && latency.Percentile(100-100*slowest) <= slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
-		2*w.Disturbed(r.ok) < ok && latency.Percentile(50)-late > slower(p50+wander):
+		2*w.Disturbed(r.ok) < ok && (least-late > slower(p50) || latency.Percentile(50)-late > slower(mostBefore)):
 		return Fail
 	}
 	return Inconclusive

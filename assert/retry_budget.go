@@ -68,7 +68,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
 		result = cutByAbandon(s.queue())
-	case s.sharesIDs() && len(traced) > 0:
+	case s.sharesIDs():
 		result = ourRetries()
 	case made > budget*callers(load) && calls.OwnCalls(usual) > 0:
 		result = s.withoutID(proxy)

@@ -1,10 +1,10 @@
 package assert
 
 import (
-	"maps"
 	"math"
 	"math/cmplx"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -15,40 +15,52 @@ import (
 // immediate is a gap, or a difference between gaps, that scheduling alone makes.
 const immediate = float64(queueing.Immediate)
 
-// gaps is the attempts of each retried request of one name, in nanoseconds.
+// gaps is the attempts of one call of each retried request of one name, in nanoseconds.
 type gaps struct {
 	queueing.Stretch
 	attempts []queueing.Series
 }
 
-// judgeGaps takes each name apart, or two fixed waits would pass for a spread.
+// judgeGaps takes each name and each call of it apart, or two fixed waits would pass for a spread.
 func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps) Result) Result {
-	byName, most, usual := map[string][]queueing.Series{}, 0, s.usual(proxy)
+	type call struct {
+		request string
+		number  int
+	}
+	byCall, usual := map[call][]queueing.Series{}, s.usual(proxy)
+	var calls []call
+	var most int
+	var closest queueing.Series
 	for _, trace := range traces {
-		if at := usual.Attempts(trace); len(at) > 1 {
-			byName[trace.Request] = append(byName[trace.Request], at)
-			most = max(most, len(byName[trace.Request]))
+		for i, at := range usual.Attempts(trace) {
+			key := call{trace.Request, i}
+			if byCall[key] = append(byCall[key], at); len(byCall[key]) == queueing.MinSamples {
+				calls = append(calls, key)
+			}
+			most, closest = max(most, len(byCall[key])), append(closest, at.Steps().Quantile(0))
 		}
 	}
 	switch {
 	case s.sharesIDs():
 		return ourRetries()
-	case usual.Together:
-		return inconclusive("a request makes several calls to one path of %s at once, so its retries cannot be told from those", proxy).advise("Send a request that makes a single call.")
 	case most < queueing.MinSamples:
 		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer.")
+	case usual.Together && closest.Quantile(queueing.Outliers) < immediate:
+		return inconclusive("a request makes several calls to one path of %s at once, so its retries cannot be told from those", proxy).advise("Send a request that makes a single call.")
 	}
+	slices.SortStableFunc(calls, func(a, b call) int { return strings.Compare(a.request, b.request) })
 	var parts []Result
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		if len(byName[name]) >= queueing.MinSamples {
-			g := gaps{s.stretch(), byName[name]}
-			result := judge(g)
-			if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
-				result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
-			}
-			if len(byName) > 1 && name != "" {
-				result.Message = name + ": " + result.Message
-			}
+	for _, key := range calls {
+		g := gaps{s.stretch(), byCall[key]}
+		result := judge(g)
+		if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
+			result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
+		}
+		if calls[0].request != calls[len(calls)-1].request && key.request != "" {
+			result.Message = key.request + ": " + result.Message
+		}
+		// One call speaks for those of its request that fared as well.
+		if key.number == 0 || result.Verdict != Pass {
 			parts = append(parts, result)
 		}
 	}

@@ -30,7 +30,7 @@ func (t serviceTime) measure(s scope) (queueing.ServiceTime, *Result) {
 	if why := s.notCalm(t.baseline); why != nil {
 		return queueing.ServiceTime{}, why
 	}
-	return queueing.ServiceTimeOf(s.at(t.baseline).stretch().WithoutFallbacks()), nil
+	return s.stretch().Remixed(s.at(t.baseline).stretch().WithoutFallbacks()), nil
 }
 
 // notCalm is why a phase is no baseline, or nil if it is one.

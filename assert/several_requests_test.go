@@ -49,18 +49,19 @@ func TestACheapRequestInASharedQueue(t *testing.T) {
 		}
 	}
 	run := play(act{name: "calm", rate: 40, each: mixed(served(0))}, act{rate: 310, length: 10 * time.Second, each: mixed(slots(12, served(140*ms)))})
-	expect(t, "p99_near: {request: cheap, queue: 8, workers: 4, baseline: calm}", pass, "8 slots on 4 workers", run)
+	expect(t, "p99_near: {request: cheap, queue: 8, workers: 4, baseline: calm}", unsure, "behind slower requests", run)
+	expect(t, "p99_near: {request: cheap, queue: 8, workers: 4, service_time: 70ms}", pass, "8 slots on 4 workers", run)
 }
 
 func TestOurOwnRetries(t *testing.T) {
 	uneven := play(failing(every(2, attempts(ms, ms, ms, ms, ms, ms, ms, ms, ms), attempts(ms)))...)
 	expect(t, "retries: {proxy: db, max: 3}", unsure, "our own retries", withOurRetries(uneven))
 
-	// The last third of these attempts are our retries, which went out while the phase drained.
+	// These attempts are our retries, and the last third went out while the phase drained.
 	drained := func(f fate) *history.Run {
-		return edited(func(r *history.Run) { r.Phases[len(r.Phases)-1].Duration = 2 * time.Second }, failing(always(noID(f)))...)
+		return edited(func(r *history.Run) { r.Phases[0].Duration, r.Phases[0].Tallies[0].Retry = 2*time.Second, true }, failing(always(noID(f)))...)
 	}
-	expect(t, "retries: {proxy: db, budget: 1.2}", pass, "came to 1 for each", drained(attempts()))
+	expect(t, "retries: {proxy: db, budget: 1.2}", unsure, "our own retries", drained(attempts()))
 	expect(t, "retries: {proxy: db, budget: 1.2}", fail, "came to 2 for each", drained(attempts(ms)))
 
 	down := play(calm, act{fault: "status", each: always(attempts())}, act{each: always(rejected)})
@@ -94,4 +95,11 @@ func TestTheBoundOfARequestWithAPoolOfItsOwn(t *testing.T) {
 
 	longPoll := sim.Service{Workers: 100, Time: 500 * ms}
 	expect(t, check, fail, "8 slots on 4 workers", run(sim.Service{Workers: 1, Queue: 6, Time: 20 * ms}, longPoll, append(slices.Repeat([]string{"report"}, 79), sim.Request)...))
+}
+
+func TestABaselineOfAnotherMix(t *testing.T) {
+	// Half of the baseline is dear, and next to none of the load, which has one worker where the plan says four.
+	calm := act{name: "calm", rate: 20, each: every(2, askedAs("dear", fate{took: 100 * ms}), fate{took: 15 * ms})}
+	run := play(calm, act{rate: 310, length: 5 * time.Second, each: slots(24, always(fate{took: 360 * ms}))})
+	expect(t, "p99_near: {queue: 20, workers: 4, baseline: calm}", fail, "each request kept a worker", run)
 }

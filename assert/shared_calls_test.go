@@ -2,6 +2,7 @@ package assert_test
 
 import (
 	"math/rand/v2"
+	"strconv"
 	"testing"
 	"time"
 
@@ -33,7 +34,25 @@ func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
 	for i := range turns.calls {
 		turns.calls[i].path = []string{"/east", "/west"}[i%2]
 	}
+	// also adds n calls to another path, that far apart, once the others have ended.
+	also := func(path string, apart time.Duration, spared bool, n int) []act {
+		f := attempts(100*ms, 200*ms)
+		for i := range n {
+			f.calls = append(f.calls, call{after: f.took + time.Duration(i)*apart, took: ms, path: path, spared: spared})
+		}
+		f.took += time.Second / 2
+		return []act{{name: "calm", each: always(to(healthy, "", path))}, {fault: "status", each: always(f)}}
+	}
+	fresh := attempts(100*ms, 200*ms)
+	for i := range fresh.calls {
+		fresh.calls[i].path = "/uploads/" + strconv.Itoa(i)
+	}
 	tell(t,
+		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", also("/items", 10*ms, true, 5)},
+		story{"a second call has a fixed wait", check, fail, "did not grow: 60ms", also("/price", 60*ms, false, 3)},
+		story{"a fallback is no retry", check, pass, "from 100ms to 200ms", append([]act{calm}, also("/stale", 0, false, 1)[1])},
+		story{"a new path each time", check, pass, "from 100ms to 200ms", []act{calm, {fault: "status", each: always(fresh)}}},
+		story{"as many paths as when all is well", check, unsure, "0 requests were retried", []act{{name: "calm", each: always(to(healthy, "/a", "/b", "/c"))}, {fault: "status", each: always(fresh)}}},
 		story{"each backs off", check, pass, "gaps grew", fanOut(300*ms, "/a", "/b", "/c")},
 		story{"none does", check, fail, "did not grow", fanOut(100*ms, "/a", "/b", "/c")},
 		story{"with no calm phase", check, fail, "did not grow", fanOut(100*ms, "/a", "/b", "/c")[1:]},
@@ -72,6 +91,19 @@ func TestRequestsThatShareACall(t *testing.T) {
 	leaves := fate{outcome: history.Abandoned, took: 100 * ms, calls: []call{{took: time.Second}}}
 	try(t,
 		record{"others wait for the call of one who left", drops, unsure, "others may have been waiting", abandoning(act{each: every(4, leaves, fate{took: time.Second})})},
+		record{"the others are of a request that never calls", drops, fail, "still called", abandoning(act{each: every(4, leaves, askedAs("report", fate{took: time.Second}))})},
 		record{"the others need no call", drops, fail, "still called", abandoning(act{each: every(4, leaves, fate{took: ms})})},
 	)
+}
+
+func TestABreakerBehindWorkOfItsOwn(t *testing.T) {
+	for _, work := range []time.Duration{40 * ms, 45 * ms, 300 * ms} {
+		calls := fate{outcome: history.Failed, took: work + 2*ms, calls: []call{{after: work, took: ms}}}
+		served := fate{took: work + 2*ms, calls: calls.calls}
+		open := every(15, calls, fate{outcome: history.Failed, took: work})
+		run := play(act{name: "calm", each: always(served)}, act{fault: "status", length: 5 * time.Second, each: func(i int, at time.Duration) fate {
+			return until(50*ms, calls, open(i, at))(i, at)
+		}})
+		expect(t, "breaker: {proxy: db, opens_within: 1s}", pass, "of its usual calls", run)
+	}
 }

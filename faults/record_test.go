@@ -213,7 +213,7 @@ func TestATraceTellsPathsApart(t *testing.T) {
 		}
 	}
 	// Only a call to a path that asked for a wait can come too soon.
-	if trace := r.finish().Traces[0]; !slices.Equal(trace.Paths, []int{0, 0, 1, 0, 2}) || len(trace.Waits) != 2 {
+	if trace := r.finish().Traces[0]; !slices.Equal(trace.Paths, []int{0, 0, 1, 0, 2}) || trace.Faulted != 0b11111 || len(trace.Waits) != 2 {
 		t.Errorf("%+v", trace)
 	}
 }

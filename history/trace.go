@@ -11,7 +11,7 @@ import (
 const MaxTraces = 1000
 
 const (
-	maxAttempts = 32   // times kept for each trace
+	maxAttempts = 32   // times kept for each trace, and the bits of Faulted
 	maxRecent   = 5000 // at least this many answers are remembered, for calls that come after them
 )
 
@@ -21,6 +21,8 @@ type Trace struct {
 	At    []time.Duration `json:"at"` // when the first of them arrived
 	// Paths numbers the path of each of those, from 0 in the order first seen. It is empty if all had the same.
 	Paths []int `json:"paths,omitempty"`
+	// Faulted has a bit for each of those that met a fault, the lowest for the first. An older history has none.
+	Faulted uint32 `json:"faulted,omitempty"`
 
 	Open   int           `json:"open,omitempty"`    // when the run ended
 	Closed time.Duration `json:"closed,omitempty"`  // when the last of the others ended

@@ -69,7 +69,8 @@ type Call struct {
 	hungAt  time.Duration
 
 	trace  *Trace
-	path   int // its number in the trace
+	path   int    // its number in the trace
+	bit    uint32 // and that of the call
 	hungUp bool
 	shakes bool
 	asked  time.Duration
@@ -109,6 +110,7 @@ func (p *ProxyRecorder) CallTo(at time.Time, id, path string) *Call {
 	}
 	c := &Call{proxy: p, trace: p.trace(t, id)}
 	if c.trace != nil {
+		c.bit = 1 << c.trace.Calls
 		c.path = c.trace.open(path, now)
 	}
 	return c
@@ -141,7 +143,9 @@ func (c *Call) Faulted() {
 	c.proxy.record(func(t *Traffic) {
 		if !c.faulted {
 			c.faulted = true
-			t.Faulted++
+			if t.Faulted++; c.trace != nil {
+				c.trace.Faulted |= c.bit
+			}
 		}
 	})
 }

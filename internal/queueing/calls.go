@@ -98,7 +98,7 @@ func (c Calls) waiting(usual time.Duration) Series {
 // usualAnswer is the usual time of an answer in the second half of the load, when an outage has had its effect.
 func (c Calls) usualAnswer() time.Duration {
 	answers, _ := c.Stretch.Load().Part(1, 2).Latency(c.Stretch.Sent)
-	return answers.Percentile(50)
+	return Seconds(answers.Percentile(50).Seconds() * (1 + Alike/2)) // at most, by a bucket's histogram
 }
 
 // Callers is how many of a window's requests needed the dependency: those that failed, where enough show it.

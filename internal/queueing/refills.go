@@ -13,7 +13,7 @@ func (c Calls) Refills(w Window) bool {
 		before = onset.Stretch.Load().Part(0, 2)
 	}
 	later := c.Begun(w)
-	return c.unwanted(w) > later.Sum()/2 || onset.keptPace(before, later)
+	return c.unwanted(w) > later.Sum()/3 || onset.keptPace(before, later)
 }
 
 // unwanted is how many were retries of requests that had been answered.

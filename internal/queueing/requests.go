@@ -1,5 +1,7 @@
 package queueing
 
+import "slices"
+
 // Mixed names the requests of a stretch that is of several. What holds for them all may not hold for each.
 func (s Stretch) Mixed() []string {
 	if s.Request != "" || len(s.Run.Requests) < 2 {
@@ -43,4 +45,23 @@ func (r Reading) OwnLimit() bool {
 // ShedWithOthers reports that it had no such limit, and that other requests were shed too.
 func (r Reading) ShedWithOthers() bool {
 	return r.Shed.Count > 0 && r.Only("").Shed.Count-r.Shed.Count >= MinSamples && !r.OwnLimit()
+}
+
+// Remixed is the service time of a light load, had that been of the mix that this one served.
+func (s Stretch) Remixed(light Stretch) ServiceTime {
+	t := ServiceTimeOf(light)
+	if slices.Equal(s.MixAgainst(light.Phase), Series{1}) {
+		return t
+	}
+	var then, now, served float64
+	for _, name := range s.Mixed() {
+		if one := light.Only(name).Served; one.Count > 0 {
+			mean, n := one.Net.Mean().Seconds(), float64(s.Only(name).Served.Count)
+			then, now, served = then+mean*Ratio(one.Count, light.Served.Count), now+mean*n, served+n
+		}
+	}
+	if served > 0 {
+		t.Mean = Seconds(t.Mean.Seconds() * Ratio(now/served, then))
+	}
+	return t
 }

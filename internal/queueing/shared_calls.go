@@ -9,18 +9,34 @@ import (
 
 // A request need not be one call. It may make several, or share one with other requests, as in a batch.
 
-// Attempts is when a request made the call that it repeated most, in nanoseconds. Its calls to
-// other paths are no retries of that, unless it makes only one when all is well.
-func (u Usual) Attempts(t *history.Trace) Series {
-	byPath := make([]Series, len(t.At))
+// byPath is when a trace's calls came, in nanoseconds, but for those that neither met a fault nor followed one that did.
+func byPath(t *history.Trace) []Series {
+	paths, failed := make([]Series, len(t.At)), make([]bool, len(t.At))
 	for i, at := range t.At {
-		var path int
-		if len(t.Paths) > 0 && (u.Several() || u.PerSecond == 0) {
+		path, faulted := 0, t.Faulted == 0 || t.Faulted>>i&1 == 1
+		if len(t.Paths) > 0 {
 			path = t.Paths[i]
 		}
-		byPath[path] = append(byPath[path], float64(at))
+		if faulted || failed[path] {
+			paths[path] = append(paths[path], float64(at))
+		}
+		failed[path] = faulted
 	}
-	return slices.MaxFunc(byPath, func(a, b Series) int { return len(a) - len(b) })
+	return paths
+}
+
+// Attempts has the times of each call that a request repeated. A call to another path is no retry, unless a calm
+// phase shows that it needs no such call: it may fail over, or try a new path each time.
+func (u Usual) Attempts(t *history.Trace) []Series {
+	paths := byPath(t)
+	repeated := slices.DeleteFunc(slices.Clone(paths), func(at Series) bool { return len(at) < 2 })
+	if all := slices.Concat(paths...); len(repeated) == 0 && u.PerSecond > 0 && float64(len(all)) > max(u.ForOne, 1)+0.5 {
+		repeated = []Series{all}
+	}
+	if len(repeated) == 0 || len(repeated) > 1 && (u.Several() || u.PerSecond == 0) {
+		return repeated
+	}
+	return []Series{slices.Sorted(slices.Values(slices.Concat(repeated...)))}
 }
 
 // callsForOne is the usual number for a request that makes any, if the traces show it.
@@ -32,7 +48,9 @@ func (c Calls) callsForOne() (each float64, together bool) {
 			continue
 		}
 		// The next began in well under the time that a call takes.
-		if at := (Usual{}).Attempts(t); len(at) > 1 && at.Steps().Quantile(0) < float64(t.Closed-slices.Max(t.At))/2 {
+		if slices.ContainsFunc(byPath(t), func(at Series) bool {
+			return len(at) > 1 && at.Steps().Quantile(0) < float64(t.Closed-slices.Max(t.At))/2
+		}) {
 			atOnce++
 		}
 		calls = append(calls, float64(t.Calls))
@@ -49,21 +67,20 @@ func (c Calls) MayShare(usual Usual) bool {
 	return usual.PerSecond > 0 && failed >= MinSamples && Ratio(failed, c.Stretch.Sent.Count) > 2*usual.Calls
 }
 
-// SharedByStayers reports that far more callers waited that long for their answer than had a call of their own.
+// SharedByStayers reports that clearly more callers waited that long for their answer than had a call of their own.
 func (c Calls) SharedByStayers(long time.Duration) bool {
-	var own int64
-	for _, t := range c.Traces {
-		if !t.Left {
-			own++
-		}
-	}
-	waited, _ := c.traced().Latency(c.Stretch.Served)
-	return waited.Over(long) > 2*own+Few
+	return slices.ContainsFunc(c.Stretch.Run.Requests, func(name string) bool {
+		calling := slices.DeleteFunc(slices.Clone(c.Traces), func(t *history.Trace) bool { return t.Request != name })
+		some := len(calling) > 0
+		stayed := slices.DeleteFunc(calling, func(t *history.Trace) bool { return t.Left })
+		waited, _ := c.traced().Latency(c.Stretch.Only(name).Served)
+		return some && float64(waited.Over(long)) > (1+Unlike)*float64(len(stayed))+Few
+	})
 }
 
-// MayAwait reports answers that took long enough to have waited for the next of a window's calls. Behind an open breaker, none waits for its trials.
+// MayAwait reports answers that varied as they do if each waits for the next of a window's calls. Behind an open breaker, none waits for its trials.
 func (c Calls) MayAwait(w Window) bool {
-	s := c.Stretch
-	answers, late := w.Latency(s.Sent)
-	return c.Begun(w).Sum()*(answers.Percentile(50)-late-s.RoundTrip()).Seconds() > s.Length(w).Seconds()/4
+	answers, late := w.Latency(c.Stretch.Sent)
+	spread := answers.Percentile(75) - answers.Percentile(25) - late
+	return c.Begun(w).Sum()*spread.Seconds() > c.Stretch.Length(w).Seconds()/Few
 }

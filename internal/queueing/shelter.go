@@ -59,11 +59,33 @@ func (r Reading) Beside(rival Reading) Shelter {
 		return Queued
 	case !spared && !(rival.Growing && rival.waited(w.Part(1, 2)) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
 		return Lucky
-	case !quicker && (rival.seen.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray):
-		// Evenly spaced requests can keep in step with workers of a fixed pace. Then they never find the service full, or never add to it.
+	case !quicker && (rival.seen.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray || r.inStepWith(rival)):
+		// Evenly spaced requests can keep in step with workers of a fixed pace, or with a window. Then they never find the service full, or never add to it.
 		return InTime
 	}
 	return Sheltered
+}
+
+// inStepWith reports that the rival's requests just before this one's, or just after, were seldom shed either.
+func (r Reading) inStepWith(rival Reading) bool {
+	all, since := r.Latest("")
+	all = slices.DeleteFunc(all, func(a history.Attempt) bool {
+		return a.From < since || a.Request != r.Request && rival.Request != "" && a.Request != rival.Request
+	})
+	var shed [2]Series // before and after
+	for i := 1; i+1 < len(all); i++ {
+		for side, next := range []history.Attempt{all[i-1], all[i+1]} {
+			if all[i].Request == r.Request && next.Request != r.Request {
+				shed[side] = append(shed[side], map[bool]float64{false: 1}[slices.Contains(r.served, next.Outcome)])
+			}
+		}
+	}
+	before, after, usual, n := shed[0].Mean(), shed[1].Mean(), rival.ShedShare(), float64(len(shed[0]))
+	seldom := func(share float64) bool {
+		return rarer(share, usual, n) >= TailDeviations && rarer(r.ShedShare(), share, n) < Sure
+	}
+	// The next finds room anyway if this one took none, so that counts only where this one came as a window opened.
+	return seldom(before) || seldom(after) && rarer(1-before, 1-usual, n) >= TailDeviations
 }
 
 // slowing reports that answers took longer and longer through a window. It needs fewer requests than the number held does.

@@ -13,6 +13,8 @@ const (
 	Plain = 7.0
 	// Likely is the same for a bound on an estimate, and for a sign that only supports another.
 	Likely = 2.0
+	// TailDeviations cover the p99 of a sum of exponential times, and all ten stretches of a phase.
+	TailDeviations = 3.0
 	// MinSamples is the fewest requests from which a share, a mean or a percentile is taken.
 	MinSamples = 20
 	// Few is how often a thing must happen before it is more than an accident.
@@ -105,8 +107,6 @@ const (
 
 // p99_near.
 const (
-	// TailDeviations cover the p99 of a sum of exponential times.
-	TailDeviations = 3.0
 	// MostSlowdown is the share by which work may slow under load. We take up to a third of two cores ourselves.
 	MostSlowdown = 0.4
 	// SharedCore is how many times as long work takes beside another thread on its core. That is no pass, nor the service's fault.
