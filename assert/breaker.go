@@ -96,7 +96,7 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual) Result {
 	s, result := calls.Stretch, c.heldBack(calls, usual, c.opens)
 	if answers, _ := s.From(c.opens).Latency(s.Sent); result.Verdict == Pass && answers.Percentile(90) > quickAnswer(s, usual) {
 		return inconclusive("calls to %s fell, but a tenth of the answers took over %s", c.proxy, units.Duration(answers.Percentile(90))).
-			advise("Callers may be waiting for its trial calls: turn them away meanwhile. A pause of the service or of the machine does that too, but not in every run.").with(result.Evidence)
+			advise("Callers may be waiting for its trial calls: turn them away meanwhile. A slow fallback does that too, and so does a pause of the service or of the machine.").with(result.Evidence)
 	}
 	return result
 }
@@ -140,7 +140,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	case usual.PerSecond > 0 && made > callers/2:
 		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
-	case calls.MayAwait(w):
+	case usual.Several() && calls.MayAwait(w):
 		result = inconclusive("%s, but answers took up to about %s, and may each have waited for one of the %s", fell, units.Duration(answers.Percentile(75)), whole(made)).
 			advise("Requests that share a call, as in a batch, and stop when it fails, do that with no breaker. Lower the rate, until each would make its own.")
 	case !free || w.Done(s.Timeouts) > 0:

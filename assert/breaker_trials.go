@@ -17,8 +17,8 @@ func (s scope) fewTrials(proxy string, most int) Result {
 	case queueing.Ratio(calls.Faulted, calls.Calls) < 1-queueing.Stray:
 		result = inconclusive("some calls to %s met no fault, and may have closed the breaker", proxy).advise("Leave out the fault's share and path.")
 	case t.Size() == 0:
-		result = inconclusive("calls to %s never stopped, so no breaker was seen to open", proxy).
-			advise("It may try again before its earlier calls have ended: make those shorter, with latency beside status: 503. Check that it opens at all with opens_within.")
+		result = inconclusive("calls to %s never stopped while no request waited, so no breaker was seen to open", proxy).
+			advise("It may try again before its earlier calls have ended: make those shorter, with latency beside status: 503. A slow fallback looks like waiting too. Check that it opens at all with opens_within.")
 	case t.Peak > 2*most || t.Lasting > limit+queueing.Outliers:
 		result = fail("once it had opened, %d calls to %s were open at once, over the %d of max_trials", t.Peak, proxy, most).
 			advise("Half open, it lets every caller through, and they knock down a dependency that is just getting up. Let one try, and hold the rest back until that call ends.")

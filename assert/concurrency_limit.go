@@ -127,7 +127,8 @@ func pressed(r queueing.Reading, inside float64) bool {
 	if r.Of(history.Degraded).Count > 0 && r.Of(history.OK).Count >= queueing.MinSamples {
 		r = queueing.Read(r.WithoutFallbacks())
 	}
-	return r.WantedRoom(inside) && !r.Under(history.Target, ownAnswers...)
+	// Whatever its rejections are for, a count that is full while others wait is a limit at work.
+	return (r.WantedRoom(inside) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
 }
 
 // fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.

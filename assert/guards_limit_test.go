@@ -86,3 +86,11 @@ func TestACalmPhaseWithTheSameFault(t *testing.T) {
 		t.Error(r.Message)
 	}
 }
+
+func TestABulkheadBehindWorkThatVaries(t *testing.T) {
+	for seed := range uint64(5) {
+		s := sim.Service{Workers: 8, Time: 40 * ms, Spread: sim.Lognormal, Shedder: sim.Shedder{Share: 0.5, InTurn: true}, Client: &sim.Client{Takes: 300 * ms, Bulkhead: 3, BulkheadWaits: true}}
+		run := sim.Run(sim.Config{Seed: seed, Service: s, Timeout: 4 * time.Second}, sim.Phase{Rate: 25, Duration: 5 * time.Second})
+		expect(t, "concurrency_limit: {proxy: db, max: 3}", pass, "at most 3 calls", run)
+	}
+}

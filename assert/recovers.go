@@ -137,16 +137,17 @@ func (r recovery) state(w queueing.Window) Verdict {
 	latency, late := w.Latency(r.ok)
 	chance := queueing.Likely * math.Sqrt(r.baseShare*(1-r.baseShare)/n)
 	p50, p90 := r.baseOK.Net.Percentile(50), r.p90
-	// The median of a few answers wanders by so many ranks, which is far in time where requests are of two kinds.
-	wander := min(50*queueing.TailDeviations*math.Sqrt(1/max(ok, 1)+queueing.Ratio(1, r.baseOK.Count)), 50-100*queueing.Outliers)
-	least, mostBefore := latency.Percentile(50-wander), min(r.baseOK.Net.Percentile(50+wander), p90)
+	// Where requests are of two kinds, chance moves a median far. So more must be over a time than the baseline had.
+	mostOver := func(d time.Duration) bool {
+		return latency.Percentile(50) > d && queueing.MoreOver(latency, r.baseOK.Net, d)
+	}
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
 	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
 	switch {
-	case ok/n >= r.baseShare-queueing.BackShare-chance && least <= (p50+slower(p50))/2 && latency.Percentile(100-100*slowest) <= slower(p90):
+	case ok/n >= r.baseShare-queueing.BackShare-chance && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
-		2*w.Disturbed(r.ok) < ok && (least-late > slower(p50) || latency.Percentile(50)-late > slower(mostBefore)):
+		2*w.Disturbed(r.ok) < ok && mostOver(late+slower(p50)):
 		return Fail
 	}
 	return Inconclusive
@@ -199,7 +200,7 @@ func (r recovery) judge(within time.Duration) Result {
 	case down == 0 && fewDown && r.baseShare == 1:
 		return inconclusive("from %s on, %s, but %s of requests were slow or not ok all through", units.Duration(within), r.describe(w), units.Share(harmed.Mean())).
 			advise("Part of the service may have stayed down, such as one connection or shard. If the machine was busy, run again.").with(figures)
-	case Worst(states...) == Pass:
+	case Worst(states...) == Pass && r.state(w) == Pass:
 		return pass("from %s on, %s", units.Duration(within), r.describe(w)).with(figures)
 	case neverBack && states[parts-1] == Pass:
 		return fail("back only after about %s; at %s, %s", at(slices.Index(states, Pass)), units.Duration(within), r.describe(first)).
@@ -208,7 +209,9 @@ func (r recovery) judge(within time.Duration) Result {
 		return fail("still down from %s on: %s", units.Duration(within), r.describe(w)).advise(keptDown).with(figures)
 	}
 	doubtful := slices.IndexFunc(states, func(v Verdict) bool { return v != Pass })
-	if doubtful > 0 {
+	if doubtful < 0 {
+		doubtful, first = 0, w // it shows only over all of them
+	} else if doubtful > 0 {
 		first = w.Part(doubtful, parts)
 	}
 	return inconclusive("at %s, %s: neither back nor plainly down", at(doubtful), r.describe(first)).

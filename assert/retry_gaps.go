@@ -44,7 +44,7 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	case s.sharesIDs():
 		return ourRetries()
 	case most < queueing.MinSamples:
-		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer.")
+		return tooFew(int64(most), "requests were retried", queueing.MinSamples).advise("Fail every call, as with status: 503, and make the phase longer. If a breaker opens first, raise its threshold for this run.")
 	case usual.Together && closest.Quantile(queueing.Outliers) < immediate:
 		return inconclusive("a request makes several calls to one path of %s at once, so its retries cannot be told from those", proxy).advise("Send a request that makes a single call.")
 	}

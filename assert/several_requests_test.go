@@ -103,3 +103,15 @@ func TestABaselineOfAnotherMix(t *testing.T) {
 	run := play(calm, act{rate: 310, length: 5 * time.Second, each: slots(24, always(fate{took: 360 * ms}))})
 	expect(t, "p99_near: {queue: 20, workers: 4, baseline: calm}", fail, "each request kept a worker", run)
 }
+
+func TestMoreHealthChecksThanTheBaselineHad(t *testing.T) {
+	health, full := askedAs("health", fate{took: ms}), slots(18, always(fate{took: 450 * ms}))
+	calm := act{name: "calm", rate: 27, length: 4 * time.Second, each: every(13, health, fate{took: 50 * ms})}
+	run := play(calm, act{rate: 233, length: 8 * time.Second, each: func(i int, at time.Duration) fate {
+		if i%2 == 1 {
+			return health
+		}
+		return full(i, at)
+	}})
+	expect(t, "p99_near: {queue: 16, workers: 2, baseline: calm}", pass, "16 slots on 2 workers", run)
+}

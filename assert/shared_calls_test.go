@@ -107,3 +107,9 @@ func TestABreakerBehindWorkOfItsOwn(t *testing.T) {
 		expect(t, "breaker: {proxy: db, opens_within: 1s}", pass, "of its usual calls", run)
 	}
 }
+
+func TestASlowFallbackBehindACache(t *testing.T) {
+	missed := attempts(20*ms, 40*ms)
+	missed.outcome, missed.took = history.Degraded, missed.took+200*ms
+	tell(t, story{"is no wait for a retry", "retries: {proxy: db, max: 3}", pass, "at most 3 calls", failing(every(10, missed, fate{took: ms}))})
+}

@@ -53,6 +53,15 @@ func TestABacklogNoLongerThanTheDearRequests(t *testing.T) {
 	expect(t, "recovers: {within: 1s, baseline: calm}", fail, "still down", play(costs(0), act{fault: "status", each: always(attempts())}, after))
 }
 
+func TestACacheThatStaysColder(t *testing.T) {
+	misses := func(name string, ofFive int) act {
+		return act{name: name, each: func(i int, _ time.Duration) fate {
+			return fate{took: map[bool]time.Duration{true: 200 * ms, false: 40 * ms}[i%5 < ofFive]}
+		}}
+	}
+	expect(t, "recovers: {within: 1s, baseline: calm}", fail, "still down", play(misses("calm", 1), act{fault: "status", each: always(attempts())}, misses("after", 3)))
+}
+
 func TestALimitWhoseWorkGetsCheaper(t *testing.T) {
 	run := sim.Run(sim.Config{Service: sim.Service{Workers: 8, Time: 30 * ms, Cold: sim.Cold{Until: 3 * time.Second, Times: 5}}},
 		sim.Phase{Name: "calm", Rate: 20, Duration: 3 * time.Second, Drain: true}, sim.Phase{Rate: 590, Duration: 4 * time.Second, Poisson: true})

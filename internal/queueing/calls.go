@@ -139,7 +139,7 @@ func (c Calls) Cut(traces []*history.Trace) bool {
 		return worst == 1 && t.Request != "" && t.Open == 0 && c.Calls < failed.Count && t.Ended-t.Closed > alike(failed.Net.Percentile(50))+QuickAnswer
 	}
 	most := slices.DeleteFunc(slices.Clone(traces), func(t *history.Trace) bool { return t.Calls < worst })
-	if len(most) < Few || c.Calls < s.Sent.Count && slices.ContainsFunc(traces, unfinished) {
+	if len(most) < Few || float64(c.Calls) < c.Callers(Window{To: s.Buckets()}, 1) && slices.ContainsFunc(traces, unfinished) {
 		return true
 	}
 	// The trials of a breaker that is open already get no retry either, but requests between them fail with no call.

@@ -47,21 +47,17 @@ func (r Reading) ShedWithOthers() bool {
 	return r.Shed.Count > 0 && r.Only("").Shed.Count-r.Shed.Count >= MinSamples && !r.OwnLimit()
 }
 
-// Remixed is the service time of a light load, had that been of the mix that this one served.
+// Remixed is the service time of a light load, had that been of the mix that went through this one's queue. A request that is never shed may skip it.
 func (s Stretch) Remixed(light Stretch) ServiceTime {
 	t := ServiceTimeOf(light)
-	if slices.Equal(s.MixAgainst(light.Phase), Series{1}) {
-		return t
-	}
-	var then, now, served float64
+	var work, served float64
 	for _, name := range s.Mixed() {
-		if one := light.Only(name).Served; one.Count > 0 {
-			mean, n := one.Net.Mean().Seconds(), float64(s.Only(name).Served.Count)
-			then, now, served = then+mean*Ratio(one.Count, light.Served.Count), now+mean*n, served+n
+		if one, then := s.Only(name), light.Only(name).Served; then.Count > 0 && one.Shed.Count > 0 {
+			work, served = work+then.Net.Mean().Seconds()*float64(one.Served.Count), served+float64(one.Served.Count)
 		}
 	}
-	if served > 0 {
-		t.Mean = Seconds(t.Mean.Seconds() * Ratio(now/served, then))
+	if times := Ratio(work, served*light.Served.Net.Mean().Seconds()); times > 0 && !slices.Equal(s.MixAgainst(light.Phase), Series{1}) {
+		t.Mean, t.Spread = Seconds(times*t.Mean.Seconds()), t.Spread/max(times, 1)
 	}
 	return t
 }

@@ -7,61 +7,7 @@ import (
 	"github.com/overload/overload/history"
 )
 
-// A request need not be one call. It may make several, or share one with other requests, as in a batch.
-
-// byPath is when a trace's calls came, in nanoseconds, but for those that neither met a fault nor followed one that did.
-func byPath(t *history.Trace) []Series {
-	paths, failed := make([]Series, len(t.At)), make([]bool, len(t.At))
-	for i, at := range t.At {
-		path, faulted := 0, t.Faulted == 0 || t.Faulted>>i&1 == 1
-		if len(t.Paths) > 0 {
-			path = t.Paths[i]
-		}
-		if faulted || failed[path] {
-			paths[path] = append(paths[path], float64(at))
-		}
-		failed[path] = faulted
-	}
-	return paths
-}
-
-// Attempts has the times of each call that a request repeated. A call to another path is no retry, unless a calm
-// phase shows that it needs no such call: it may fail over, or try a new path each time.
-func (u Usual) Attempts(t *history.Trace) []Series {
-	paths := byPath(t)
-	repeated := slices.DeleteFunc(slices.Clone(paths), func(at Series) bool { return len(at) < 2 })
-	if all := slices.Concat(paths...); len(repeated) == 0 && u.PerSecond > 0 && float64(len(all)) > max(u.ForOne, 1)+0.5 {
-		repeated = []Series{all}
-	}
-	if len(repeated) == 0 || len(repeated) > 1 && (u.Several() || u.PerSecond == 0) {
-		return repeated
-	}
-	return []Series{slices.Sorted(slices.Values(slices.Concat(repeated...)))}
-}
-
-// callsForOne is the usual number for a request that makes any, if the traces show it.
-func (c Calls) callsForOne() (each float64, together bool) {
-	var calls Series
-	var atOnce int
-	for _, t := range c.Traces {
-		if t.Request == "" || c.Stretch.AmongOthers() && t.Request != c.Stretch.Request {
-			continue
-		}
-		// The next began in well under the time that a call takes.
-		if slices.ContainsFunc(byPath(t), func(at Series) bool {
-			return len(at) > 1 && at.Steps().Quantile(0) < float64(t.Closed-slices.Max(t.At))/2
-		}) {
-			atOnce++
-		}
-		calls = append(calls, float64(t.Calls))
-	}
-	return calls.Median(), atOnce > len(calls)/2
-}
-
-// Several reports that a request makes more than one call when all is well.
-func (u Usual) Several() bool { return u.ForOne > 1+Alike }
-
-// MayShare reports that far more requests failed than make a call when all is well, as they do if they share their calls.
+// MayShare reports that far more requests failed than make a call when all is well, as they do if they share calls in a batch.
 func (c Calls) MayShare(usual Usual) bool {
 	failed := c.Stretch.WithoutFallbacks().Shed.Count
 	return usual.PerSecond > 0 && failed >= MinSamples && Ratio(failed, c.Stretch.Sent.Count) > 2*usual.Calls

@@ -1,6 +1,11 @@
 package queueing
 
-import "math"
+import (
+	"math"
+	"time"
+
+	"github.com/overload/overload/history"
+)
 
 // signs are what stood out from chance.
 type signs struct {
@@ -67,4 +72,10 @@ func rarer(seen, expected, n float64) float64 {
 		return 0
 	}
 	return math.Sqrt(2 * n * (term(seen, expected) + term(1-seen, 1-expected)))
+}
+
+// MoreOver reports that a larger share of some times is over d than of those before, by more than chance makes in any of several tries.
+func MoreOver(now, before history.Histogram, d time.Duration) bool {
+	n := Ratio(now.Count()*before.Count(), now.Count()+before.Count())
+	return rarer(Ratio(before.Over(d), before.Count()), Ratio(now.Over(d), now.Count()), n) >= TailDeviations
 }
