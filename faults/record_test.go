@@ -106,6 +106,7 @@ func TestALimitOfThreeNeverShowsFour(t *testing.T) {
 						_, _ = io.ReadFull(conn, make([]byte, len(ok)))
 					}
 					if !c.http || !c.waits { // a whole reply ends a request, with no help from a close
+						_ = conn.CloseWrite() // a close alone sends nothing while another test's fork holds the socket too
 						conn.Close()
 					}
 				}
