@@ -80,7 +80,7 @@ func (c p99Near) failing(q, all queue, each queueing.ServiceTime, p passage) tim
 		slowest -= q.Shed.Net.Percentile(50).Seconds() // the network is paid once
 	}
 	slowest = max(slowest, p.turn, each.Mean.Seconds()*c.slowdown(all))
-	if excess := (each.Most - each.Slow).Seconds(); c.fits(all) { // answers like the baseline's slowest may be commoner than it showed
+	if excess := (each.Most - each.Slow).Seconds(); excess > 0 && c.fits(all) { // answers like the baseline's slowest may be commoner than it showed
 		slowest, p.straggle = slowest+excess*queueing.Ratio(queueing.Sure, each.Samples), max(p.straggle, excess)
 	}
 	p.turn, p.own = slowest, max(slowest, p.own)

@@ -31,7 +31,12 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	var calls []call
 	var most int
 	var closest queueing.Series
+	faulted := func(t *history.Trace) bool { return t.Faulted > 0 }
+	known := slices.ContainsFunc(traces, faulted) // an older history does not say
 	for _, trace := range traces {
+		if known && !faulted(trace) {
+			continue
+		}
 		for i, at := range usual.Attempts(trace) {
 			key := call{trace.Request, i}
 			if byCall[key] = append(byCall[key], at); len(byCall[key]) == queueing.MinSamples {

@@ -47,8 +47,12 @@ func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
 	for i := range fresh.calls {
 		fresh.calls[i].path = "/uploads/" + strconv.Itoa(i)
 	}
+	pages := also("/items", 10*ms, true, 5)
+	onlyPages := pages[1].each(0, 0)
+	onlyPages.calls = onlyPages.calls[3:]
 	tell(t,
-		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", also("/items", 10*ms, true, 5)},
+		story{"most requests meet no fault at all", check, pass, "from 100ms to 200ms", []act{pages[0], {fault: "status", each: every(3, pages[1].each(0, 0), onlyPages)}}},
+		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", pages},
 		story{"a second call has a fixed wait", check, fail, "did not grow: 60ms", also("/price", 60*ms, false, 3)},
 		story{"a fallback is no retry", check, pass, "from 100ms to 200ms", append([]act{calm}, also("/stale", 0, false, 1)[1])},
 		story{"a new path each time", check, pass, "from 100ms to 200ms", []act{calm, {fault: "status", each: always(fresh)}}},

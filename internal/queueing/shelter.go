@@ -72,15 +72,18 @@ func (r Reading) inStepWith(rival Reading) bool {
 	all = slices.DeleteFunc(all, func(a history.Attempt) bool {
 		return a.From < since || a.Request != r.Request && rival.Request != "" && a.Request != rival.Request
 	})
-	var shed [2]Series // before and after
+	var seen, served [2]float64 // before and after
 	for i := 1; i+1 < len(all); i++ {
 		for side, next := range []history.Attempt{all[i-1], all[i+1]} {
-			if all[i].Request == r.Request && next.Request != r.Request {
-				shed[side] = append(shed[side], map[bool]float64{false: 1}[slices.Contains(r.served, next.Outcome)])
+			if all[i].Request != r.Request || next.Request == r.Request {
+				continue
+			}
+			if seen[side]++; slices.Contains(r.served, next.Outcome) {
+				served[side]++
 			}
 		}
 	}
-	before, after, usual, n := shed[0].Mean(), shed[1].Mean(), rival.ShedShare(), float64(len(shed[0]))
+	before, after, usual, n := Ratio(seen[0]-served[0], seen[0]), Ratio(seen[1]-served[1], seen[1]), rival.ShedShare(), seen[0]
 	seldom := func(share float64) bool {
 		return rarer(share, usual, n) >= TailDeviations && rarer(r.ShedShare(), share, n) < Sure
 	}
