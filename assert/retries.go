@@ -48,7 +48,7 @@ func readRetries(s *settings) check {
 
 func (c retries) judge(s scope) Result {
 	calls := s.calls(c.proxy)
-	traces := slices.DeleteFunc(slices.Clone(calls.Traces), func(t *history.Trace) bool { return calls.Stretch.AmongOthers() && t.Request != s.request })
+	traces := calls.RequestTraces()
 	switch gap := s.multiplexed(c.proxy); {
 	case gap != nil:
 		return *gap

@@ -15,6 +15,9 @@ func (s Stretch) ManyLeft() bool {
 // That is ruled out if admission plainly waits for room, or if those who stayed met no backlog, or both waited far longer and were an overload by themselves.
 func (r Reading) deserted() bool {
 	left := r.Of(history.Abandoned)
+	if left.Count == 0 {
+		return false
+	}
 	after := left.Latency.Percentile(50)
 	stayed, farLonger := r.Served.Latency.Over(after), r.Served.Latency.Over(alike(after)+r.Unloaded.Slow)
 	// Work for those who left lowers the goodput, but not the number admitted. Past a limit on rate, only those press on the queue.
@@ -29,7 +32,7 @@ func (r Reading) deserted() bool {
 		return true
 	}
 	// One that is never shed may have a queue of its own.
-	return left.Count > 0 && slices.ContainsFunc(r.Mixed(), func(name string) bool {
+	return slices.ContainsFunc(r.Mixed(), func(name string) bool {
 		one := r.Only(name)
 		return one.Shed.Count == 0 && one.Left.Count >= Few && Read(one).deserted()
 	})

@@ -36,12 +36,17 @@ func (u Usual) Attempts(t *history.Trace) []Series {
 	return []Series{slices.Sorted(slices.Values(slices.Concat(repeated...)))}
 }
 
+// RequestTraces are the traces of this stretch's request. Unless it is one among others, that is all of them.
+func (c Calls) RequestTraces() []*history.Trace {
+	return slices.DeleteFunc(slices.Clone(c.Traces), func(t *history.Trace) bool { return c.Stretch.AmongOthers() && t.Request != c.Stretch.Request })
+}
+
 // callsForOne is the usual number for a request that makes any, if the traces show it.
 func (c Calls) callsForOne() (each float64, together bool) {
 	var calls Series
 	var atOnce int
-	for _, t := range c.Traces {
-		if t.Request == "" || c.Stretch.AmongOthers() && t.Request != c.Stretch.Request {
+	for _, t := range c.RequestTraces() {
+		if t.Request == "" {
 			continue
 		}
 		// The next began in well under the time that a call takes.

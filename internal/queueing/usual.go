@@ -28,10 +28,14 @@ func (s Stretch) UsualAt(proxy string) Usual {
 			continue
 		}
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
-		if calls := calm.CallsTo(proxy); calls.PerRequest(calm.Load()) > 0 {
-			perSecond := calls.Begun(calm.Load()).Mean() / p.Width.Seconds()
+		calls := calm.CallsTo(proxy)
+		if perRequest := calls.PerRequest(calm.Load()); perRequest > 0 {
 			each, together := calls.callsForOne()
-			return Usual{calls.PerRequest(calm.Load()), max(each, calls.PerRequest(calm.Load())), together, perSecond, Ratio(calls.Untraced(), (p.End - p.Start).Seconds()), Ratio(ok.Count, p.Count(s.Request)), ok.Net.Percentile(90), s.MixAgainst(calm.Phase)}
+			return Usual{
+				Calls: perRequest, ForOne: max(each, perRequest), Together: together,
+				PerSecond: calls.Begun(calm.Load()).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
+				OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
+			}
 		}
 	}
 	if s.Request == "" {
