@@ -9,6 +9,7 @@ type Series struct {
 	Last    *float64       `json:"last,omitempty"`   // the last reading in it, unless it failed
 	Missed  int64          `json:"missed,omitempty"`
 	Cause   string         `json:"cause,omitempty"` // of the latest miss
+	Fell    bool           `json:"fell,omitempty"`  // it is a counter, and a reading was lower than the one before
 	Buckets []SeriesBucket `json:"buckets,omitempty"`
 }
 
@@ -41,6 +42,7 @@ type Reading struct {
 	At    time.Time
 	Value float64 // finite
 	Cause string  // why there is no value, if there is none
+	Fell  bool    // it is a counter, and is lower than when it was last read
 }
 
 type seriesKey struct {
@@ -73,7 +75,7 @@ func (r *Recorder) read(key seriesKey, reading Reading) {
 	if s == nil {
 		return
 	}
-	s.Last = r.latest[key]
+	s.Last, s.Fell = r.latest[key], s.Fell || reading.Fell
 	if s.Last == nil {
 		s.Missed++
 		s.Cause = reading.Cause

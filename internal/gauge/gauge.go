@@ -35,6 +35,8 @@ type Config struct {
 type Gauge struct {
 	config Config
 	client *http.Client
+	last   float64
+	fell   bool
 }
 
 // New returns a gauge that keeps its connection until Close.
@@ -45,7 +47,7 @@ func New(config Config) *Gauge {
 			return new(net.Dialer).DialContext(ctx, config.Network, config.Address)
 		}
 	}
-	return &Gauge{config, &http.Client{
+	return &Gauge{config: config, client: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       patience,
@@ -58,6 +60,7 @@ func (g *Gauge) Close() { g.client.CloseIdleConnections() }
 // Read gives the gauge's value now. Its errors go into histories, so they are a
 // few fixed words, with no address and nothing that the service wrote.
 func (g *Gauge) Read(ctx context.Context) (float64, error) {
+	g.fell = false
 	body, err := g.fetch(ctx)
 	if err != nil {
 		return 0, err
@@ -68,11 +71,18 @@ func (g *Gauge) Read(ctx context.Context) (float64, error) {
 	} else {
 		value, err = g.config.Metric.sum(body)
 	}
-	if err == nil && (math.IsNaN(value) || math.IsInf(value, 0)) {
+	switch {
+	case err != nil:
+		return 0, err
+	case math.IsNaN(value) || math.IsInf(value, 0):
 		return 0, errors.New("its value is not a finite number")
 	}
-	return value, err
+	g.last, g.fell = value, value < g.last && g.config.Metric.counterIn(body)
+	return value, nil
 }
+
+// Fell reports that the last reading was of a counter, and lower than the one before.
+func (g *Gauge) Fell() bool { return g.fell }
 
 func (g *Gauge) fetch(ctx context.Context) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, g.config.URL, nil)

@@ -1,6 +1,7 @@
 package gauge
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -118,5 +119,25 @@ func TestASilentServiceIsAMiss(t *testing.T) {
 	defer g.Close()
 	if _, err := g.Read(t.Context()); err == nil || err.Error() != "its URL did not answer within 1s" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestOnlyACounterIsSaidToFall(t *testing.T) {
+	for declared, want := range map[string][]bool{
+		"# TYPE done_total counter\n": {false, false, true, false},
+		"# TYPE done counter\n":       {false, false, true, false},
+		"# TYPE done_total gauge\n":   {false, false, false, false},
+	} {
+		values := make(chan int, 1)
+		metric, _ := ParseSelector("done_total")
+		g := New(Config{Metric: metric, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%sdone_total %d\n", declared, <-values) })})
+		g.client.Timeout = 0
+		for i, value := range []int{5, 9, 2, 2} {
+			values <- value
+			if _, err := g.Read(t.Context()); err != nil || g.Fell() != want[i] {
+				t.Errorf("%q at %d: fell %t, %v", declared, value, g.Fell(), err)
+			}
+		}
+		g.Close()
 	}
 }

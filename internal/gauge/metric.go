@@ -42,6 +42,13 @@ func (s Selector) sum(page []byte) (float64, error) {
 	return total, nil
 }
 
+// counterIn reports that a page declares the metric a counter. OpenMetrics does so without its suffix.
+func (s Selector) counterIn(page []byte) bool {
+	name := string(s[model.MetricNameLabel])
+	declared := func(name string) bool { return bytes.Contains(page, []byte("# TYPE "+name+" counter")) }
+	return declared(name) || declared(strings.TrimSuffix(name, "_total"))
+}
+
 // sampleLine is a name, its labels and its value. OpenMetrics may go on with a
 // time in seconds and an exemplar, which the parser of Prometheus text refuses.
 var sampleLine = regexp.MustCompile(`^([^\s{]*)\s*(?:\{(?:[^"}]|"(?:[^"\\]|\\.)*")*\})?\s*\S*`)

@@ -87,13 +87,16 @@ func TestAGaugeIsReadBeforeAndAfterTheLoad(t *testing.T) {
 		if r.URL.Path == "/" {
 			served.Add(1)
 		}
-		fmt.Fprintln(w, "served", served.Load())
+		fmt.Fprintf(w, "served %d\n# TYPE reset counter\nreset %d\n", served.Load(), served.Load()%103)
 	}, `timeout: 1m
-gauges: {served: {url: /m, metric: served}, absent: {url: /m, metric: absent}}
+gauges: {served: {url: /m, metric: served}, reset: {url: /m, metric: reset}, absent: {url: /m, metric: absent}}
 phases: [{burst: 5}]
 `), Options{})[0].Phases[0].Gauges
 	if s := series["served"]; s.Before == nil || s.Last == nil || *s.Before != 100 || *s.Last != 105 {
 		t.Errorf("got %+v", s)
+	}
+	if series["served"].Fell || !series["reset"].Fell {
+		t.Errorf("a counter that was reset gave %+v", series["reset"])
 	}
 	if s := series["absent"]; s.Last != nil || s.Missed == 0 || s.Total().Readings != 0 {
 		t.Errorf("a metric that is not there gave %+v", s)

@@ -57,7 +57,10 @@ func (s *stage) watch(ctx context.Context) *watcher {
 	for _, config := range s.plan.Gauges {
 		g := gauge.New(config)
 		w.gauges = append(w.gauges, g)
-		w.meters = append(w.meters, &meter{name: config.Name, read: g.Read, record: s.recorder.Gauge})
+		w.meters = append(w.meters, &meter{name: config.Name, read: g.Read, record: func(name string, reading history.Reading) {
+			reading.Fell = g.Fell()
+			s.recorder.Gauge(name, reading)
+		}})
 	}
 	for _, slot := range s.services {
 		w.meters = append(w.meters, &meter{name: slot.Load().Name, record: s.recorder.Memory, read: func(context.Context) (float64, error) {
