@@ -120,17 +120,17 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
 	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > made+queueing.Few
 	fell := "calls to " + c.proxy + " fell"
-	const addOne = "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
+	addOne := noFailureYet(s, within) + "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
 	switch {
 	case !slices.ContainsFunc(queueing.FaultsOn(s.Phase, c.proxy), func(f history.Fault) bool { return f.Share == 1 }) && w.Due(s.Of(history.OK)) > requests*(usual.OK-min(usual.Calls, 1)/2):
 		result = inconclusive("most requests that call it were still ok, so a breaker need not have opened").advise("Leave out the fault's share.")
 	case share > queueing.ManyCalls:
-		result = fail("from %s on, %s still got %s of its usual calls", units.Duration(within), c.proxy, units.Share(share)).advise(addOne)
+		result = fail("from %s on, %s still got %s of its usual calls", units.Duration(within), c.proxy, units.Share(share)).advise("%s", addOne)
 	case atFirst > 2*queueing.ManyCalls && s.LongestStall() < s.Width:
-		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise(addOne)
+		result = fail("at %s, %s still got %s of its usual calls; they fell only later", units.Duration(within), c.proxy, units.Share(atFirst)).advise("%s", addOne)
 	case (slow || !free && waiting) && calls.Open(w).Quantile(0.25) > 0.5:
-		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout, if it has none. "+addOne), s, c.proxy)
+		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout, if it has none. %s", addOne), s, c.proxy)
 	case slow:
 		result = unlessExplained(fail("%s, but most answers still took %s", fell, units.Duration(answers.Percentile(50))).
 			advise("Requests wait with no call open. If they retry while a breaker is open, have them give up at once. If they queue for a pool, add a breaker."), s, c.proxy)
@@ -160,6 +160,17 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 		result = unlessExplained(result, s, c.proxy)
 	}
 	return result.with(evidence{"calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls, "p90_ms": units.Milliseconds(answers.Percentile(90))})
+}
+
+// noFailureYet begins the advice where a breaker may have had no failed call to count.
+func noFailureYet(s queueing.Stretch, within time.Duration) string {
+	switch {
+	case s.Of(history.OK).Count == s.Sent.Count:
+		return "Every request was ok. If no call failed either, use a fault that fails them, such as status: 503. Otherwise: "
+	case len(s.Sent.Earliest) > 0 && s.Sent.Earliest[0].Net > within:
+		return "Its first request took " + units.Duration(s.Sent.Earliest[0].Net) + ". If no call had failed by then, shorten the call's timeout, or allow longer. Otherwise: "
+	}
+	return ""
 }
 
 // everOpened tries several starts, as a trial that falls on one keeps it from passing.

@@ -95,7 +95,11 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 	if why := cmp.Or(c.notPressed(s, s.queue(), g.peak(), g.peak(), g.values(s.queue().Steady).Quantile(0.75) == g.peak()), s.frozen(c.gauge)); why != nil {
 		return *why
 	}
-	return pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
+	result := pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
+	if q := s.queue(); q.Goodput.Low*q.Unloaded.Quick.Seconds() > (1+queueing.Unlike)*c.most {
+		result.Message += "; but about " + counted(q.Goodput.Value*q.Unloaded.Mean.Seconds(), "request") + " ran at once, so it counts only a part of each, or one process of several"
+	}
+	return result
 }
 
 // notPressed is why a peak within the limit shows nothing, or nil if it does. More must have wanted in, and

@@ -77,6 +77,13 @@ func TestDrains(t *testing.T) {
 		errs.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 1030*ms - took, End: 1030 * ms}, {Sent: 1110*ms - took, End: 1110 * ms}}
 		expect(t, check, want, "in flight", errs)
 	}
+	// It serves on for a while, and then breaks what it has in hand. Errors that come at once break nothing.
+	for took, want := range map[time.Duration]assert.Verdict{ms: pass, 300 * ms: unsure} {
+		later := run(300*ms, sim.Shutdown{Waits: true}, 0)
+		failed := play(act{length: 100 * ms, each: always(fate{outcome: history.Failed, cause: "500", took: took})}).Phases[0].Tallies[0]
+		later.Phases[1].Tallies = append(later.Phases[1].Tallies, failed)
+		expect(t, check, want, "later", later)
+	}
 	// Nothing was answered in the last half second, so only its calls show that it had read the requests.
 	for calls, want := range map[int64]assert.Verdict{0: unsure, 1: fail} {
 		dies := sim.Run(sim.Config{Service: sim.Service{Workers: 1000, Time: time.Second}},

@@ -197,6 +197,7 @@ func TestConcurrencyLimit(t *testing.T) {
 			return f
 		}}}},
 		story{"gauge at three", atGauge, pass, "peaked at 3", []act{{each: calling(3, ms), gauge: flat(3)}}},
+		story{"gauge of one process", atGauge, pass, "one process of several", []act{{rate: 300, each: calling(9, ms), gauge: flat(3)}}},
 		story{"gauge at four", atGauge, fail, "reached 4", []act{{each: calling(3, ms), gauge: flat(4)}}},
 		story{"gauge unread", atGauge, unsure, "missed", []act{{each: calling(3, ms), gauge: flat(-1)}}},
 	)

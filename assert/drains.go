@@ -49,14 +49,14 @@ func (c drains) judge(s scope) Result {
 	if !c.signal.Sent {
 		return inconclusive("%s had ended before its signal", c.signal.Service).advise("Mend that first.")
 	}
-	result := all(c.answered(s.stretch().StopAt(c.signal)), c.exited(s.stretch()))
+	result := all(c.answered(s.stretch().StopAt(c.signal), s.at(s.index-1).stretch()), c.exited(s.stretch()))
 	if failed := s.tally(history.Failed); result.Verdict == Pass && failed.Count > 0 {
 		result.Message += fmt.Sprintf("; but %s got an error (mostly %s), which failed.count == 0 would forbid", units.Plural(failed.Count, "later request"), queueing.Commonest(failed))
 	}
 	return result
 }
 
-func (c drains) answered(stop queueing.Stop) Result {
+func (c drains) answered(stop queueing.Stop, before queueing.Stretch) Result {
 	var lost int
 	var how []string
 	for _, o := range slices.Sorted(maps.Keys(stop.Lost)) {
@@ -74,12 +74,15 @@ func (c drains) answered(stop queueing.Stop) Result {
 	case stop.Doubtful > 0:
 		result = inconclusive("%d of the %d requests in flight got no whole answer, but that may not be the doing of %s", stop.Doubtful, inFlight, c.signal.Name).
 			advise("A pause may have kept the service from reading them, callers may have left, a fault began with it, or requests go wrong without the signal too, as at a deadline of its own. Run again, at a rate at which it answers many each second, and all of them ok.")
+		if before.Timeouts.Count > before.Served.Count {
+			result = result.advise("Most requests timed out before the signal too. Raise the timeout well above the time that an answer takes.")
+		}
 	case stop.CutLater > 0:
 		result = inconclusive("it answered the requests in flight at %s, but cut %d that came later", c.signal.Name, stop.CutLater).
 			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight.")
 	case !stop.Drained:
 		result = inconclusive("%d requests were in flight at %s, and %s was not seen to go on serving them", inFlight, c.signal.Name, c.signal.Service).
-			advise("Quick answers were on their way anyway, and rejections finish no work. Send a request that it takes 200ms or more to serve, or put latency on its dependency, so that several are in flight.")
+			advise("Quick answers were on their way anyway, and rejections finish no work. Several must be in flight: raise the rate, and send a request that it takes 200ms or more to serve, or put latency on its dependency.")
 	default:
 		result = pass("answered all %d requests in flight at %s", inFlight, c.signal.Name)
 		if stop.Rejected > 0 {
@@ -102,6 +105,9 @@ func (c drains) exited(s queueing.Stretch) Result {
 		return inconclusive("%s was not seen to exit", c.signal.Service).advise(ourLateness)
 	}
 	found, figures := fmt.Sprintf("%s exited after %s", c.signal.Service, units.Duration(took)), evidence{"exit_ms": units.Milliseconds(took)}
+	if c.signal.Status != "" {
+		found += " (" + c.signal.Status + ")"
+	}
 	switch {
 	case took <= c.within && c.signal.Relayed:
 		return pass("%s; but its own process ended first, and it was we who signalled the rest: in a container, they would be killed", found).with(figures)

@@ -204,3 +204,18 @@ func TestRetriesUnderAFaultOnAnotherDependency(t *testing.T) {
 	run.Phases[1].Traffic["cache"] = &history.Traffic{Calls: 300}
 	expect(t, "retries: {proxy: db, max: 3}", unsure, "db had no fault", withFault(run, 1, "cache", "reset"))
 }
+
+// A starved service is as uneven before its first call and after its last as between them.
+func TestABusyServiceIsNoJitter(t *testing.T) {
+	run := func(busy time.Duration) []act {
+		return failing(func(i int, _ time.Duration) fate {
+			first, gap, last := busy*time.Duration(i*7%25)/25, time.Duration(i*i*13%251)*ms/10, busy*time.Duration(i*11%25)/25
+			return fate{outcome: history.Failed, cause: "500", took: first + gap + 2*ms + last, calls: []call{{after: first, took: ms}, {after: first + ms + gap, took: ms}}}
+		})
+	}
+	const check = "retries: {proxy: db, jitter: true}"
+	tell(t,
+		story{"on a quiet machine", check, pass, "", run(0)},
+		story{"on a busy one", check, unsure, "a busy machine can do", run(25 * ms)},
+	)
+}

@@ -108,3 +108,13 @@ func level(v float64) func(time.Duration) float64 { return func(time.Duration) f
 func TestAWindowThatWeSentAllLate(t *testing.T) {
 	expect(t, "rejected.share >= 40% per 1s", unsure, "late", play(act{each: always(sentLate(rejected))}))
 }
+
+func TestACounterThatFell(t *testing.T) {
+	read := func(value float64) act {
+		return act{each: always(healthy), gauge: func(time.Duration) float64 { return value }}
+	}
+	run := play(read(100), read(10))
+	expect(t, "gauge.waiting.increase <= 5", pass, "-90", run)
+	run.Phases[1].Gauges["waiting"].Fell = true
+	expect(t, "gauge.waiting.increase <= 5", unsure, "is a counter, and fell", run)
+}

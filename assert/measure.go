@@ -285,6 +285,9 @@ func (s scope) increaseOf(g gauge) measure {
 	switch {
 	case last.absent != nil:
 		return last
+	case g.Fell:
+		return absent(inconclusive("%s is a counter, and fell, so its increase is not known", g.label).
+			advise("Its process began again, or several answer at its URL. Judge a phase with no restart, and publish one sum for all processes."))
 	case g.Before == nil:
 		return absent(inconclusive("%s could not be read just before the phase", g.label).advise("Put a phase before this one in which the service is up."))
 	}

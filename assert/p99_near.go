@@ -57,7 +57,11 @@ func (c p99Near) judge(s scope) Result {
 	machineBusy := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
 	// Where most wait as long as a queue served in turn makes them, stragglers are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
-	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each)
+	var slow int64
+	if admitted.lastingly(failing) {
+		slow = q.Served.Net.Over(failing)
+	}
+	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each, slow)
 	overloaded := (q.Saturated() || q.Backlog) && q.Served.Count > 0
 	if admitted.beyond(failing) && (q.Overrun || overloaded && admitted.lastingly(failing) && !machineBusy && !straggled) {
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
@@ -76,7 +80,7 @@ func (c p99Near) judge(s scope) Result {
 	case ahead.Mean > each.Mean && !admitted.within(limit):
 		result = inconclusive("it may have waited behind slower requests").advise("If they share one queue, leave out request, or give their service_time.")
 	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
-		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Look for a longer queue: queue_bounded with max_held counts it.")
+		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Check workers, and look for a longer queue: queue_bounded with max_held counts it.")
 	case q.ManyLeft() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case p.straggle > 0 && (usual > c.tolerated(c.bound(passage{front: p.front, turn: p.turn, own: p.own}, 0)) || q.MoreStraggled(each)):

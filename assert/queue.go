@@ -53,7 +53,7 @@ func (q queue) noPushBack() *Result {
 		return new(q.timingOut())
 	case q.PilesUp():
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
-			advise("The queue may be unbounded, or may fill later. Make the phase longer or the timeout shorter, so that it fills, times out or passes a max_held."))
+			advise("The queue may be unbounded, or may fill later. Make the phase longer or raise the rate, so that it fills, times out or passes a max_held."))
 	case q.Queued && q.Shed.Count == 0 && len(q.Faults) == 0:
 		return new(inconclusive("held %s that had to wait, with no push-back yet", counted(q.Held.Value, "request")).
 			advise("The backlog did not grow, so no limit was tested. Raise the rate to two or three times what it can serve, and leave out any abandon."))
@@ -73,6 +73,8 @@ func (q queue) stoppedServing() *Result {
 	case q.Fading():
 		return new(inconclusive("it rejects, but served less and less as it held fewer: %s requests", q.rise()).
 			advise("It seems to lose its slots one by one. Look for a path that takes one and does not give it back."))
+	case q.Served.Count < min(queueing.MinSamples, q.Timeouts.Count):
+		return new(q.timingOut())
 	case q.Served.Count < queueing.MinSamples:
 		return new(tooFew(q.Served.Count, "requests were served", queueing.MinSamples))
 	}
@@ -128,7 +130,7 @@ func (q queue) overrun() *Result {
 	if q.Shed.Count >= queueing.MinSamples {
 		return new(result.advise("It rejects some, but admits more than it can answer in time. Reject when the queue is full, and keep it short enough to pass within the timeout."))
 	}
-	return new(result.advise("The service never pushed back. Cap its queue and answer 503 when it is full."))
+	return new(result.advise("Its queue has no limit, or one that takes longer than the timeout to pass. Cap it at what it can answer in time, and answer 503 when it is full."))
 }
 
 func (q queue) timingOut() Result {

@@ -80,7 +80,7 @@ func (c queueBounded) atGauge(s scope, g gauge) Result {
 	// A gauge of requests that are still to be answered counts a part of the queue that callers see, and must count most of it.
 	if !g.full(q.Steady) || (waiting || q.Waiting() > max(c.maxHeld, 2*g.peak())) && !s.outlivesAnswers(c.gauge) {
 		return inconclusive("%s mostly stood at %s while the service held %s, so that queue was not what filled up", g.label, units.Number(late.Median()), counted(q.Held.Value, "request")).
-			advise("Check that the gauge shows the queue that the load fills, and raise the rate. Where callers wait in the queue, leave out the gauge.")
+			advise("Check that the gauge counts the requests in the queue that the load fills, and raise the rate. Where callers wait in the queue, leave out the gauge.")
 	}
 	if why := s.frozen(c.gauge); why != nil {
 		return *why

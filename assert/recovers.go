@@ -79,7 +79,7 @@ func (c recovers) everyRequest(s scope) Result {
 			continue
 		}
 		switch r := c.compare(one); {
-		case (!sameMix || parts[0].Verdict == Pass) && r.state(r.From(c.within)) == Fail:
+		case (!sameMix || parts[0].Verdict != Fail) && r.state(r.From(c.within)) == Fail:
 			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.From(c.within))).advise(keptDown)
 		case !sameMix && r.Sent.Count == 0:
 			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
@@ -92,11 +92,12 @@ func (c recovers) everyRequest(s scope) Result {
 	return all(parts...)
 }
 
-// triggered reports that there was something to recover from: a fault, a signal, an overload, or harm that showed.
+// triggered reports that there was something to recover from: a fault, a signal, or harm that showed. In an overload, less of it will do.
 func (c recovers) triggered(s scope) bool {
 	for i := c.baseline + 1; i <= s.index; i++ {
 		r := c.compare(s.at(i))
-		if len(r.Faults)+len(s.at(i).signals()) > 0 || s.at(i).queue().Saturated() || slices.Contains(r.states(r.Load()), Fail) || r.Burst && r.state(r.Load()) != Pass {
+		worst := Worst(append(r.states(r.Load()), r.state(r.Load()))...)
+		if len(r.Faults)+len(s.at(i).signals()) > 0 || worst == Fail || worst != Pass && (r.Burst || s.at(i).queue().Saturated()) {
 			return true
 		}
 	}
@@ -115,7 +116,7 @@ type recovery struct {
 func (c recovers) compare(s scope) recovery {
 	base := s.at(c.baseline).stretch()
 	r := recovery{Stretch: s.stretch(), ok: s.stretch().Of(history.OK), baseOK: base.Of(history.OK), baseSlow: queueing.ServiceTimeOf(base).Stragglers.Share}
-	r.baseShare = queueing.Ratio(float64(r.baseOK.Count), recovery{Stretch: base}.awaited(base.Load()))
+	r.baseShare = base.ShareOK()
 	r.p90, r.p99 = r.baseOK.Net.Percentile(90), r.baseOK.Net.Percentile(99)
 	if warm, _ := base.From(base.Duration / 4).Latency(r.baseOK); warm.Count() >= queueing.MinSamples {
 		r.p90, r.p99 = min(r.p90, warm.Max()), min(r.p99, warm.Max())
@@ -143,8 +144,9 @@ func (r recovery) state(w queueing.Window) Verdict {
 	}
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
 	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
+	oneLost := 1 / max(n, queueing.MinSamples)                                                             // is more than two points of a short stretch, and no sign
 	switch {
-	case ok/n >= r.baseShare-queueing.BackShare-chance && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
+	case ok/n >= r.baseShare-max(queueing.BackShare+chance, oneLost+rounding) && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
 		2*w.Disturbed(r.ok) < ok && mostOver(late+slower(p50)):

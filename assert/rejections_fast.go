@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"math"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -65,9 +66,10 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
 }
 
-// unseen is how many slow rejections went to callers who had left, if they fared as those did who stayed for longer.
+// unseen is how many slow rejections went to callers who had left, if they fared as those did who stayed for longer. Chance may have spared those a few.
 func (c rejectionsFast) unseen(q queue) int64 {
 	left, rejected := q.Of(history.Abandoned), q.Of(history.Rejected).Latency
 	after := left.Latency.Percentile(50)
-	return left.Count * (rejected.Over(max(after, c.limit)) + 1) / (rejected.Over(after) + q.Served.Latency.Over(after) + 1)
+	slow := rejected.Over(max(after, c.limit))
+	return left.Count * (slow + 1 + int64(queueing.Likely*math.Sqrt(float64(slow)))) / (rejected.Over(after) + q.Served.Latency.Over(after) + 1)
 }

@@ -126,6 +126,9 @@ func (c retries) onAverage(s scope, calls queueing.Calls) Result {
 	each, steady := calls.PerFailure(min(s.usual(c.proxy).Calls, 1))
 	attempts := math.Ceil(queueing.Ratio(calls.Stretch.Sent.Count, s.tally().Count)) // of ours, with one id
 	even := !slices.ContainsFunc(calls.Traces, func(t *history.Trace) bool { return float64(t.Calls) > attempts*float64(c.most) })
+	if n := len(calls.Traces); n > 0 && n < history.MaxTraces { // those that made no call must not thin out the retries that lack an id
+		even = even && math.Round(float64(calls.Calls)/float64(n)) <= attempts*float64(c.most)
+	}
 	next := "Set correlate on the proxy, and have the service pass that header on with every attempt. " + listHealthChecks
 	switch {
 	case calls.MayShare(s.usual(c.proxy)):
@@ -166,7 +169,7 @@ func (c retries) notProvoked(s scope, calls queueing.Calls, worst int) *Result {
 			advise("Leave out the fault's share."))
 	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray:
 		return new(inconclusive("%s of requests timed out, so the service was not seen to stop trying", s.queue().share(t.Timeouts)).
-			advise("Raise the timeout, or lower the rate."))
+			advise("Raise the timeout. If requests queue up, lower the rate too."))
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:
 		return new(cutByAbandon(s.queue()))
 	case first[0].Due+t.Sent.Net.Percentile(100-100*queueing.Stray) > t.End:

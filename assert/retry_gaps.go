@@ -18,7 +18,8 @@ const immediate = float64(queueing.Immediate)
 // gaps is the attempts of one call of each retried request of one name, in nanoseconds.
 type gaps struct {
 	queueing.Stretch
-	attempts []queueing.Series
+	attempts  []queueing.Series
+	wakeDelay float64
 }
 
 // judgeGaps takes each name and each call of it apart, or two fixed waits would pass for a spread.
@@ -56,7 +57,7 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	slices.SortStableFunc(calls, func(a, b call) int { return strings.Compare(a.request, b.request) })
 	var parts []Result
 	for _, key := range calls {
-		g := gaps{s.stretch(), byCall[key]}
+		g := gaps{s.stretch(), byCall[key], float64(s.calls(proxy).WakeDelay())}
 		result := judge(g)
 		if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
 			result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
@@ -140,7 +141,7 @@ func (g gaps) grow() Result {
 	case last == 0:
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
 	// Among many gaps, a pause is likely to lengthen one.
-	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay()) && sign(0.5) > queueing.Sure:
+	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
@@ -155,25 +156,19 @@ func (g gaps) spread() Result {
 	// A few fixed waits are no spread, and nor is one random wait that all requests of a moment share.
 	typical, spread := longest.Median(), min(scatter(longest), 2*longest.Steps().Median())
 	figures := evidence{"gap_spread_ms": spread / 1e6}
-	_, sure := onOneTick(retried, longest)
-	// A pause can shift the tick. It still shows in herds, or where retries are too sparse for those, in some stretch of them.
-	together := g.inHerds(retried)
-	for some := range slices.Chunk(retried[:min(len(retried), p99Samples)], queueing.MinSamples) {
-		if len(some) == queueing.MinSamples && !together {
-			together, _ = onOneTick(some, longest)
-		}
-	}
+	together, sure := onOneTick(retried, longest)
+	together = together || g.inHerds(retried)
 	const atRandom = "Callers that failed together will retry together. Draw each wait at random."
 	for i := range last {
 		// The first retries are the largest herd. One that comes at once is left to backoff.
-		if early, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && scatter(early) < max(immediate, queueing.LeastJitter/2*early.Median(), g.wakeDelay()) {
+		if early, _ := g.nth(i); early.Median() > float64(queueing.QuickAnswer) && scatter(early) < max(immediate, queueing.LeastJitter/2*early.Median(), g.wakeDelay) {
 			typical, spread = early.Median(), scatter(early)
 		}
 	}
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
 	case sure && spread > immediate:
 		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)
-	case spread > max(queueing.LeastJitter*typical, queueing.JitterOverNoise*max(immediate, g.wakeDelay())) && !together && (!noisy || spread > float64(g.LongestStall())):
+	case spread > max(queueing.LeastJitter*typical, queueing.JitterOverNoise*max(immediate, g.wakeDelay)) && !together && (!noisy || spread > float64(g.LongestStall())):
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
 	case spread < max(immediate, 2*queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
 		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)
@@ -199,20 +194,23 @@ func scatter(values queueing.Series) float64 {
 
 // onOneTick looks for a period on which all retries fall: waiting for a shared tick makes gaps of every length
 // up to that period, and a herd all the same. It is Rayleigh's test, tried at each period near the range of the gaps.
+// A pause can shift the tick, and then it is not sure; but each retry still falls in step with the one before.
 func onOneTick(times, gaps queueing.Series) (together, sure bool) {
 	times = times[:min(len(times), p99Samples)]
-	period, span := max(gaps.Quantile(1-queueing.SustainedShare)-gaps.Quantile(queueing.SustainedShare), immediate), slices.Max(times)-slices.Min(times)
-	var best, tried float64
+	// Gaps fill a period evenly, so their middle half spans half of it. A pause lengthens a few far more.
+	period := max(min(gaps.Quantile(1-queueing.SustainedShare)-gaps.Quantile(queueing.SustainedShare), 2*(1+queueing.Unlike)*gaps.IQR()), immediate)
+	span := slices.Max(times) - slices.Min(times)
+	var best, inStep, tried float64
 	for turns := 0.5 / period; turns < 1.5/period; turns += max(0.1/span, 1e-5/period) {
-		var sum complex128
+		var sum, steps, before complex128
 		for _, t := range times {
-			sum += cmplx.Rect(1, 2*math.Pi*turns*(t-times[0]))
+			at := cmplx.Rect(1, 2*math.Pi*turns*(t-times[0]))
+			sum, steps, before = sum+at, steps+at*cmplx.Conj(before), at
 		}
-		best, tried = max(best, cmplx.Abs(sum)), tried+1
+		best, inStep, tried = max(best, cmplx.Abs(sum)), max(inStep, real(steps)), tried+1
 	}
 	n := float64(len(times))
-	together = best/n > queueing.InStep
-	return together, together && best*best/n > math.Log(tried)+queueing.Sure*queueing.Sure/2
+	return inStep/(n-1) > queueing.InStep*queueing.InStep, best/n > queueing.InStep && best*best/n > math.Log(tried)+queueing.Sure*queueing.Sure/2
 }
 
 // inHerds reports that retries came right after one another far more often than their rate explains.
@@ -226,8 +224,5 @@ func (g gaps) inHerds(times queueing.Series) bool {
 	atOnce, byChance := n-float64(steps.Over(immediate)), n*(1-math.Exp(-immediate/first.Steps().Median()))
 	return atOnce > max(queueing.OverloadShare*n, 2*byChance+queueing.Sure*math.Sqrt(byChance))
 }
-
-// wakeDelay is how late the machine woke us. A gap takes several wakings of the service and the proxy, each as late.
-func (g gaps) wakeDelay() float64 { return float64(g.Lag.Percentile(99)) }
 
 func gap(nanoseconds float64) string { return units.Duration(time.Duration(nanoseconds)) }

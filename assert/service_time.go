@@ -3,7 +3,6 @@ package assert
 import (
 	"time"
 
-	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/units"
 )
@@ -39,7 +38,7 @@ func (s scope) notCalm(index int) *Result {
 		return gap
 	}
 	base := s.at(index).queue()
-	switch share := queueing.Ratio(base.Of(history.OK).Count, base.Sent.Count-base.Of(history.Abandoned).Count); {
+	switch share := base.ShareOK(); {
 	case base.Sent.Count < queueing.MinSamples:
 		return new(tooFew(base.Sent.Count, "requests in the baseline, phase "+base.Name, queueing.MinSamples).advise("Make phase %s longer.", base.Name))
 	case share < 1-queueing.Outliers:

@@ -71,3 +71,13 @@ func TestAColdStartInTheBaselineExcusesNothing(t *testing.T) {
 		story{"a third stay slow", check, unsure, "slow or not ok all through", []act{cold, outage, {each: every(3, slow, healthy)}}},
 	)
 }
+
+// A stall of ours hid the baseline's stragglers in the first two. In the rest it had none, and on one worker none is overtaken.
+func TestStragglersThatTheBaselineDidNotShow(t *testing.T) {
+	for _, seed := range []uint64{10972748, 10974911, 10974927, 15001319, 15003429} {
+		trial := sim.Kinds["stragglers"](seed)
+		if r := judgeTrial(trial)[4]; r.Verdict == fail || !trial.Claims[4].NoFail {
+			t.Errorf("seed %d: %s is %s: %s", seed, r.Check, r.Verdict, r.Message)
+		}
+	}
+}

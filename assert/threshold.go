@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -140,6 +139,9 @@ func (t threshold) judge(s scope) Result {
 			right.absent.Message = t.source + ": " + right.absent.Message
 			return *right.absent
 		}
+		if before := t.in.only(t.right.request).stretch(); t.right.unit == asShare && t.in.index < s.index && before.Undisturbed().To < before.Load().To {
+			right = t.right.timeline(t.in)(before.Undisturbed())
+		}
 		right = right.scaled(t.times)
 	}
 	if why := t.underOffered(s, right); why != nil {
@@ -155,25 +157,6 @@ func (t threshold) judge(s scope) Result {
 		result = t.lasting(s, t.compare(s, left, right, ""), right)
 	}
 	return t.ownRequests(s, result, right)
-}
-
-// ownRequests holds a pass on a rate against the requests that fell due in each phase. Where answers
-// are slow, those that finish in a phase are the last one's, and a first phase is short of them.
-func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
-	if result.Verdict != Pass || t.left.unit != asRate || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK || s.phase().Burst {
-		return result
-	}
-	own := func(m metric, in scope) measure {
-		return in.only(m.request).requests(m.outcome).count().scaled(1 / in.phase().Duration.Seconds())
-	}
-	if t.right != nil && t.right.unit == asRate && !t.capacity && !t.in.phase().Burst && !t.in.queue().Saturated() {
-		limit = own(*t.right, t.in).scaled(t.times)
-	}
-	if left := own(t.left, s); !t.possibly(left, limit.scaled(1-queueing.SustainedShare)) {
-		return inconclusive("%s; but of the requests that fell due in it, %s were ok, against %s", result.Message, units.Rate(left.value), units.Rate(limit.value)).
-			advise("Its answers take a good part of a phase. Make the phases longer, or judge ok.share.").with(result.Evidence)
-	}
-	return result
 }
 
 func (t threshold) compare(s scope, left, right measure, where string) Result {

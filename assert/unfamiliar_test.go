@@ -459,6 +459,16 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"two fixed waits that pauses blur", "retries", 10811124, ""},
 		{"a queue whose first timeouts come after the load", "queue", 10845972, "only our"},
 		{"a lone trial while we stood still", "trials", 10809823, "no more were seen to be held back"},
+		{"random shedding at the quiet start of a ramp", "ramp", 10979318, "nothing ties"},
+		{"a newest-first queue that creeps up behind a limit on rate", "ramp", 15010852, "no answer when we hung up"},
+		{"a route that times out outside the slots", "leaving", 10961146, "no answer when we hung up"},
+		{"a replica that fills on until its callers leave", "leaving", 10972594, "were abandoned"},
+		{"a pause in the first answers, and callers who leave", "leaving", 10978406, "were abandoned"},
+		{"slow rejections that went mostly to callers who had left", "leaving", 15008441, ""},
+		{"shedding at any load, and a number in flight that wanders up", "protection", 10972542, "may be chance"},
+		{"a full bulkhead, and retries that lack their id", "retries", 10968971, "not every call"},
+		{"a tick that pauses shift twice", "retries", 10974853, ""},
+		{"a number in flight that wanders up, and harms nobody", "recovery", 10978074, "nothing had put"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)
 		results := judgeTrial(trial)

@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -62,3 +63,15 @@ func (c Calls) callsForOne() (each float64, together bool) {
 
 // Several reports that a request makes more than one call when all is well.
 func (u Usual) Several() bool { return u.ForOne > 1+Alike }
+
+// WakeDelay is how late the machine woke us, or the service. A gap between attempts takes several wakings, each as late.
+// The service's show both before its first call and after its last; any more than a busy machine makes is work of its own.
+func (c Calls) WakeDelay() time.Duration {
+	var before, after Series
+	for _, t := range c.Traces {
+		if t.Request != "" {
+			before, after = append(before, (t.At[0]-t.Sent).Seconds()), append(after, (t.Ended-t.Closed).Seconds())
+		}
+	}
+	return max(c.Stretch.Lag.Percentile(99), min(Seconds(min(before.IQR(), after.IQR())), 2*Hiccup))
+}

@@ -50,27 +50,27 @@ func cyclesOf(s Stretch, unloaded ServiceTime) (c Cycles) {
 	shut := func(i int) bool {
 		return float64(s.Served.Buckets[i].Count) <= few && shed[i] > 1 && admitted[i] <= few+1 && s.Stalled(Window{i, i + 1}) < 0.5
 	}
-	var lump, roomy float64
+	var lump, roomy, turnedAway, mostTurnedAway float64
 	var spell, longest time.Duration
 	opened := -1
 	for i := range shed {
 		if shut(i) {
-			spell, lump, opened = spell+s.Width, 0, -1
-			longest = max(longest, spell)
+			spell, turnedAway, lump, opened = spell+s.Width, turnedAway+sent[i], 0, -1
+			longest, mostTurnedAway = max(longest, spell), max(mostTurnedAway, turnedAway)
 			if float64(s.Served.Buckets[i].Done)-admitted[i] >= firstFew+1+onTheWay && s.Stalled(Window{i - 1, i + 1}) == 0 {
 				roomy++
 			}
 			continue
 		}
 		if spell > 0 {
-			spell, opened = 0, i
+			spell, turnedAway, opened = 0, 0, i
 		}
 		// Fewer in a lump is a steady limit, seen through our buckets.
 		if lump += admitted[i]; opened >= 0 && lump >= Few {
 			c.Openings, opened = append(c.Openings, opened), -1
 		}
 	}
-	beyondChance := settled.Sum() < Few || rarer(0, settled.Mean()/sent.Mean(), sent.Mean()*Ratio(longest, s.Width)) >= Sure
+	beyondChance := settled.Sum() < Few || rarer(0, settled.Mean()/sent.Mean(), mostTurnedAway) >= Sure
 	if longest >= max(2*s.Width, shutServiceTimes*unloaded.Slow) && beyondChance {
 		c.Shut = longest
 	}

@@ -71,16 +71,17 @@ func (r Reading) waitedToFill() bool {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
-	even := r.Steady.DueEach(r.Sent).IQR() <= 1 // no limit keeps to a share of arrivals that come at random
+	even := r.evenly(r.Steady) // no limit keeps to a share of arrivals that come at random
 	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }
 
-func (r Reading) fullAtFirst() bool {
+// fullAtFirst reports that the first to be shed found that share of what later ones did.
+func (r Reading) fullAtFirst(share float64) bool {
 	s := r.start()
 	first := float64(s.Shed.Earliest[0].Met)
 	if r.RoundTrip() == 0 { // a history from before either was recorded
 		first = s.beforeShedding()
 	}
-	return first+max(r.rejectionsOnTheWay(), 0.5) >= r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
+	return first+max(r.rejectionsOnTheWay(), 0.5) >= share*r.whenShed(r.Steady, r.shedInFlight()).Quantile(0.25)
 }

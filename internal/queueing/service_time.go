@@ -45,7 +45,8 @@ func trimmed(light []Stretch) ServiceTime {
 		most = max(most, s.Served.Net.Max())
 		stalled += s.Stalled(Window{0, s.Buckets()}) / float64(len(light))
 	}
-	t := ServiceTime{Least: latency.Percentile(0), Most: most, Quick: latency.Percentile(25), Slow: latency.Percentile(100 - 100*Outliers), Samples: float64(latency.Count())}
+	slow := unstalled(net.Percentile(100-100*Outliers), latency.Percentile(100-100*Outliers), stalled)
+	t := ServiceTime{Least: latency.Percentile(0), Most: most, Quick: latency.Percentile(25), Slow: slow, Samples: float64(latency.Count())}
 	// A busy machine only ever adds time. Where the quickest answers are alike and
 	// the rest are within its pauses, the quickest are the service's own.
 	if t.Mean = t.Quick; t.Quick <= alike(latency.Percentile(1)) && net.Percentile(50) <= alike(t.Quick)+min(t.Quick, Hiccup) &&
@@ -122,13 +123,14 @@ func (s Stretch) unloaded() ServiceTime {
 	return ServiceTime{Mean: Seconds(first.Mean()), Quick: Seconds(first.Quantile(0)), Slow: Seconds(first.Quantile(1)), Spread: 1}
 }
 
-// firstAnswers is how many seconds each took.
+// firstAnswers is how many seconds each took. One that was slower than nearly all later ones met a pause, or a cold start.
 func (s Stretch) firstAnswers() (took Series) {
+	most := s.Served.Latency.Percentile(100 - 100*Outliers)
 	for _, e := range s.Served.Earliest {
 		for _, stall := range s.stalls(e.Due, e.Due+e.Net+Hiccup, 0) {
 			e.Net += stall.To - stall.From // it may have worked on meanwhile
 		}
-		took = append(took, e.Net.Seconds())
+		took = append(took, min(e.Net, most).Seconds())
 	}
 	return took
 }

@@ -35,7 +35,7 @@ func (r Reading) signs() (s signs) {
 	s.spared, _ = r.sparedLightLoad(shedOf)
 	s.onset = r.shedNoneAtFirst()
 	fuller := r.shedWhenFuller(share)
-	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst()
+	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst(1)
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	onArrival, onReply := r.latest()
 	s.oneForOne = onArrival.oneForOne() || onReply.oneForOne()

@@ -17,7 +17,7 @@ type Stop struct {
 	Lost     map[history.Outcome]int // that it had surely taken in
 	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway, or a fault began too
 	Raced    int                     // sent as it closed their idle connection
-	CutLater int                     // sent after the signal, held for a while, and then reset or never answered
+	CutLater int                     // sent after the signal, held for a while, and then reset, failed or never answered
 }
 
 // stopping is a Stop that is being read.
@@ -35,19 +35,29 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	answers := p.countAnswers()
 	p.countLosses(answers)
 	for o, lost := range p.Lost {
-		// By Little's law, so many of those that go wrong anyway are in flight at any moment.
+		// By Little's law, so many of those that go wrong anyway are in flight at any moment. None can end before the first has had the time.
 		load, wrong := p.before.Load(), p.before.Of(o)
-		if anyway := load.Done(wrong) * Ratio(wrong.Net.Mean(), p.before.Length(load)); float64(lost) <= anyway+Sure*math.Sqrt(anyway) {
+		anyway := load.Done(wrong) * Ratio(wrong.Net.Mean(), max(p.before.Length(load)-wrong.Net.Mean(), p.before.Width))
+		if float64(lost) <= anyway+Sure*math.Sqrt(anyway) || o == history.Timeout && p.before.Served.Count == 0 {
 			p.Doubtful += lost
 			delete(p.Lost, o)
 		}
 	}
 	p.Doubtful += len(p.caught(history.Unsent)) + len(p.caught(history.Abandoned))
-	p.CutLater += int(s.Timeouts.Count)
+	p.CutLater += int(s.Timeouts.Count) + p.failedLater()
 	if len(signal.Caught[history.Reset]) == history.MaxCaught {
 		p.Doubtful++ // any more went unlisted
 	}
 	return p.Stop
+}
+
+// failedLater is how many it took in after the signal and worked on, only to end them in an error that it had not made before.
+func (p *stopping) failedLater() int {
+	n := p.after.Of(history.Failed).Net.Over(max(p.race, p.before.Served.Net.Percentile(50)/2))
+	if p.before.Load().Done(p.before.Of(history.Failed)) > 0 || n < firstFew {
+		return 0
+	}
+	return int(n)
 }
 
 func (p *stopping) caught(o history.Outcome) []history.Caught {

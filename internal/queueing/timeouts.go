@@ -77,7 +77,11 @@ func (r Reading) OneInOneOut() bool {
 // on rate, our timeout alone keeps the count as level.
 func (r Reading) starves() bool {
 	full, oldest := r.whenShed(r.firstShedding(), r.shedInFlight()), Window{0, r.firstShedding().From + 1}.Due(r.Timeouts)
-	return r.Timeouts.Count > 0 && r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.ceiling) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne) && len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest && r.OneInOneOut()
+	// A request that is never shed need not be in those slots.
+	outside := func(name string) bool { return r.Only(name).Timeouts.Count > 0 && r.Only(name).Shed.Count == 0 }
+	slots := r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.onlyWhenFull || r.seen.ceiling && !r.Growing) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne)
+	stayedFull := len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest
+	return r.Timeouts.Count > 0 && slots && stayedFull && r.OneInOneOut() && !slices.ContainsFunc(r.Mixed(), outside)
 }
 
 // Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.

@@ -61,3 +61,12 @@ func (s Stretch) MixAgainst(other *history.Phase) Series {
 	}
 	return times
 }
+
+// LuckAgainst is how many times the other's load this stretch was sent, if arrivals at random explain that. Otherwise it is 1.
+func (s Stretch) LuckAgainst(other Stretch) float64 {
+	times, chance := Ratio(s.Offered(), other.Offered()), math.Sqrt(Ratio(1, s.Sent.Count)+Ratio(1, other.Sent.Count))
+	if s.evenly(s.Load()) || math.Abs(math.Log(times)) > Sure*chance {
+		return 1
+	}
+	return times
+}
