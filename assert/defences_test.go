@@ -78,7 +78,7 @@ func TestDrains(t *testing.T) {
 		expect(t, check, want, "in flight", errs)
 	}
 	// It serves on for a while, and then breaks what it has in hand. Errors that come at once break nothing.
-	for took, want := range map[time.Duration]assert.Verdict{ms: pass, 300 * ms: unsure} {
+	for took, want := range map[time.Duration]assert.Verdict{ms: pass, 90 * ms: unsure} {
 		later := run(300*ms, sim.Shutdown{Waits: true}, 0)
 		failed := play(act{length: 100 * ms, each: always(fate{outcome: history.Failed, cause: "500", took: took})}).Phases[0].Tallies[0]
 		later.Phases[1].Tallies = append(later.Phases[1].Tallies, failed)

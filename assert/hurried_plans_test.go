@@ -17,6 +17,10 @@ func TestAPlanThatLeavesOutWorkers(t *testing.T) {
 	}
 	expect(t, check, pass, "implies 8 slots", run(8))
 	expect(t, check, unsure, "Check workers", run(24))
+
+	// The hits of a cache raise its goodput too, but not the number that it holds.
+	cached := sim.Run(sim.Config{Service: sim.Service{Workers: 1, Queue: 8, Time: 100 * ms, Cache: 0.1}}, steady(120, 8*time.Second))
+	expect(t, check, pass, "", cached)
 }
 
 func TestATimeoutThatIsTooShort(t *testing.T) {

@@ -123,19 +123,27 @@ func TestASilentServiceIsAMiss(t *testing.T) {
 }
 
 func TestOnlyACounterIsSaidToFall(t *testing.T) {
-	for declared, want := range map[string][]bool{
-		"# TYPE done_total counter\n": {false, false, true, false},
-		"# TYPE done counter\n":       {false, false, true, false},
-		"# TYPE done_total gauge\n":   {false, false, false, false},
+	for _, c := range []struct {
+		name, declared string
+		counts         bool
+	}{
+		{"done_total", "done_total counter", true},
+		{"done_total", "done counter", true},
+		{"done_total", "done_total gauge", false},
+		{"wait_count", "wait histogram", true},
+		{"wait_count", "wait summary", true},
+		{"wait", "wait summary", false},
 	} {
 		values := make(chan int, 1)
-		metric, _ := ParseSelector("done_total")
-		g := New(Config{Metric: metric, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%sdone_total %d\n", declared, <-values) })})
+		metric, _ := ParseSelector(c.name)
+		g := New(Config{Metric: metric, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
+			fmt.Fprintf(w, "# TYPE %s\n%s %d\n", c.declared, c.name, <-values)
+		})})
 		g.client.Timeout = 0
 		for i, value := range []int{5, 9, 2, 2} {
 			values <- value
-			if _, err := g.Read(t.Context()); err != nil || g.Fell() != want[i] {
-				t.Errorf("%q at %d: fell %t, %v", declared, value, g.Fell(), err)
+			if _, err := g.Read(t.Context()); err != nil || g.Fell() != (c.counts && i == 2) {
+				t.Errorf("%+v at %d: fell %t, %v", c, value, g.Fell(), err)
 			}
 		}
 		g.Close()

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/prometheus/common/expfmt"
@@ -42,11 +43,16 @@ func (s Selector) sum(page []byte) (float64, error) {
 	return total, nil
 }
 
-// counterIn reports that a page declares the metric a counter. OpenMetrics does so without its suffix.
+// counterIn reports that a page declares the metric a counter, or a part of a family that only counts up.
 func (s Selector) counterIn(page []byte) bool {
 	name := string(s[model.MetricNameLabel])
-	declared := func(name string) bool { return bytes.Contains(page, []byte("# TYPE "+name+" counter")) }
-	return declared(name) || declared(strings.TrimSuffix(name, "_total"))
+	declared := func(kind string, suffixes ...string) bool {
+		return slices.ContainsFunc(suffixes, func(suffix string) bool {
+			family, is := strings.CutSuffix(name, suffix)
+			return is && bytes.Contains(page, []byte("# TYPE "+family+" "+kind))
+		})
+	}
+	return declared("counter", "", "_total") || declared("histogram", "_count", "_sum", "_bucket") || declared("summary", "_count", "_sum")
 }
 
 // sampleLine is a name, its labels and its value. OpenMetrics may go on with a

@@ -71,7 +71,7 @@ func (r Reading) waitedToFill() bool {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
-	even := r.evenly(r.Steady) // no limit keeps to a share of arrivals that come at random
+	even := r.Steady.DueEach(r.Sent).IQR() <= 1 // no limit keeps to a share of arrivals that come at random
 	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }

@@ -53,7 +53,7 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 
 // failedLater is how many it took in after the signal and worked on, only to end them in an error that it had not made before.
 func (p *stopping) failedLater() int {
-	n := p.after.Of(history.Failed).Net.Over(max(p.race, p.before.Served.Net.Percentile(50)/2))
+	n := p.after.Of(history.Failed).Net.Over(p.race)
 	if p.before.Load().Done(p.before.Of(history.Failed)) > 0 || n < firstFew {
 		return 0
 	}

@@ -85,9 +85,6 @@ func (s Stretch) Offered() float64 {
 	return Ratio(float64(s.Sent.Count+s.unsent.Count), s.Duration.Seconds())
 }
 
-// evenly reports requests that were evenly spaced.
-func (s Stretch) evenly(w Window) bool { return w.DueEach(s.Sent).IQR() <= 1 }
-
 // RateIn is how many of a tally fell due in a second of the window.
 func (s Stretch) RateIn(w Window, t *history.Tally) float64 { return w.Due(t) / s.Length(w).Seconds() }
 

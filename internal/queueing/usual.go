@@ -65,7 +65,7 @@ func (s Stretch) MixAgainst(other *history.Phase) Series {
 // LuckAgainst is how many times the other's load this stretch was sent, if arrivals at random explain that. Otherwise it is 1.
 func (s Stretch) LuckAgainst(other Stretch) float64 {
 	times, chance := Ratio(s.Offered(), other.Offered()), math.Sqrt(Ratio(1, s.Sent.Count)+Ratio(1, other.Sent.Count))
-	if s.evenly(s.Load()) || math.Abs(math.Log(times)) > Sure*chance {
+	if due := s.Load().DueEach(s.Only("").Sent); due.Quantile(1-Stray)-due.Quantile(Stray) <= 1 || math.Abs(math.Log(times)) > Sure*chance {
 		return 1
 	}
 	return times
