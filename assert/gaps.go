@@ -180,6 +180,10 @@ func unlessStarved(result Result, run *history.Run) Result {
 		advise("A service that gets no processor can seem to lack a defence, or to have one. Run again on a quieter machine.").with(result.Evidence)
 }
 
+func ranIntoNext(s queueing.Stretch) Result {
+	return inconclusive("most requests of phase %s ran into the next, so they do not show what is usual", s.Name).advise("Set drain: true on it, or make it longer.")
+}
+
 func tooFew(n int64, what string, needed int64) Result {
 	return inconclusive("only %s %s, and it takes %s to tell", units.Count(n), what, units.Count(needed)).
 		advise("Make the phase longer.").with(evidence{"samples": float64(n)})

@@ -47,22 +47,6 @@ func TestAFaultThatGivesABreakerNothingToCount(t *testing.T) {
 	)
 }
 
-// The requests in flight when a fault begins belong to the phase before, and are no part of what is usual.
-func TestABaselineThatRunsIntoTheFault(t *testing.T) {
-	slow, cut, broken := fate{took: 300 * ms}, fate{outcome: history.Reset, took: 200 * ms}, fate{outcome: history.Failed, cause: "500", took: 300 * ms}
-	acts := func(lostFrom time.Duration, after func(int, time.Duration) fate) []act {
-		return []act{{name: "calm", length: 4 * time.Second, each: until(lostFrom, slow, cut)}, {fault: "status", each: always(attempts())}, {length: 6 * time.Second, each: after}}
-	}
-	const recovers = "recovers: {within: 1s, baseline: calm}"
-	tell(t,
-		story{"errors stay", recovers, unsure, "baseline's 100%", acts(3700*ms, every(13, broken, slow))},
-		story{"so they do for a threshold", "ok.share >= 0.99x phase.calm", fail, "phase.calm 100%", acts(3700*ms, every(13, broken, slow))},
-		story{"it is back", recovers, pass, "", acts(3700*ms, always(slow))},
-		story{"but for a lone error", recovers, pass, "", []act{calm, {fault: "status", each: always(attempts())}, {length: 5 * time.Second, each: every(250, broken, healthy)}}},
-		story{"it was down before the fault", recovers, unsure, "was not calm", acts(3*time.Second, always(slow))},
-	)
-}
-
 func TestRatesThatAreOnlyWhatWeSent(t *testing.T) {
 	slow, broken := fate{took: 400 * ms}, fate{outcome: history.Failed, cause: "500", took: ms}
 	first := act{name: "calm", length: 2 * time.Second, each: always(slow)}

@@ -91,6 +91,10 @@ func judge(c parsed, err error, s scope) Result {
 	}
 	if result.Verdict == Inconclusive && named[c.name] != nil && s.heldUpNext() {
 		result.Advice = strings.TrimSpace("The next phase cuts off its last requests, so set drain: true on this one. " + result.Advice)
+	} else if result.Verdict == Inconclusive || result.Verdict == Fail && named[c.name] == nil {
+		if _, spoilt := s.stretch().Undisturbed(); spoilt {
+			result.Advice += " Its last requests ran into the next phase, and fared worse: to rule that out, set drain: true on this one."
+		}
 	}
 	if result.Verdict != Pass && named[c.name] != nil && s.under(history.Target) && !s.standsIn() {
 		result.Advice = "The fault on target counts in every time, and may be the cause. " + result.Advice

@@ -18,7 +18,11 @@ func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
 	left, slack, keptUp := s.rateOfItsOwn(history.OK), queueing.SustainedShare, false
 	if t.right != nil && t.right.unit == asRate && !t.capacity && !t.in.phase().Burst && !t.in.queue().Saturated() {
 		other := t.in.only(t.right.request)
-		limit, slack = other.rateOfItsOwn(t.right.outcome).scaled(t.times*s.stretch().LuckAgainst(other.stretch())), queueing.Stray
+		usual := other.rateOfItsOwn(t.right.outcome)
+		if own, spoilt := other.stretch().Undisturbed(); spoilt && own.Size() > 0 && !t.bothIn(s) && t.right.outcome == history.OK {
+			usual = exactly(other.stretch().OKIn(own) * other.stretch().Offered())
+		}
+		limit, slack = usual.scaled(t.times*s.stretch().LuckAgainst(other.stretch())), queueing.Stray
 		lost := s.tally().Count > s.tally(history.OK).Count
 		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= queueing.DownFactor*other.tally().Net.Max()+queueing.DownMargin
 	}

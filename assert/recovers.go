@@ -79,8 +79,8 @@ func (c recovers) everyRequest(s scope) Result {
 			continue
 		}
 		switch r := c.compare(one); {
-		case (!sameMix || parts[0].Verdict != Fail) && r.state(r.From(c.within)) == Fail:
-			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.From(c.within))).advise(keptDown)
+		case (!sameMix || parts[0].Verdict != Fail) && r.state(r.from(c.within)) == Fail:
+			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.from(c.within))).advise(keptDown)
 		case !sameMix && r.Sent.Count == 0:
 			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
 		case !sameMix:
@@ -116,12 +116,23 @@ type recovery struct {
 func (c recovers) compare(s scope) recovery {
 	base := s.at(c.baseline).stretch()
 	r := recovery{Stretch: s.stretch(), ok: s.stretch().Of(history.OK), baseOK: base.Of(history.OK), baseSlow: queueing.ServiceTimeOf(base).Stragglers.Share}
-	r.baseShare = base.ShareOK()
-	r.p90, r.p99 = r.baseOK.Net.Percentile(90), r.baseOK.Net.Percentile(99)
-	if warm, _ := base.From(base.Duration / 4).Latency(r.baseOK); warm.Count() >= queueing.MinSamples {
-		r.p90, r.p99 = min(r.p90, warm.Max()), min(r.p99, warm.Max())
+	own, _ := base.Undisturbed()
+	r.baseShare, r.p90, r.p99 = base.OKIn(own), r.baseOK.Net.Percentile(90), r.baseOK.Net.Percentile(99)
+	for _, w := range []queueing.Window{own, {From: own.To / 4, To: own.To}} {
+		if usual, _ := w.Latency(r.baseOK); usual.Count() >= queueing.MinSamples {
+			r.p90, r.p99 = min(r.p90, usual.Max()), min(r.p99, usual.Max())
+		}
 	}
 	return r
+}
+
+// from is the load from that far in, less the last requests if the next phase spoilt them and enough are left.
+func (r recovery) from(within time.Duration) queueing.Window {
+	w := r.From(within)
+	if own, spoilt := r.Undisturbed(); spoilt && own.To > w.From && r.awaited(queueing.Window{From: w.From, To: own.To}) >= queueing.MinSamples {
+		w.To = own.To
+	}
+	return w
 }
 
 // awaited is the requests whose answers we waited for.
@@ -144,9 +155,10 @@ func (r recovery) state(w queueing.Window) Verdict {
 	}
 	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
 	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
-	oneLost := 1 / max(n, queueing.MinSamples)                                                             // is more than two points of a short stretch, and no sign
+	// One request is more than two points of a short stretch, and a baseline that lost none does not rule it out.
+	allowed := max(queueing.BackShare+chance, 1/max(n, queueing.MinSamples)+rounding)
 	switch {
-	case ok/n >= r.baseShare-max(queueing.BackShare+chance, oneLost+rounding) && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
+	case ok/n >= r.baseShare-allowed && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
 		2*w.Disturbed(r.ok) < ok && mostOver(late+slower(p50)):
@@ -166,7 +178,7 @@ func (r recovery) states(w queueing.Window) []Verdict {
 const keptDown = "Something keeps it down after the trigger has gone: often a backlog that retries refill, or workers stuck in calls. Bound the queue and set timeouts."
 
 func (r recovery) judge(within time.Duration) Result {
-	w := r.From(within)
+	w := r.from(within)
 	if n := r.awaited(w); n < queueing.MinSamples {
 		return tooFew(int64(n), "requests after "+units.Duration(within), queueing.MinSamples)
 	}

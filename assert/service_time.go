@@ -38,16 +38,19 @@ func (s scope) notCalm(index int) *Result {
 		return gap
 	}
 	base := s.at(index).queue()
-	switch share := base.ShareOK(); {
+	own, spoilt := base.Undisturbed()
+	switch share := base.OKIn(own); {
 	case base.Sent.Count < queueing.MinSamples:
 		return new(tooFew(base.Sent.Count, "requests in the baseline, phase "+base.Name, queueing.MinSamples).advise("Make phase %s longer.", base.Name))
-	case share < 1-queueing.Outliers:
-		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
-			advise("Lower its rate, and give it no faults. If its last requests run into those of the next phase, set drain: true."))
-	case base.FallsBehind():
-		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	case base.Inherited():
 		return new(inconclusive("the baseline, phase %s, was not calm: it waited behind the backlog of the phase before", base.Name).advise("Put it first, or set drain: true on that phase."))
+	case spoilt && own.Due(base.Sent) < min(queueing.MinSamples, float64(base.Sent.Count)/2):
+		return new(ranIntoNext(base.Stretch))
+	case share < 1-queueing.Outliers:
+		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
+			advise("Lower its rate, and give it no faults."))
+	case base.FallsBehind():
+		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	}
 	return nil
 }

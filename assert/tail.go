@@ -37,8 +37,12 @@ func (t tail) beyond(limit time.Duration) bool {
 func (t tail) lastingly(limit time.Duration) bool {
 	var seen, over float64
 	var slow queueing.Series
+	load := t.Load()
+	if own, spoilt := t.Undisturbed(); spoilt && own.Size() >= queueing.LeastBuckets {
+		load = own
+	}
 	for i := range 10 {
-		w := t.Load().Part(i, 10)
+		w := load.Part(i, 10)
 		h, late := w.Latency(t.of)
 		own := max(float64(h.Over(limit+late))-w.Disturbed(t.of), float64(h.Over(limit+late+queueing.LongestPause)))
 		slow = append(slow, queueing.Ratio(own, w.Due(t.of)))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -139,8 +140,10 @@ func (t threshold) judge(s scope) Result {
 			right.absent.Message = t.source + ": " + right.absent.Message
 			return *right.absent
 		}
-		if before := t.in.only(t.right.request).stretch(); t.right.unit == asShare && t.in.index < s.index && before.Undisturbed().To < before.Load().To {
-			right = t.right.timeline(t.in)(before.Undisturbed())
+		if t.in.index < s.index {
+			if right = t.right.undisturbed(t.in, right); right.absent != nil {
+				return *right.absent
+			}
 		}
 		right = right.scaled(t.times)
 	}
@@ -157,6 +160,25 @@ func (t threshold) judge(s scope) Result {
 		result = t.lasting(s, t.compare(s, left, right, ""), right)
 	}
 	return t.ownRequests(s, result, right)
+}
+
+// undisturbed is the value of an earlier phase, had the one after it not spoilt its last requests.
+func (m metric) undisturbed(s scope, whole measure) measure {
+	t := s.only(m.request).stretch()
+	own, spoilt := t.Undisturbed()
+	switch {
+	case !spoilt || m.outcome == "" || m.wait != "" || m.unit == asRate:
+		return whole
+	case own.Due(t.Sent) < min(queueing.MinSamples, float64(t.Sent.Count)/2):
+		return absent(ranIntoNext(t))
+	case m.unit == asCount:
+		return m.timeline(s)(own).scaled(float64(t.Sent.Count) / own.Due(t.Sent))
+	}
+	// A window's latency is known less well, so it stands in only where it is surely lower.
+	if part := m.timeline(s)(own); m.unit == asShare || part.sure.high < whole.sure.low {
+		return part
+	}
+	return whole
 }
 
 func (t threshold) compare(s scope, left, right measure, where string) Result {

@@ -49,22 +49,3 @@ func (s Stretch) OtherCause(proxy string) string {
 	}
 	return ""
 }
-
-// Undisturbed is the phase, less its last requests if those were still in flight when a signal or a fault of the next phase came.
-func (s Stretch) Undisturbed() Window {
-	w, next := s.Load(), s.Index+1
-	signalled := slices.ContainsFunc(s.Run.Signals, func(signal history.Signal) bool { return signal.Phase == next })
-	if s.Drain || next == len(s.Run.Phases) || !signalled && slices.Equal(s.Faults, s.Run.Phases[next].Faults) {
-		return Window{To: s.Buckets()}
-	}
-	if before := (Window{To: max(w.To-s.BucketsIn(s.Served.Latency.Percentile(100-100*Stray)), w.To/2)}); before.Due(s.Sent) >= MinSamples {
-		return before
-	}
-	return Window{To: s.Buckets()}
-}
-
-// ShareOK is of the undisturbed requests whose answers we waited for.
-func (s Stretch) ShareOK() float64 {
-	w := s.Undisturbed()
-	return Ratio(w.Due(s.Of(history.OK)), w.Due(s.Sent)-w.Due(s.Of(history.Abandoned)))
-}

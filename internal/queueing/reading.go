@@ -50,7 +50,7 @@ func Read(s Stretch) Reading {
 		r.Backlog = r.backlog()
 		r.Queued = r.queued()
 		_, r.ShedsAtAnyLoad = r.sparedLightLoad(shedOf)
-		if r.Sustained(r.Shed, r.Steady) {
+		if r.Sustained(r.Shed, r.Steady) && !r.shedByNext() {
 			r.seen, r.PassedOn = r.signs(), r.passedOn()
 			r.PushBack = r.pushBack()
 			r.Starves = r.starves()

@@ -29,11 +29,14 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		}
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
 		calls := calm.CallsTo(proxy)
-		if perRequest := calls.PerRequest(calm.Load()); perRequest > 0 {
+		// Where a request works before it calls, a first phase has no calls for that long.
+		w := calm.Load()
+		w.From = min(max(slices.IndexFunc(calls.Begun(w), func(n float64) bool { return n > 0 }), 0), int(ok.Net.Percentile(50)/p.Width))
+		if perRequest := calls.PerRequest(w); perRequest > 0 {
 			each, together := calls.callsForOne()
 			return Usual{
 				Calls: perRequest, ForOne: max(each, perRequest), Together: together,
-				PerSecond: calls.Begun(calm.Load()).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
+				PerSecond: calls.Begun(w).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
 				OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
 			}
 		}
