@@ -114,7 +114,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	}
 	share, atFirst := calls.PerRequest(w)/usual.Calls, calls.PerRequest(opening(calls, w, usual))/usual.Calls
 	answers, late := w.Latency(s.Sent)
-	slow := float64(answers.Over(quickAnswer(s, usual)+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target)
+	slow := float64(answers.Over(quickAnswer(s, usual)+late))-w.Disturbed(s.Sent) > requests/2 && !s.Under(history.Target) && !calls.WentElsewhere(w)
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	made, callers := calls.Begun(w).Sum(), calls.Callers(w, usual.Calls)
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
@@ -149,9 +149,10 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	case calls.Refills(w):
 		result = inconclusive("%s, but those that came may be the retries of a full pool, or those of its next requests", fell).
 			advise("Requests that wait to retry can keep their places after a deadline has answered them. A breaker shows by making fewer calls once it has opened than at first: fail the calls at once, with status: 503, and raise the rate.")
-	case usual.PerSecond > 0 && made > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2:
+	case usual.PerSecond > 0 && made > usual.PerSecond*s.Length(w).Seconds()/2 || usual.PerSecond == 0 && w.Due(s.Of(history.OK)) > requests/2 ||
+		usual.Falling && w.Due(s.WithoutFallbacks().Shed) < queueing.MinSamples:
 		result = inconclusive("%s got few calls, but may get as few when all is well", c.proxy).
-			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate.")
+			advise("A cache or a limit on rate does that. Put a calm phase first, at this phase's rate, and send requests that miss any cache.")
 	default:
 		result = pass("from %s on, %s got %s of its usual calls, and answers took %s", units.Duration(within), c.proxy, units.Share(share), units.Duration(answers.Percentile(50)))
 		if share == 0 && c.closes == unset {
@@ -205,9 +206,9 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	var result Result
 	switch opened := c.everOpened(before, usualIn(faulty)); {
-	case usual.PerSecond == 0 && served >= queueing.Resumed && share < queueing.Resumed:
-		result = inconclusive("requests were ok again, but how many calls they usually make is not known").advise("Put a calm phase first.")
-	case share < queueing.Resumed/2 || atFirst < queueing.Trickle && s.LongestStall() < s.Width:
+	case (usual.PerSecond == 0 || usual.Falling) && served >= queueing.Resumed && share < queueing.Resumed:
+		result = inconclusive("requests were ok again, but how many calls they usually make is not known").advise("Put a calm phase first, and send requests that miss any cache.")
+	case share < queueing.Resumed/2 || atFirst < queueing.Trickle && s.LongestStall() < s.Width && s.Length(opening(calls, w, usual)) > 2*usual.Lull:
 		result = fail("%s after it was healed, %s got only %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
 			advise("The breaker stayed open. Let it try a call sooner, and close when that succeeds.")
 	case served < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:

@@ -82,7 +82,7 @@ func (c givesUp) hangsUp(s scope) Result {
 		return inconclusive("no call to %s waited in the hang long enough to tell", c.proxy).advise("Make the phase longer, and send a request that calls it.")
 	case s.under(c.proxy, "truncate", "discard"):
 		return inconclusive("another fault on %s closes calls too, so it may be we who ended them", c.proxy).advise("Leave the hang alone on that proxy.").with(figures)
-	case int64(t.Peak()) >= decided && all.ExitedDuring(t.Abandoned.Max()):
+	case t.ClosedByExit(decided):
 		return inconclusive("no call to %s was closed before the last began, and a signal then ended a service", c.proxy).
 			advise("Its exit may be what closed them. Leave out any signal in this phase, and set drain: true on it.").with(figures)
 	case late > 0:
@@ -143,13 +143,16 @@ func (c givesUp) answers(s scope) Result {
 }
 
 // slowedByFault reports answers over the usual time from the start of the phase, or in many parts of it. A pause makes neither.
+// Pauses that recur do, but they hold a request up for any part of their length, where a timeout holds each for as long.
 func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 	var slow queueing.Series
 	for i, n := 0, min(t.Load().Size(), queueing.LeastBuckets); i < n; i++ {
 		answers, _ := t.Load().Part(i, n).Latency(t.Served)
 		slow = append(slow, float64(min(answers.Over(usual), 1)))
 	}
-	return t.Served.Net.Percentile(100-100*queueing.Stray) > usual && (slow[0] > 0 || slow.Sum() >= queueing.Few)
+	took, share := t.Served.Net, queueing.Ratio(t.Served.Net.Over(usual), t.Served.Count)
+	alike := took.Percentile(100-25*share).Seconds() < (1+queueing.Unlike)*took.Percentile(100-75*share).Seconds()
+	return took.Percentile(100-100*queueing.Stray) > usual && (alike || share > 0.5) && (slow[0] > 0 || slow.Sum() >= queueing.Few)
 }
 
 // anyway is how long an answer may take with no connect, if an earlier fault may have opened a breaker.

@@ -7,11 +7,12 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
 )
 
 // The requests in flight when a fault begins belong to the phase before, and are no part of what is usual.
 func TestABaselineThatRunsIntoTheFault(t *testing.T) {
-	slow, cut, broken := fate{took: 300 * ms}, fate{outcome: history.Reset, took: 200 * ms}, fate{outcome: history.Failed, cause: "500", took: 300 * ms}
+	slow, cut, broken := fate{took: 300 * ms}, fate{outcome: history.Reset, took: 305 * ms}, fate{outcome: history.Failed, cause: "500", took: 300 * ms}
 	acts := func(lostFrom time.Duration, after func(int, time.Duration) fate) []act {
 		return []act{{name: "calm", length: 4 * time.Second, each: until(lostFrom, slow, cut)}, {fault: "status", each: always(attempts())}, {length: 6 * time.Second, each: after}}
 	}
@@ -43,7 +44,6 @@ func TestAPhaseThatRunsIntoAFault(t *testing.T) {
 		each        func(int, time.Duration) fate
 	}{
 		{"its rejections are the outage's", "queue_bounded", unsure, until(2500*ms, slow, turnedAway)},
-		{"its timeouts are the outage's", "queue_bounded", unsure, slots(60, until(2500*ms, slow, timedOut))},
 		{"a threshold counts them all the same", "ok.share >= 99%", fail, until(2500*ms, slow, turnedAway)},
 	} {
 		run := play(act{rate: 10, each: always(slow)}, act{length: 4 * time.Second, each: c.each}, outage)
@@ -51,6 +51,12 @@ func TestAPhaseThatRunsIntoAFault(t *testing.T) {
 		if r := judgeIn(run, 1)[0]; r.Verdict != c.verdict || !strings.Contains(r.Advice, "set drain: true") {
 			t.Errorf("%s: %s: %s\n%s", c.name, r.Verdict, r.Message, r.Advice)
 		}
+	}
+	bounded := sim.Service{Workers: 20, Queue: 40, Time: 400 * ms, Client: &sim.Client{Takes: ms}}
+	run := sim.Run(sim.Config{Service: bounded, Timeout: 3 * time.Second}, steady(150, 5*time.Second), sim.Phase{Rate: 10, Duration: 4 * time.Second, Fault: "hang"})
+	run.Phases[0].Checks = []string{"queue_bounded"}
+	if r := judgeIn(run, 0)[0]; r.Verdict != pass || !strings.Contains(r.Message, "ran into the next phase") {
+		t.Errorf("its timeouts are the hang's: %s: %s\n%s", r.Verdict, r.Message, r.Advice)
 	}
 	// Only a request that was no older than usual at the edge can be put down to the outage.
 	for from, want := range map[time.Duration]assert.Verdict{5700 * ms: pass, 4500 * ms: unsure} {
@@ -63,18 +69,46 @@ func TestAPhaseThatRunsIntoAFault(t *testing.T) {
 	}
 }
 
+// What had begun before the edge is the phase's own doing, however long its slowest request took.
+func TestTroubleBeforeTheEdgeIsNotLeftOut(t *testing.T) {
+	outage := act{fault: "status", each: always(attempts())}
+	relapse := until(10*ms, fate{took: 1900 * ms}, healthy)
+	run := play(calm, outage, act{length: 4 * time.Second, each: func(i int, at time.Duration) fate {
+		return until(2*time.Second, relapse(i, at), fate{outcome: history.Failed, cause: "500", took: ms})(i, at)
+	}}, outage)
+	run.Phases[2].Checks = []string{"recovers: {within: 500ms, baseline: calm}"}
+	if r := judgeIn(run, 2)[0]; r.Verdict != fail {
+		t.Errorf("a relapse is %s: %s", r.Verdict, r.Message)
+	}
+
+	s := sim.Service{Workers: 5, Queue: sim.Unlimited, Time: 50 * ms, Client: &sim.Client{Takes: ms}}
+	run = sim.Run(sim.Config{Service: s, Timeout: 5 * time.Second}, steady(300, 5*time.Second), sim.Phase{Rate: 10, Duration: 6 * time.Second, Fault: "status"})
+	run.Phases[0].Checks = []string{"queue_bounded"}
+	if r := judgeIn(run, 0)[0]; r.Verdict != fail {
+		t.Errorf("a queue with no limit is %s: %s", r.Verdict, r.Message)
+	}
+
+	s.Queue = 100
+	filling := sim.Phase{Name: "filling", Rate: 150, Duration: 2500 * ms}
+	expect(t, "ok.p99 <= 1.2x phase.filling", pass, "", sim.Run(sim.Config{Service: s}, filling, steady(250, 4*time.Second)))
+}
+
 func TestAnExitIsNoTimeout(t *testing.T) {
 	for _, c := range []struct {
 		waits   func(at time.Duration) time.Duration
 		verdict assert.Verdict
 	}{
-		{func(at time.Duration) time.Duration { return 1200*ms - at }, unsure},
+		{func(at time.Duration) time.Duration { return 2200*ms - at }, unsure},
 		{func(time.Duration) time.Duration { return 300 * ms }, pass},
 	} {
-		run := play(calm, act{rate: 20, length: time.Second, fault: "hang", each: func(_ int, at time.Duration) fate {
+		run := play(calm, act{rate: 20, length: 2 * time.Second, fault: "hang", each: func(_ int, at time.Duration) fate {
+			if at < time.Second {
+				return fate{took: ms}
+			}
 			return fate{outcome: history.Failed, cause: "504", took: c.waits(at), calls: []call{{took: c.waits(at), hung: true}}}
 		}})
-		run.Signals = []history.Signal{{Phase: 2, Service: "api", Name: "TERM", Sent: true, At: 4 * time.Second, Exited: 4200 * ms}}
+		run.Phases[1].Drain = false
+		run.Signals = []history.Signal{{Phase: 2, Service: "api", Name: "TERM", Sent: true, At: 5 * time.Second, Exited: 5200 * ms}}
 		expect(t, "gives_up: {proxy: db, within: 1500ms}", c.verdict, "", run)
 	}
 }

@@ -130,7 +130,7 @@ func (q queue) overrun() *Result {
 	if q.Shed.Count >= queueing.MinSamples {
 		return new(result.advise("It rejects some, but admits more than it can answer in time. Reject when the queue is full, and keep it short enough to pass within the timeout."))
 	}
-	return new(result.advise("Its queue has no limit, or one that takes longer than the timeout to pass. Cap it at what it can answer in time, and answer 503 when it is full."))
+	return new(result.advise("It has no limit, or one that makes requests wait longer than the timeout. Cap its queue at what it can answer in time, and answer 503 when it is full."))
 }
 
 func (q queue) timingOut() Result {
@@ -170,6 +170,8 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 // unseen ends the message of a pass with what looks the same from outside.
 func (q queue) unseen() string {
 	switch {
+	case q.Starves && q.TimedOutByNext():
+		return "; but " + q.share(q.Timeouts) + " ran into the next phase, and timed out"
 	case q.Starves:
 		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout"
 	case q.Timeouts.Count >= queueing.Few:

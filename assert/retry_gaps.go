@@ -140,11 +140,14 @@ func (g gaps) grow() Result {
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
+	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
+		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
+	case first.IQR() > max(2*latest.IQR(), queueing.Alike*to) && 2*first.Quantile(1) > to:
+		return inconclusive("first gaps were of many lengths up to %s, and the last were nearly all %s", gap(first.Quantile(1)), gap(to)).
+			advise("Retries that wait for the next tick of a timer do that, and never slow down. %s", backOff).with(figures)
 	// Among many gaps, a pause is likely to lengthen one.
 	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
-	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
-		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)
 }

@@ -49,3 +49,11 @@ func (s Stretch) OtherCause(proxy string) string {
 	}
 	return ""
 }
+
+// WentElsewhere reports that, in a window, requests spent most of their time in calls to another dependency, as a fallback makes.
+func (c Calls) WentElsewhere(w Window) bool {
+	s := c.Stretch
+	return slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool {
+		return p.HTTP && p.Name != c.proxy && p.Name != history.Target && s.CallsTo(p.Name).Open(w).Mean() > s.Only("").InFlight(s.Only("").Sent).In(w).Mean()/2
+	})
+}

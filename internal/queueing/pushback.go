@@ -29,7 +29,8 @@ func (r Reading) pushBack() PushBack {
 	w, s := r.Steady, r.seen
 	justReached := s.onlyUnderLoad() && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	waitsForRoom := s.oneForOne && r.Backlog || s.fuller && r.Cycles.Bursty               // with no backlog, answers keep time with a limit on rate
-	shedWithRoom := r.Cycles.Whole() > 0 || r.Cycles.HadRoom || !r.Backlog && !s.fuller
+	paused := s.onlyWhenFull && r.Backlog                                                 // full slots admit in waves too, if their workers pause at regular times
+	shedWithRoom := r.Cycles.Whole() > 0 && !paused || r.Cycles.HadRoom || !r.Backlog && !s.fuller
 	switch {
 	case r.PassedOn != nil || r.shedsAnyway():
 		return Unrelated

@@ -22,7 +22,7 @@ func (r Reading) overrun() bool {
 		rise.From, least = min(r.first(r.Shed)+1, rise.To), max(least, SustainedShare*float64(r.Admitted.Count))
 	}
 	reached := r.Growing && !r.Starves && float64(r.Timeouts.Count) >= least && TrendOf(r.Inside.In(rise)).Growing
-	if !lasting && !reached || r.timedOutByNext() {
+	if !lasting && !reached || r.TimedOutByNext() {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + Unlike)))

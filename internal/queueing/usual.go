@@ -10,11 +10,13 @@ import (
 
 // Usual is how a service uses a dependency when all is well.
 type Usual struct {
-	Calls     float64 // for each request
-	ForOne    float64 // that makes any, as far as ids show
-	Together  bool    // it makes several to one path at once
-	PerSecond float64 // 0 if no earlier phase showed it, and the rest is assumed
-	Own       float64 // calls in a second that carried no id, as health checks do not
+	Calls     float64       // for each request
+	ForOne    float64       // that makes any, as far as ids show
+	Together  bool          // it makes several to one path at once
+	PerSecond float64       // 0 if no earlier phase showed it, and the rest is assumed
+	Own       float64       // calls in a second that carried no id, as health checks do not
+	Falling   bool          // its calls were still getting fewer, as they do while a cache fills
+	Lull      time.Duration // the longest with no call, as where a cache or a batch makes them come in clumps
 	OK        float64
 	Slow      time.Duration
 	Mix       Series // how that of this stretch differs from the one that showed it
@@ -37,7 +39,7 @@ func (s Stretch) UsualAt(proxy string) Usual {
 			return Usual{
 				Calls: perRequest, ForOne: max(each, perRequest), Together: together,
 				PerSecond: calls.Begun(w).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
-				OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
+				Falling: calls.falling(w), Lull: calls.lull(w), OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
 			}
 		}
 	}
@@ -45,6 +47,22 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		return Usual{Calls: 1 / float64(max(len(s.Run.Requests), 1)), OK: 1, Mix: Series{1}}
 	}
 	return Usual{Calls: 1, OK: 1, Mix: Series{1}}
+}
+
+func (c Calls) falling(w Window) bool {
+	expected, made := c.PerRequest(w.Part(0, 3))*w.Part(2, 3).Due(c.Stretch.Sent), c.Begun(w.Part(2, 3)).Sum()
+	return expected > (1+Unlike)*made && expected-made > TailDeviations*math.Sqrt(expected+made)
+}
+
+func (c Calls) lull(w Window) time.Duration {
+	var quiet, longest int
+	for _, n := range c.Begun(w) {
+		if quiet++; n > 0 {
+			quiet = 0
+		}
+		longest = max(longest, quiet)
+	}
+	return c.Stretch.Length(Window{To: longest})
 }
 
 // MixAgainst has, for each request that another phase sent, how many times as large a share of this stretch it is.

@@ -84,8 +84,8 @@ func drawRetries(seed uint64) Trial {
 	d.claim(Claim{fmt.Sprintf("retries: {proxy: db, max: %d}", most), made > most, made <= most})
 	if d.Config.Correlate {
 		grows, spread := c.Backoff > 0 && c.Factor > 1, c.Backoff > 0 && (c.Jitter == FullJitter || c.Jitter == HalfJitter)
-		// A tick makes the first wait a part of the later ones, which is growth of a kind.
-		d.claim(Claim{"retries: {proxy: db, backoff: true}", !grows && c.Jitter != SharedTick || c.Retries < 2, grows && c.Jitter != SharedTick})
+		// Ticks that grow apart may still come soon after one another.
+		d.claim(Claim{"retries: {proxy: db, backoff: true}", !grows || c.Retries < 2, grows && c.Jitter != SharedTick})
 		d.claim(Claim{"retries: {proxy: db, jitter: true}", !spread || c.Retries == 0, spread})
 	}
 	return d.Trial
