@@ -143,7 +143,7 @@ func (c givesUp) answers(s scope) Result {
 }
 
 // slowedByFault reports answers over the usual time from the start of the phase, or in many parts of it. A pause makes neither.
-// Pauses that recur do, but they hold a request up for any part of their length, where a timeout holds each for as long.
+// Pauses that recur do, but they hold a request up for any part of their length, and let none overtake it.
 func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 	var slow queueing.Series
 	for i, n := 0, min(t.Load().Size(), queueing.LeastBuckets); i < n; i++ {
@@ -152,7 +152,8 @@ func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 	}
 	took, share := t.Served.Net, queueing.Ratio(t.Served.Net.Over(usual), t.Served.Count)
 	alike := took.Percentile(100-25*share).Seconds() < (1+queueing.Unlike)*took.Percentile(100-75*share).Seconds()
-	return took.Percentile(100-100*queueing.Stray) > usual && (alike || share > 0.5) && (slow[0] > 0 || slow.Sum() >= queueing.Few)
+	overtaken := len(t.Stragglers(queueing.ServiceTime{Slow: usual}).Excess) >= queueing.Few
+	return took.Percentile(100-100*queueing.Stray) > usual && (alike || overtaken || share > 0.5) && (slow[0] > 0 || slow.Sum() >= queueing.Few)
 }
 
 // anyway is how long an answer may take with no connect, if an earlier fault may have opened a breaker.

@@ -26,6 +26,9 @@ func TestABaselineThatRunsIntoTheFault(t *testing.T) {
 		story{"it is back", recovers, pass, "", acts(3700*ms, always(slow))},
 		story{"but for a lone error", recovers, pass, "", []act{calm, {fault: "status", each: always(attempts())}, {length: 5 * time.Second, each: every(250, broken, healthy)}}},
 		story{"or for one in each stretch", recovers, unsure, "neither back", []act{calm, {fault: "status", each: always(attempts())}, {length: 5 * time.Second, each: every(40, broken, healthy)}}},
+		story{"a few of many in flight", recovers, unsure, "baseline's 100%", []act{
+			{name: "calm", rate: 30, length: 2 * time.Second, each: until(1900*ms, fate{took: 1100 * ms}, timedOut)}, {fault: "status", each: always(attempts())},
+			{length: 6 * time.Second, each: every(25, timedOut, fate{took: 1100 * ms})}}},
 		story{"a count", "ok.count >= 1.45x phase.calm", fail, "phase.calm 400", acts(3700*ms, every(13, broken, slow))},
 		story{"it was down before the fault", recovers, unsure, "was not calm", acts(3*time.Second, always(slow))},
 		story{"a slow tail stays", recovers, unsure, "p90", slowed(every(3, fate{took: 1100 * ms}, slow))},

@@ -112,8 +112,9 @@ func (g gaps) flat() (most, wait float64) {
 
 func (g gaps) grow() Result {
 	last, g := g.last()
-	first, _ := g.nth(0)
+	first, retried := g.nth(0)
 	latest, _ := g.nth(last)
+	ticks, _ := onOneTick(retried, first)
 	if second, _ := g.nth(1); last > 1 && queueing.Few*first.Median() < second.Median() {
 		first = second // one retry at once, and then a fixed wait, is no backoff
 	}
@@ -142,8 +143,8 @@ func (g gaps) grow() Result {
 		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
-	case first.IQR() > max(2*latest.IQR(), queueing.Alike*to) && 2*first.Quantile(1) > to:
-		return inconclusive("first gaps were of many lengths up to %s, and the last were nearly all %s", gap(first.Quantile(1)), gap(to)).
+	case ticks && first.IQR() > max(2*latest.IQR(), queueing.Alike*to):
+		return inconclusive("first gaps were of many lengths and ended together, and the last were nearly all %s", gap(to)).
 			advise("Retries that wait for the next tick of a timer do that, and never slow down. %s", backOff).with(figures)
 	// Among many gaps, a pause is likely to lengthen one.
 	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay) && sign(0.5) > queueing.Sure:

@@ -41,14 +41,19 @@ func TestAFlushIsNoConnectTimeout(t *testing.T) {
 	tell(t,
 		story{"it pauses every second", check, unsure, "none seems to have called", []act{calm, {fault: "blackhole", each: flush}}},
 		story{"a few wait for their timeout", check, pass, "", []act{calm, {fault: "blackhole", each: every(10, fate{took: 200 * ms}, fate{took: ms})}}},
+		story{"or for one that varies", check, pass, "", []act{calm, {fault: "blackhole", each: func(i int, at time.Duration) fate {
+			return every(4, fate{took: time.Duration(100+i*37%300) * ms}, fate{took: ms})(i, at)
+		}}}},
 	)
 }
 
 func TestRetriesOnATimerAreNoBackoff(t *testing.T) {
 	const tick = 400 * ms
-	tell(t, story{"each waits for the next tick", "retries: {proxy: db, backoff: true}", unsure, "next tick", failing(func(_ int, at time.Duration) fate {
-		return attempts(tick-at%tick, tick)
-	})})
+	const check = "retries: {proxy: db, backoff: true}"
+	tell(t,
+		story{"each waits for the next tick", check, unsure, "next tick", failing(func(_ int, at time.Duration) fate { return attempts(tick-at%tick, tick) })},
+		story{"jitter, and then a cap", check, pass, "", failing(func(i int, _ time.Duration) fate { return attempts(time.Duration(100+i*i*13%199)*ms, tick) })},
+	)
 }
 
 func TestSlotsWhoseWorkersPauseAtRegularTimes(t *testing.T) {

@@ -51,7 +51,8 @@ func (s Stretch) Undisturbed() (w Window, spoilt bool) {
 	lostMore := func(ok, n float64) bool { return rarer(1-s.OKIn(w), 1-ok, min(w.Due(s.Sent), n)) >= Likely }
 	answers, _ := last.Latency(s.Served)
 	ended := rest.Done(s.Sent) - rest.Done(s.Of(history.Abandoned))
-	worse := lostMore(s.OKIn(last), last.Due(s.Sent)) || answers.Max() > noSlower(slowest)
+	firstLosses := s.harmFollows() && s.OKIn(w) == 1 && s.OKIn(last) < 1 && rest.Done(s.Of(history.OK)) == ended
+	worse := firstLosses || lostMore(s.OKIn(last), last.Due(s.Sent)) || answers.Max() > noSlower(slowest)
 	if slowest == 0 || worse && !lostMore(Ratio(rest.Done(s.Of(history.OK)), ended), ended) && !s.heldMoreThanIn(w) {
 		return w, true
 	}
