@@ -20,6 +20,7 @@ type gaps struct {
 	queueing.Stretch
 	attempts  []queueing.Series
 	wakeDelay float64
+	heldUp    float64 // by the work of other requests
 }
 
 // judgeGaps takes each name and each call of it apart, or two fixed waits would pass for a spread.
@@ -56,11 +57,16 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	}
 	slices.SortStableFunc(calls, func(a, b call) int { return strings.Compare(a.request, b.request) })
 	var parts []Result
+	wakeDelay, heldUp := s.calls(proxy).WakeDelay(), s.calls(proxy).HeldUp()
 	for _, key := range calls {
-		g := gaps{s.stretch(), byCall[key], float64(s.calls(proxy).WakeDelay())}
+		g := gaps{s.stretch(), byCall[key], float64(wakeDelay), float64(heldUp)}
 		result := judge(g)
 		if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
 			result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
+		}
+		if first, _ := g.nth(0); result.Verdict != Pass && first.Median() < queueing.Few*g.heldUp {
+			result = inconclusive("%s; but its retries went out with the first calls of other requests", result.Message).with(result.Evidence).
+				advise("It works for %s before each of those, which may hold up its timers. Lower the rate, and set arrivals: poisson.", units.Duration(heldUp))
 		}
 		if calls[0].request != calls[len(calls)-1].request && key.request != "" {
 			result.Message = key.request + ": " + result.Message
@@ -147,7 +153,7 @@ func (g gaps) grow() Result {
 		return inconclusive("first gaps were of many lengths and ended together, and the last were nearly all %s", gap(to)).
 			advise("Retries that wait for the next tick of a timer do that, and never slow down. %s", backOff).with(figures)
 	// Among many gaps, a pause is likely to lengthen one.
-	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay) && sign(0.5) > queueing.Sure:
+	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay, g.heldUp) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)
@@ -172,7 +178,7 @@ func (g gaps) spread() Result {
 	switch noisy := g.Stalled(g.Load()) > queueing.Outliers; {
 	case sure && spread > immediate:
 		return fail("gaps of about %s differed, but the retries came together, on a shared tick", gap(typical)).advise(atRandom).with(figures)
-	case spread > max(queueing.LeastJitter*typical, queueing.JitterOverNoise*max(immediate, g.wakeDelay)) && !together && (!noisy || spread > float64(g.LongestStall())):
+	case spread > max(queueing.LeastJitter*typical, queueing.JitterOverNoise*max(immediate, g.wakeDelay), g.heldUp) && !together && (!noisy || spread > float64(g.LongestStall())):
 		return pass("gaps of about %s were spread over %s", gap(typical), gap(spread)).with(figures)
 	case spread < max(immediate, 2*queueing.Stray*typical) && spread < queueing.LeastJitter*typical || typical < immediate:
 		return fail("gaps of %s were all alike, or in a few groups that were, to within %s", gap(typical), gap(spread)).advise(atRandom).with(figures)

@@ -83,3 +83,28 @@ func TestASlowFallbackIsNoStuckRequest(t *testing.T) {
 	run.Proxies[1].HTTP, run.Phases[1].Traffic["cache"] = true, other.Phases[0].Traffic["db"]
 	expect(t, check, unsure, "slow fallback", run)
 }
+
+// It works for 40ms before each request's first call, and a timer that falls due meanwhile has to wait.
+func TestTimersThatAnEventLoopHoldsUp(t *testing.T) {
+	const period, work = time.Second / 13, 40 * ms
+	run := func(waits func(i int) []time.Duration) []act {
+		return []act{{rate: 13, length: 6 * time.Second, fault: "status", each: func(i int, _ time.Duration) fate {
+			f := fate{outcome: history.Failed, cause: "500", calls: []call{{after: work, took: ms}}}
+			for _, wait := range waits(i) {
+				at := f.calls[len(f.calls)-1].after + wait
+				at += max(work-at%period, 0)
+				f.calls, f.took = append(f.calls, call{after: at, took: ms}), at+2*ms
+			}
+			return f
+		}}}
+	}
+	fixed := func(waits ...time.Duration) []act { return run(func(int) []time.Duration { return waits }) }
+	const backoff, jitter = "retries: {proxy: db, backoff: true}", "retries: {proxy: db, jitter: true}"
+	tell(t,
+		story{"a fixed wait seems to grow", backoff, unsure, "hold up its timers", fixed(100*ms, 100*ms)},
+		story{"one that doubles seems not to", backoff, unsure, "hold up its timers", fixed(38*ms, 76*ms)},
+		story{"no wait is its own doing", backoff, fail, "at once", fixed(ms, ms)},
+		story{"longer ones show all the same", backoff, pass, "", fixed(150*ms, 300*ms)},
+		story{"jitter is swallowed", jitter, unsure, "hold up its timers", run(func(i int) []time.Duration { return []time.Duration{time.Duration(40+i*i*13%35) * ms} })},
+	)
+}

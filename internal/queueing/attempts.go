@@ -75,3 +75,28 @@ func (c Calls) WakeDelay() time.Duration {
 	}
 	return max(c.Stretch.Lag.Percentile(99), min(Seconds(min(before.IQR(), after.IQR())), 2*Hiccup))
 }
+
+// HeldUp is for how long other requests may have delayed each retry, or 0. On an event loop, a timer that falls
+// due while it works on a request fires only as that one makes its first call.
+func (c Calls) HeldUp() time.Duration {
+	var work, firsts Series
+	var retries, together float64
+	for _, t := range c.Traces {
+		if t.Request != "" {
+			work, firsts = append(work, (t.At[0]-t.Sent).Seconds()), append(firsts, float64(t.At[0]))
+		}
+	}
+	slices.Sort(firsts)
+	for _, t := range c.Traces {
+		for _, at := range t.At[1:] {
+			if i, _ := slices.BinarySearch(firsts, float64(max(at-Immediate, t.At[0]+1))); i < len(firsts) && firsts[i] < float64(at+Immediate) {
+				together++
+			}
+			retries++
+		}
+	}
+	if each := work.Median(); together > OverloadShare*retries && Seconds(each) > 2*Hiccup && each*c.Stretch.Offered() < 1 {
+		return Seconds(each)
+	}
+	return 0
+}
