@@ -180,8 +180,12 @@ func unlessStarved(result Result, run *history.Run) Result {
 		advise("A service that gets no processor can seem to lack a defence, or to have one. Run again on a quieter machine.").with(result.Evidence)
 }
 
-func ranIntoNext(s queueing.Stretch) Result {
-	return inconclusive("most requests of phase %s ran into the next, so they do not show what is usual", s.Name).advise("Set drain: true on it, or make it longer.")
+// ranIntoNext is why the undisturbed part of a phase is too little to compare with, or nil if it is enough.
+func ranIntoNext(s queueing.Stretch, own queueing.Window) *Result {
+	if own.Due(s.Sent) >= min(queueing.MinSamples, float64(s.Sent.Count)/2) {
+		return nil
+	}
+	return new(inconclusive("most requests of phase %s ran into the next, so they do not show what is usual", s.Name).advise("Set drain: true on it, or make it longer."))
 }
 
 func tooFew(n int64, what string, needed int64) Result {

@@ -38,14 +38,14 @@ func (s scope) notCalm(index int) *Result {
 		return gap
 	}
 	base := s.at(index).queue()
-	own, spoilt := base.Undisturbed()
-	switch share := base.OKIn(own); {
+	own, _ := base.Undisturbed()
+	switch share, spoilt := base.OKIn(own), ranIntoNext(base.Stretch, own); {
 	case base.Sent.Count < queueing.MinSamples:
 		return new(tooFew(base.Sent.Count, "requests in the baseline, phase "+base.Name, queueing.MinSamples).advise("Make phase %s longer.", base.Name))
 	case base.Inherited():
 		return new(inconclusive("the baseline, phase %s, was not calm: it waited behind the backlog of the phase before", base.Name).advise("Put it first, or set drain: true on that phase."))
-	case spoilt && own.Due(base.Sent) < min(queueing.MinSamples, float64(base.Sent.Count)/2):
-		return new(ranIntoNext(base.Stretch))
+	case spoilt != nil:
+		return spoilt
 	case share < 1-queueing.Outliers:
 		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
 			advise("Lower its rate, and give it no faults."))

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/suggest"
 	"github.com/overload/overload/internal/units"
 )
@@ -166,11 +165,11 @@ func (t threshold) judge(s scope) Result {
 func (m metric) undisturbed(s scope, whole measure) measure {
 	t := s.only(m.request).stretch()
 	own, spoilt := t.Undisturbed()
-	switch {
+	switch why := ranIntoNext(t, own); {
 	case !spoilt || m.outcome == "" || m.wait != "" || m.unit == asRate:
 		return whole
-	case own.Due(t.Sent) < min(queueing.MinSamples, float64(t.Sent.Count)/2):
-		return absent(ranIntoNext(t))
+	case why != nil:
+		return absent(*why)
 	case m.unit == asCount:
 		return m.timeline(s)(own).scaled(float64(t.Sent.Count) / own.Due(t.Sent))
 	}

@@ -51,7 +51,8 @@ func (r Reading) Beside(rival Reading) Shelter {
 	// A quick path of its own shows in the answers. So does a place at the head of the queue.
 	quicker := own.Percentile(50)-late < theirs.Percentile(50)/2
 	lost := func(s Stretch) float64 { return 1 - Ratio(w.Due(s.Of(history.OK)), w.Due(s.Sent)) }
-	spared := rarer(lost(r.Stretch), lost(rival.Stretch), w.Due(r.Sent)) >= Sure && (rival.PushBack != Unrelated || rival.Overrun) // by the overload
+	// To escape shedding that has nothing to do with the load is no shelter from it.
+	spared := rarer(lost(r.Stretch), lost(rival.Stretch), w.Due(r.Sent)) >= Sure && (rival.PushBack != Unrelated || rival.Overrun)
 	found, _ := r.met(r.Served, w)
 	full, sway := rival.met(rival.Shed, w)
 	switch {

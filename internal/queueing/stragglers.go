@@ -49,7 +49,7 @@ func (t ServiceTime) farLonger() float64 {
 }
 
 // StragglesAnyway reports that the light load had a few far slower answers too, or may have missed this stretch's by chance.
-// So many were slow all through. Where none can be overtaken, as on one worker, each holds up all that are behind it.
+// Where none can be overtaken, as on one worker, each holds up all behind it, and so few explain that many slow answers.
 func (r Reading) StragglesAnyway(light ServiceTime, slow int64) bool {
 	share := max(r.Stragglers(light).Share, Ratio(slow, r.Served.Count)/max(r.Held.Value, 1))
 	return light.Stragglers.Share > 0 || (light.Most-light.Slow).Seconds() > light.farLonger() || share > 0 && rarer(0, share, light.Samples) < Sure
