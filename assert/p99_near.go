@@ -58,12 +58,13 @@ func (c p99Near) judge(s scope) Result {
 	// Where most wait as long as a queue served in turn makes them, stragglers are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
 	var slow int64
-	if admitted.lastingly(failing) {
+	lasting := admitted.lastingly(failing)
+	if lasting {
 		slow = q.Served.Net.Over(failing)
 	}
 	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each, slow)
 	overloaded := (q.Saturated() || q.Backlog) && q.Served.Count > 0
-	if admitted.beyond(failing) && (q.Overrun || overloaded && admitted.lastingly(failing) && !machineBusy && !straggled) {
+	if admitted.beyond(failing) && (q.Overrun || overloaded && lasting && !machineBusy && !straggled) {
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))

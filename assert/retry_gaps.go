@@ -57,7 +57,8 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	}
 	slices.SortStableFunc(calls, func(a, b call) int { return strings.Compare(a.request, b.request) })
 	var parts []Result
-	wakeDelay, heldUp := s.calls(proxy).WakeDelay(), s.calls(proxy).HeldUp()
+	seen := s.calls(proxy)
+	wakeDelay, heldUp := seen.WakeDelay(), seen.HeldUp()
 	for _, key := range calls {
 		g := gaps{s.stretch(), byCall[key], float64(wakeDelay), float64(heldUp)}
 		result := judge(g)

@@ -73,8 +73,11 @@ func (s Stretch) OKIn(w Window) float64 {
 
 // TimedOutByNext reports that the only requests to time out were in flight when the next phase brought harm.
 func (s Stretch) TimedOutByNext() bool {
+	if !s.harmFollows() {
+		return false
+	}
 	w, _ := s.beforeTheEdge()
-	return s.harmFollows() && w.Due(s.Timeouts) == 0 && !s.heldMoreThanIn(w)
+	return w.Due(s.Timeouts) == 0 && !s.heldMoreThanIn(w)
 }
 
 // shedByNext reports that most of those shed were turned away only once the next phase had brought harm.

@@ -52,8 +52,9 @@ func (s Stretch) OtherCause(proxy string) string {
 
 // WentElsewhere reports that, in a window, requests spent most of their time in calls to another dependency, as a fallback makes.
 func (c Calls) WentElsewhere(w Window) bool {
-	s := c.Stretch
+	s := c.Stretch.Only("")
+	inFlight := s.InFlight(s.Sent).In(w).Mean()
 	return slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool {
-		return p.HTTP && p.Name != c.proxy && p.Name != history.Target && s.CallsTo(p.Name).Open(w).Mean() > s.Only("").InFlight(s.Only("").Sent).In(w).Mean()/2
+		return p.HTTP && p.Name != c.proxy && p.Name != history.Target && s.CallsTo(p.Name).Open(w).Mean() > inFlight/2
 	})
 }
