@@ -56,7 +56,7 @@ func (g gauge) patchy() bool {
 			return true
 		}
 	}
-	return g.Total().Readings == 0 || queueing.Ratio(g.Missed, g.Missed+g.Total().Readings) > queueing.Outliers
+	return g.Infinite || g.Total().Readings == 0 || queueing.Ratio(g.Missed, g.Missed+g.Total().Readings) > queueing.Outliers
 }
 
 // frozen is why a gauge that the load did not move is no evidence, or nil if it moved or was full already.
@@ -91,6 +91,48 @@ func (s scope) outlivesAnswers(name string) bool {
 }
 
 func (g gauge) missing() Result {
+	if g.Infinite {
+		return inconclusive("%s read +Inf for a while", g.label).advise("Have it publish a finite number.")
+	}
 	return inconclusive("%s was read %s times and missed %s (%s)", g.label, units.Count(g.Total().Readings), units.Count(g.Missed), cmp.Or(g.Cause, "too slow")).
 		advise("A missed reading is no evidence. Check its source, and that it answers under load without waiting for a worker.")
+}
+
+// figure is a value of the gauge. Where it is a counter that began again, more may have been counted.
+func (g gauge) figure(value float64) measure {
+	if !g.Fell {
+		return exactly(value)
+	}
+	return exactly(value).unboundedAbove(inconclusive("%s is a counter, and fell, so its count is not known", g.label).
+		advise("Its process began again, or several answer at its URL. Judge a phase with no restart, and publish one sum for all processes."))
+}
+
+func (g gauge) highest() measure {
+	if g.Total().Readings == 0 {
+		return absent(g.missing())
+	}
+	if g.patchy() {
+		return exactly(g.peak()).unboundedAbove(g.missing())
+	}
+	return g.figure(g.peak())
+}
+
+func (g gauge) latest() measure {
+	if g.Last == nil || len(g.values(queueing.Window{From: g.load.Part(3, 4).From, To: len(g.Buckets)})) == 0 {
+		return absent(g.missing())
+	}
+	return g.figure(*g.Last)
+}
+
+func (s scope) increaseOf(g gauge) measure {
+	last := g.latest()
+	switch {
+	case last.absent != nil:
+		return last
+	case g.Fell:
+		return absent(last.doubt)
+	case g.Before == nil:
+		return absent(inconclusive("%s could not be read just before the phase", g.label).advise("Put a phase before this one in which the service is up, and have it publish a counter from 0, before its first count."))
+	}
+	return s.atEdges(exactly(last.value-*g.Before), "counts")
 }

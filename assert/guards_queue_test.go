@@ -134,6 +134,7 @@ func TestDrawsThatOnlyLookLevel(t *testing.T) {
 	}{
 		"the hits of a cache hide a backlog":          {"ramp", 10957125},
 		"a pause in the baseline widens the bound":    {"ramp", 10945111},
+		"so does one across two of its thirds":        {"stragglers", 10980176},
 		"it filled in one step, and stood":            {"stragglers", 10958268},
 		"the oldest starve behind a limit on rate":    {"queue", 10934778},
 		"it filled until its callers left":            {"leaving", 10951139},
@@ -184,4 +185,10 @@ func TestAColdBaseline(t *testing.T) {
 		}
 	}
 	tell(t, story{"and again later", check, unsure, "8 slots", []act{{name: "calm", rate: 30, each: expiring(0)}, {rate: 500, length: 9 * time.Second, each: slots(12, expiring(40*ms))}}})
+}
+
+func TestTooFewWorkersInThePlanExcuseNoLongerQueue(t *testing.T) {
+	run := sim.Run(sim.Config{Service: sim.Service{Workers: 8, Queue: 32, Time: 100 * ms}}, steady(240, 5*time.Second))
+	expect(t, "p99_near: {queue: 32, workers: 8, service_time: 100ms}", pass, "", run)
+	expect(t, "p99_near: {queue: 8, workers: 2, service_time: 100ms}", unsure, "longer queue", run)
 }

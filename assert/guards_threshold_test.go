@@ -117,4 +117,15 @@ func TestACounterThatFell(t *testing.T) {
 	expect(t, "gauge.waiting.increase <= 5", pass, "-90", run)
 	run.Phases[1].Gauges["waiting"].Fell = true
 	expect(t, "gauge.waiting.increase <= 5", unsure, "is a counter, and fell", run)
+	expect(t, "gauge.waiting.max <= 50", unsure, "is a counter, and fell", run)
+	expect(t, "gauge.waiting.last <= 50", unsure, "is a counter, and fell", run)
+	expect(t, "gauge.waiting.max <= 5", fail, "was 10", run)
+}
+
+func TestAGaugeThatWasInfinite(t *testing.T) {
+	run := play(act{each: slots(10, always(fate{took: 300 * ms})), gauge: level(10)})
+	expect(t, "gauge.waiting.max <= 50", pass, "was 10", run)
+	run.Phases[0].Gauges["waiting"].Infinite = true
+	expect(t, "gauge.waiting.max <= 50", unsure, "+Inf", run)
+	expect(t, "queue_bounded: {gauge: waiting, max_held: 50}", unsure, "+Inf", run)
 }

@@ -224,8 +224,13 @@ func (r requests) percentile(p float64) measure {
 }
 
 func (s scope) callsTo(proxy string) measure {
-	m := exactly(float64(s.calls(proxy).Calls))
-	return s.atEdges(m, "calls")
+	calls := s.only("").calls(proxy)
+	m := s.atEdges(exactly(float64(calls.Calls)), "calls")
+	if own := calls.OfItsOwn(); own > 0 && (own < m.possible.low || own > m.possible.high) {
+		m.sure = interval{min(m.value, own), max(m.value, own)}
+		m.possible = interval{min(m.possible.low, own), max(m.possible.high, own)}
+	}
+	return m
 }
 
 func (s scope) concurrentAt(proxy string) measure {
@@ -261,35 +266,4 @@ func (s scope) atEdges(m measure, what string) measure {
 	m.possible = interval{m.value - slack, m.value + slack}
 	m.doubt = inconclusive("some %s near the edges of the phase belong to its neighbours", what).advise("Set drain: true on this phase and the one before.")
 	return m
-}
-
-func (g gauge) highest() measure {
-	if g.Total().Readings == 0 {
-		return absent(g.missing())
-	}
-	if g.patchy() {
-		return exactly(g.peak()).unboundedAbove(g.missing())
-	}
-	return exactly(g.peak())
-}
-
-func (g gauge) latest() measure {
-	if g.Last == nil || len(g.values(queueing.Window{From: g.load.Part(3, 4).From, To: len(g.Buckets)})) == 0 {
-		return absent(g.missing())
-	}
-	return exactly(*g.Last)
-}
-
-func (s scope) increaseOf(g gauge) measure {
-	last := g.latest()
-	switch {
-	case last.absent != nil:
-		return last
-	case g.Fell:
-		return absent(inconclusive("%s is a counter, and fell, so its increase is not known", g.label).
-			advise("Its process began again, or several answer at its URL. Judge a phase with no restart, and publish one sum for all processes."))
-	case g.Before == nil:
-		return absent(inconclusive("%s could not be read just before the phase", g.label).advise("Put a phase before this one in which the service is up."))
-	}
-	return s.atEdges(exactly(last.value-*g.Before), "counts")
 }

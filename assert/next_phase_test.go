@@ -102,6 +102,7 @@ func TestAnExitIsNoTimeout(t *testing.T) {
 		verdict assert.Verdict
 	}{
 		{func(at time.Duration) time.Duration { return 2200*ms - at }, unsure},
+		{func(at time.Duration) time.Duration { return max(300*ms, (2200*ms-at)*(at/(50*ms)%4/3)) }, unsure}, // one in four has no timeout
 		{func(time.Duration) time.Duration { return 300 * ms }, pass},
 	} {
 		run := play(calm, act{rate: 20, length: 2 * time.Second, fault: "hang", each: func(_ int, at time.Duration) fate {
@@ -127,5 +128,8 @@ func TestWorkBeforeTheCallDoesNotLowerWhatIsUsual(t *testing.T) {
 	tell(t,
 		story{"all call again", check, pass, "", run(always(calling))},
 		story{"a third never do", check, unsure, "of its usual calls", run(every(3, fate{took: 1010 * ms}, calling))},
+		story{"nor for a threshold", "proxy.db.calls >= 0.9x phase.calm", unsure, "near the edges", []act{{name: "calm", each: always(calling)}, {each: every(3, fate{took: 1010 * ms}, calling)}}},
+		story{"and the last phase has more than its own", "proxy.db.calls <= 1.1x phase.calm", unsure, "near the edges", []act{{name: "calm", each: always(calling)}, {each: always(calling)}}},
+		story{"hardly any call", "proxy.db.calls >= 0.9x phase.calm", fail, "", []act{{name: "calm", each: always(calling)}, {each: every(30, calling, fate{took: 1010 * ms})}}},
 	)
 }

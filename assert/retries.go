@@ -67,6 +67,15 @@ func (c retries) judge(s scope) Result {
 	if c.budget != unset {
 		parts = append(parts, s.withinBudget(c.proxy, c.budget))
 	}
+	result := s.byConnections(c.proxy, all(append(parts, c.waits(s, traces)...)...))
+	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Several() && (c.most != unset || c.budget != unset) {
+		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.ForOne)/10), result.Advice)
+	}
+	return result
+}
+
+// waits judges the times between attempts.
+func (c retries) waits(s scope, traces []*history.Trace) (parts []Result) {
 	if c.retryAfter {
 		parts = append(parts, s.waitedAsAsked(c.proxy, traces))
 	}
@@ -76,11 +85,11 @@ func (c retries) judge(s scope) Result {
 	if c.jitter {
 		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.spread))
 	}
-	result := s.byConnections(c.proxy, all(parts...))
-	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Several() && (c.most != unset || c.budget != unset) {
-		result.Advice = fmt.Sprintf("It makes %s calls for each request even when all is well, and those count too. If it has more: %s", units.Number(math.Round(10*usual.ForOne)/10), result.Advice)
+	if result := all(parts...); result.Verdict == Fail && s.usual(c.proxy).Repeats {
+		return []Result{inconclusive("%s; but a request makes several calls to one path when all is well, so those may be no retries", result.Message).
+			advise("Send a request that makes a single call. If it stops at its first failed call, they are retries: %s", result.Advice).with(result.Evidence)}
 	}
-	return result
+	return parts
 }
 
 func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Result {

@@ -50,7 +50,10 @@ func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
 	pages := also("/items", 10*ms, true, 5)
 	onlyPages := pages[1].each(0, 0)
 	onlyPages.calls = onlyPages.calls[3:]
+	inTurn := fate{took: 20 * ms, calls: []call{{took: 5 * ms}, {after: 6 * ms, took: 5 * ms}, {after: 12 * ms, took: 5 * ms}}}
 	tell(t,
+		story{"calls in turn to one path", check, unsure, "may be no retries", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(ms, ms))}}},
+		story{"the first of which backs off", check, pass, "gaps grew", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(100*ms, 200*ms))}}},
 		story{"most requests meet no fault at all", check, pass, "from 100ms to 200ms", []act{pages[0], {fault: "status", each: every(3, pages[1].each(0, 0), onlyPages)}}},
 		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", pages},
 		story{"a second call has a fixed wait", check, fail, "did not grow: 60ms", also("/price", 60*ms, false, 3)},

@@ -466,6 +466,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a pause in the first answers, and callers who leave", "leaving", 10978406, "were abandoned"},
 		{"slow rejections that went mostly to callers who had left", "leaving", 15008441, ""},
 		{"shedding at any load, and a number in flight that wanders up", "protection", 10972542, "may be chance"},
+		{"a backlog that stood only towards the end", "protection", 10991497, "may be chance"},
 		{"a full bulkhead, and retries that lack their id", "retries", 10968971, "not every call"},
 		{"a limit on rate, and callers who nearly all leave", "leaving", 15102503, "were abandoned"},
 		{"a tick that pauses shift twice", "retries", 10974853, ""},

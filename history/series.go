@@ -5,12 +5,13 @@ import "time"
 // Series is the readings of one gauge, or of one service's memory, in one phase.
 // A reading that failed is missing, never 0.
 type Series struct {
-	Before  *float64       `json:"before,omitempty"` // the last reading before the phase, unless it failed
-	Last    *float64       `json:"last,omitempty"`   // the last reading in it, unless it failed
-	Missed  int64          `json:"missed,omitempty"`
-	Cause   string         `json:"cause,omitempty"` // of the latest miss
-	Fell    bool           `json:"fell,omitempty"`  // it is a counter, and a reading was lower than the one before
-	Buckets []SeriesBucket `json:"buckets,omitempty"`
+	Before   *float64       `json:"before,omitempty"` // the last reading before the phase, unless it failed
+	Last     *float64       `json:"last,omitempty"`   // the last reading in it, unless it failed
+	Missed   int64          `json:"missed,omitempty"`
+	Cause    string         `json:"cause,omitempty"`    // of the latest miss
+	Fell     bool           `json:"fell,omitempty"`     // it is a counter, and a reading was lower than the one before
+	Infinite bool           `json:"infinite,omitempty"` // a reading that it missed was +Inf
+	Buckets  []SeriesBucket `json:"buckets,omitempty"`
 }
 
 // SeriesBucket is one step of a series. With no readings its figures mean nothing.
@@ -39,10 +40,11 @@ func (s *Series) Total() SeriesBucket {
 
 // Reading is one look at a gauge or at a service's memory.
 type Reading struct {
-	At    time.Time
-	Value float64 // finite
-	Cause string  // why there is no value, if there is none
-	Fell  bool    // it is a counter, and is lower than when it was last read
+	At       time.Time
+	Value    float64 // finite
+	Cause    string  // why there is no value, if there is none
+	Fell     bool    // it is a counter, and is lower than when it was last read
+	Infinite bool    // it was +Inf, and so has a Cause
 }
 
 type seriesKey struct {
@@ -75,7 +77,7 @@ func (r *Recorder) read(key seriesKey, reading Reading) {
 	if s == nil {
 		return
 	}
-	s.Last, s.Fell = r.latest[key], s.Fell || reading.Fell
+	s.Last, s.Fell, s.Infinite = r.latest[key], s.Fell || reading.Fell, s.Infinite || reading.Infinite
 	if s.Last == nil {
 		s.Missed++
 		s.Cause = reading.Cause

@@ -35,7 +35,7 @@ type Cell struct {
 func Faults() []string { return []string{dead, slow, hung} }
 
 func (c Cell) String() string {
-	return fmt.Sprintf("%s ok, %s", units.Share(c.OKShare), units.Duration(seconds(c.P50MS/1000)))
+	return fmt.Sprintf("%s ok, p50 %s", units.Share(c.OKShare), units.Duration(seconds(c.P50MS/1000)))
 }
 
 func outageOf(run *history.Run) int {

@@ -19,6 +19,9 @@ const (
 	maxReply = 16 << 20
 )
 
+// ErrInfinite is a reading over any limit, which JSON cannot carry.
+var ErrInfinite = errors.New("its value is +Inf")
+
 // Config describes a gauge. It has either a Metric or a Field.
 type Config struct {
 	Name   string
@@ -74,7 +77,9 @@ func (g *Gauge) Read(ctx context.Context) (float64, error) {
 	switch {
 	case err != nil:
 		return 0, err
-	case math.IsNaN(value) || math.IsInf(value, 0):
+	case math.IsInf(value, 1):
+		return 0, ErrInfinite
+	case math.IsNaN(value) || math.IsInf(value, -1):
 		return 0, errors.New("its value is not a finite number")
 	}
 	g.last, g.fell = value, value < g.last && g.config.Metric.counterIn(body)

@@ -50,6 +50,9 @@ func TestRead(t *testing.T) {
 		{body: page, metric: "last", want: 2},
 		{body: "\ufeffjobs 1\n", metric: "jobs", want: 1},
 		{body: page, metric: `jobs{pool="gone"}`, problem: "no such metric"},
+		{body: "# TYPE errors_total counter\n", metric: `errors_total{code="500"}`, want: 0},
+		{body: "# TYPE errors_total counter\nerrors_total{code=\"500\"} 1", metric: `errors_total{kode="500"}`, problem: "no such metric"},
+		{body: "# TYPE jobs gauge\n", metric: "jobs", problem: "no such metric"},
 		{body: page, metric: "job", problem: "no such metric"},
 		{body: "", metric: "jobs", problem: "no such metric"},
 		{body: page, metric: "undefined", problem: "not a finite number"},
@@ -61,7 +64,7 @@ func TestRead(t *testing.T) {
 		{body: document, field: "queue.depth", problem: "no such field"},
 		{body: document, field: "queue.none", problem: "not a number"},
 		{body: document, field: "queue.on", problem: "not a number"},
-		{body: document, field: "queue.huge", problem: "not a finite number"},
+		{body: document, field: "queue.huge", problem: "+Inf"},
 		{body: document[:25], field: "queue.length", problem: "not JSON"},
 	} {
 		config := Config{Field: c.field, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, c.body) })}

@@ -37,7 +37,8 @@ func (s Selector) sum(page []byte) (float64, error) {
 			total, matched = total+float64(sample.Value), true
 		}
 	}
-	if !matched {
+	// A counter with labels has no series until it first counts. Once it has others, the selector may be misspelt.
+	if !matched && (len(found) > 0 || !s.counterIn(page)) {
 		return 0, errors.New("its reply has no such metric")
 	}
 	return total, nil

@@ -112,9 +112,9 @@ func (r *reader) readFaults(n *yaml.Node) map[string]faults.Set {
 		if !ok {
 			continue
 		}
-		set, err := faults.Parse(text)
-		if r.check(e.value, err) && r.check(e.value, set.Validate(proxy.HTTP)) {
-			sets[e.name] = set
+		if set, err := faults.Parse(text); r.check(e.value, err) {
+			r.check(e.value, set.Validate(proxy.HTTP))
+			sets[e.name] = set // even so, or the checks would ask for the fault that is there
 		}
 	}
 	return sets

@@ -42,23 +42,22 @@ func (c Calls) RequestTraces() []*history.Trace {
 	return slices.DeleteFunc(slices.Clone(c.Traces), func(t *history.Trace) bool { return c.Stretch.AmongOthers() && t.Request != c.Stretch.Request })
 }
 
-// callsForOne is the usual number for a request that makes any, if the traces show it.
-func (c Calls) callsForOne() (each float64, together bool) {
+// callsForOne is the usual number for a request that makes any, if the traces show it; and whether several go to one path, and at once.
+func (c Calls) callsForOne() (each float64, repeats, together bool) {
 	var calls Series
-	var atOnce int
+	var repeating, atOnce int
 	for _, t := range c.RequestTraces() {
 		if t.Request == "" {
 			continue
 		}
+		repeated := slices.DeleteFunc(byPath(t), func(at Series) bool { return len(at) < 2 })
 		// The next began in well under the time that a call takes.
-		if slices.ContainsFunc(byPath(t), func(at Series) bool {
-			return len(at) > 1 && at.Steps().Quantile(0) < float64(t.Closed-slices.Max(t.At))/2
-		}) {
+		if slices.ContainsFunc(repeated, func(at Series) bool { return at.Steps().Quantile(0) < float64(t.Closed-slices.Max(t.At))/2 }) {
 			atOnce++
 		}
-		calls = append(calls, float64(t.Calls))
+		calls, repeating = append(calls, float64(t.Calls)), repeating+min(len(repeated), 1)
 	}
-	return calls.Median(), atOnce > len(calls)/2
+	return calls.Median(), repeating > len(calls)/2, atOnce > len(calls)/2
 }
 
 // Several reports that a request makes more than one call when all is well.

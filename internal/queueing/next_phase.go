@@ -85,11 +85,12 @@ func (r Reading) shedByNext() bool {
 	return r.harmFollows() && r.Steady.Done(r.Shed) < r.Steady.Due(r.Shed)/2
 }
 
-// ClosedByExit reports that a signal may have ended the service while so many calls were all still open.
+// ClosedByExit reports that a signal may have ended the service while so many calls were all still open, or while some had outlasted the rest.
 func (c Calls) ClosedByExit(calls int64) bool {
 	s := c.Stretch
 	openAtTheEnd := c.Open(s.Load())[s.Load().To-1] > 0 && !s.Drain
-	return int64(c.Peak()) >= calls && slices.ContainsFunc(s.Run.Signals, func(signal history.Signal) bool {
+	outlasted := c.Abandoned.Max() > noSlower(c.Abandoned.Percentile(50))+s.LongestStall()
+	return (int64(c.Peak()) >= calls || outlasted) && slices.ContainsFunc(s.Run.Signals, func(signal history.Signal) bool {
 		return signal.Exited > 0 && (signal.Phase == s.Index || signal.Phase > s.Index && openAtTheEnd && signal.At < s.End+c.Abandoned.Max())
 	})
 }

@@ -63,16 +63,21 @@ func trimmed(light []Stretch) ServiceTime {
 // settledAnswers leaves out a third of the load that had surely more slow answers than the rest, as a cold start or a long pause makes.
 func (s Stretch) settledAnswers() (latency, net history.Histogram) {
 	slow := DownFactor*s.Served.Net.Percentile(50) + DownMargin
-	var thirds [3]history.Histogram
+	var sixths [6]history.Histogram
 	for i, b := range s.Served.Buckets[:s.Load().To] {
 		if b.Disturbed == 0 && s.Stalled(Window{i, i + 2}) == 0 {
-			thirds[3*i/s.Load().To].Merge(b.Latency)
+			sixths[6*i/s.Load().To].Merge(b.Latency)
 		}
 	}
-	for i, third := range thirds {
-		var rest history.Histogram
-		rest.Merge(thirds[(i+1)%3])
-		rest.Merge(thirds[(i+2)%3])
+	for _, from := range []int{0, 2, 4, 1, 3} { // a pause may fall across two thirds
+		var third, rest history.Histogram
+		for i, sixth := range sixths {
+			if i == from || i == from+1 {
+				third.Merge(sixth)
+			} else {
+				rest.Merge(sixth)
+			}
+		}
 		if rarer(Ratio(rest.Over(slow), rest.Count()), Ratio(third.Over(slow), third.Count()), float64(min(third.Count(), rest.Count()))) >= Sure {
 			return rest, rest
 		}

@@ -58,7 +58,7 @@ func (r Reading) Beside(rival Reading) Shelter {
 	switch {
 	case r.slowing(w) || rival.Growing && !quicker:
 		return Queued
-	case !spared && !(rival.Growing && rival.waited(w.Part(1, 2)) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
+	case !spared && !(rival.Growing && rival.waited(w) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
 		return Lucky
 	case !quicker && (rival.seen.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray || r.inStepWith(rival)):
 		// Evenly spaced requests can keep in step with workers of a fixed pace, or with a window. Then they never find the service full, or never add to it.

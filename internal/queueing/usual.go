@@ -12,7 +12,8 @@ import (
 type Usual struct {
 	Calls     float64       // for each request
 	ForOne    float64       // that makes any, as far as ids show
-	Together  bool          // it makes several to one path at once
+	Repeats   bool          // it makes several to one path
+	Together  bool          // and those at once
 	PerSecond float64       // 0 if no earlier phase showed it, and the rest is assumed
 	Own       float64       // calls in a second that carried no id, as health checks do not
 	Falling   bool          // its calls were still getting fewer, as they do while a cache fills
@@ -31,13 +32,11 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		}
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
 		calls := calm.CallsTo(proxy)
-		// Where a request works before it calls, a first phase has no calls for that long.
-		w := calm.Load()
-		w.From = min(max(slices.IndexFunc(calls.Begun(w), func(n float64) bool { return n > 0 }), 0), int(ok.Net.Percentile(50)/p.Width))
+		w := Window{calls.lead(), calm.Load().To}
 		if perRequest := calls.PerRequest(w); perRequest > 0 {
-			each, together := calls.callsForOne()
+			each, repeats, together := calls.callsForOne()
 			return Usual{
-				Calls: perRequest, ForOne: max(each, perRequest), Together: together,
+				Calls: perRequest, ForOne: max(each, perRequest), Repeats: repeats, Together: together,
 				PerSecond: calls.Begun(w).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
 				Falling: calls.falling(w), Lull: calls.lull(w), OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
 			}
@@ -47,6 +46,29 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		return Usual{Calls: 1 / float64(max(len(s.Run.Requests), 1)), OK: 1, Mix: Series{1}}
 	}
 	return Usual{Calls: 1, OK: 1, Mix: Series{1}}
+}
+
+// lead is the buckets before its first call: where a request works before it calls, a first phase has none for that long.
+func (c Calls) lead() int {
+	s := c.Stretch
+	return min(max(slices.IndexFunc(c.Begun(s.Load()), func(n float64) bool { return n > 0 }), 0), int(s.Of(history.OK).Net.Percentile(50)/s.Width))
+}
+
+// OfItsOwn is how many calls the phase's own requests made, less those that the last phase's made in it, and with those that its own made in the next.
+func (c Calls) OfItsOwn() float64 {
+	s, first := c.Stretch, c.Stretch.at(0).CallsTo(c.proxy)
+	lead := first.Stretch.Length(Window{To: first.lead()})
+	yetToCall := func(in Stretch) float64 {
+		if in.Drain {
+			return 0
+		}
+		return in.Offered() * min(lead, in.Duration).Seconds()
+	}
+	callers := float64(s.Sent.Count) - yetToCall(s)
+	if s.Index > 0 {
+		callers += yetToCall(s.at(s.Index - 1))
+	}
+	return float64(c.Calls) * Ratio(float64(s.Sent.Count), callers)
 }
 
 func (c Calls) falling(w Window) bool {

@@ -87,9 +87,9 @@ func TestAGaugeIsReadBeforeAndAfterTheLoad(t *testing.T) {
 		if r.URL.Path == "/" {
 			served.Add(1)
 		}
-		fmt.Fprintf(w, "served %d\n# TYPE reset counter\nreset %d\n", served.Load(), served.Load()%103)
+		fmt.Fprintf(w, "served %d\n# TYPE reset counter\nreset %d\nendless +Inf\n", served.Load(), served.Load()%103)
 	}, `timeout: 1m
-gauges: {served: {url: /m, metric: served}, reset: {url: /m, metric: reset}, absent: {url: /m, metric: absent}}
+gauges: {served: {url: /m, metric: served}, reset: {url: /m, metric: reset}, absent: {url: /m, metric: absent}, endless: {url: /m, metric: endless}}
 phases: [{burst: 5}]
 `), Options{})[0].Phases[0].Gauges
 	if s := series["served"]; s.Before == nil || s.Last == nil || *s.Before != 100 || *s.Last != 105 {
@@ -97,6 +97,9 @@ phases: [{burst: 5}]
 	}
 	if series["served"].Fell || !series["reset"].Fell {
 		t.Errorf("a counter that was reset gave %+v", series["reset"])
+	}
+	if series["absent"].Infinite || !series["endless"].Infinite {
+		t.Errorf("+Inf gave %+v", series["endless"])
 	}
 	if s := series["absent"]; s.Last != nil || s.Missed == 0 || s.Total().Readings != 0 {
 		t.Errorf("a metric that is not there gave %+v", s)

@@ -43,7 +43,7 @@ func (m *meter) take(ctx context.Context) {
 	defer m.mu.Unlock()
 	var reading history.Reading
 	if reading.Value, m.err = m.read(ctx); m.err != nil {
-		reading.Cause = m.err.Error()
+		reading.Cause, reading.Infinite = m.err.Error(), errors.Is(m.err, gauge.ErrInfinite)
 	}
 	if reading.At = time.Now(); ctx.Err() == nil {
 		m.record(m.name, reading)
