@@ -119,6 +119,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	made, callers := calls.Begun(w).Sum(), calls.Callers(w, usual.Calls)
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
 	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > made+queueing.Few
+	busiest := opening(calls, w, usual).Highest(w.To, func(part queueing.Window) float64 { return calls.Begun(part).Sum() })
 	fell := "calls to " + c.proxy + " fell"
 	addOne := noFailureYet(s, within) + "Add a circuit breaker, or lower its threshold, and count timeouts as failures."
 	var result Result
@@ -137,6 +138,9 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")
+	case calls.PerRequest(busiest) > 2*queueing.ManyCalls*usual.Calls && calls.Begun(busiest).Sum() > max(2*calls.Begun(queueing.Window{To: w.From}).Sum(), queueing.MinSamples):
+		result = inconclusive("%s, but from %s on it made %s within %s, far more than it took to open", fell, units.Duration(s.Length(queueing.Window{To: busiest.From})), whole(calls.Begun(busiest).Sum()), units.Duration(s.Length(busiest))).
+			advise("It may not open again after a trial has failed. Make the phase longer, or raise the rate if its trials are that many.")
 	case usual.PerSecond > 0 && made > callers/2:
 		result = inconclusive("%s, but it still made %s for %s requests that need it", fell, whole(made), whole(callers)).
 			advise("A request that makes several calls, and stops at the first that fails, does that with no breaker. Send one that makes a single call.")
@@ -204,6 +208,8 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 		return 1 - (usual.OK-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.Calls, 1)
 	}
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
+	own, _ := s.Undisturbed()
+	worst := opening(calls, w, usual).Highest(min(own.To, w.To), func(part queueing.Window) float64 { return -servedIn(part) })
 	var result Result
 	switch opened := c.everOpened(before, usualIn(faulty)); {
 	case (usual.PerSecond == 0 || usual.Falling) && served >= queueing.Resumed && share < queueing.Resumed:
@@ -219,6 +225,9 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	case usual.OK == 1 && atLast < 1-queueing.SustainedShare:
 		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
+	case servedIn(worst) < queueing.Resumed/2 && worst.From > w.From:
+		result = inconclusive("calls to %s had resumed, but %s into the phase most requests failed again", c.proxy, units.Duration(s.Length(queueing.Window{To: worst.From}))).
+			advise("It may have opened again, on failures that it still counted from the outage. A pause that makes calls time out does that too, so run again.")
 	case min(share, served, atFirst+queueing.Trickle, servedIn(opening(calls, w, usual))-queueing.Trickle) < queueing.Resumed:
 		result = inconclusive("%s after it was healed, %s got %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
 			advise("The breaker may have been closing just then: raise closes_within a little. Behind a cache, a longer calm phase shows better what is usual.")

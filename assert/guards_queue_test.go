@@ -187,8 +187,8 @@ func TestAColdBaseline(t *testing.T) {
 	tell(t, story{"and again later", check, unsure, "8 slots", []act{{name: "calm", rate: 30, each: expiring(0)}, {rate: 500, length: 9 * time.Second, each: slots(12, expiring(40*ms))}}})
 }
 
-func TestTooFewWorkersInThePlanExcuseNoLongerQueue(t *testing.T) {
+func TestMoreWorkersThanThePlanSays(t *testing.T) {
 	run := sim.Run(sim.Config{Service: sim.Service{Workers: 8, Queue: 32, Time: 100 * ms}}, steady(240, 5*time.Second))
 	expect(t, "p99_near: {queue: 32, workers: 8, service_time: 100ms}", pass, "", run)
-	expect(t, "p99_near: {queue: 8, workers: 2, service_time: 100ms}", unsure, "longer queue", run)
+	expect(t, "p99_near: {queue: 8, workers: 2, service_time: 100ms}", pass, "but it held 40", run)
 }

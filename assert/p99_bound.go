@@ -42,8 +42,8 @@ func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
 	// A longer queue would delay every answer, but that wait varies, and spares some.
 	crowded := q.Crowded() && !all.holdsMoreThan(c.slots+c.workers)
 	switch {
-	case turn < s && (each.Samples > 0 || !c.fits(all)):
-		p.turn, p.deviation = turn, p.deviation*max(turn/s, 1/(1+each.Doubt(each.Samples))) // so neither a slow baseline nor too few workers in the plan excuses a longer queue
+	case turn < s && (each.Samples > 0 || c.workers == 1 && !c.fits(all)):
+		p.turn, p.deviation = turn, p.deviation*max(turn/s, 1/(1+each.Doubt(each.Samples))) // so neither a slow baseline nor the default of one worker excuses a longer queue
 	case turn < s:
 		p.turn = max(turn, s-rejections.Percentile(50).Seconds()) // the network is paid once
 	case crowded || turn <= s*(1+queueing.MostSlowdown) && c.fits(all):

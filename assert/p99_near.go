@@ -87,6 +87,8 @@ func (c p99Near) judge(s scope) Result {
 	case p.straggle > 0 && (usual > c.tolerated(c.bound(passage{front: p.front, turn: p.turn, own: p.own}, 0)) || q.MoreStraggled(each)):
 		result = inconclusive("the bound allows for the stragglers of the baseline, but more than those were slow under load").
 			advise("Look for work that slows down, or a queue that is not served in turn. A longer baseline shows their share better.")
+	case admitted.within(limit) && !c.fits(limited):
+		return pass("%s; but it held %s, so it may have more workers and slots than that", found, counted(limited.Held.Value, "request")).with(figures)
 	case admitted.within(limit):
 		return pass("%s", found).with(figures)
 	case straggled:

@@ -24,7 +24,7 @@ func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
 		}
 		limit, slack = usual.scaled(t.times*s.stretch().LuckAgainst(other.stretch())), queueing.Stray
 		lost := s.tally().Count > s.tally(history.OK).Count
-		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= queueing.DownFactor*other.tally().Net.Max()+queueing.DownMargin
+		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= slower(other.tally().Net.Max())
 	}
 	switch {
 	case result.Verdict == Pass && strings.HasPrefix(t.op, ">") && !t.possibly(left, limit.scaled(1-slack)):

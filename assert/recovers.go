@@ -46,6 +46,11 @@ func (c recovers) judge(s scope) Result {
 	if q := s.queue(); result.Verdict == Pass && q.FallsBehind() {
 		return inconclusive("%s; but it held %s requests and rising", result.Message, q.rise()).advise("It seems to have less capacity than this load needs. Make the phase longer.").with(result.Evidence)
 	}
+	warm, _ := base.Load().Part(2, 3).Latency(base.Served)
+	if now, _ := s.stretch().From(c.within).Latency(s.stretch().Served); result.Verdict == Pass && warm.Count() >= 2*queueing.Few && now.Percentile(50) > slower(warm.Percentile(90)) {
+		return inconclusive("%s; but by its end the baseline took only %s", result.Message, units.Duration(warm.Percentile(50))).
+			advise("It was still warming up. Put another calm phase before it.").with(result.Evidence)
+	}
 	if rest := s.rested() - base.Served.Net.Max(); result.Verdict == Pass && rest > 0 && (rest > c.within || recovers{c.within - rest, c.baseline}.everyRequest(s).Verdict != Pass) {
 		return inconclusive("%s; but it had %s with no new requests before that, while phase %q drained", result.Message, units.Duration(rest), s.at(s.index-1).phase().Name).
 			advise("That hides its backlog. Leave out drain: true on that phase.").with(result.Evidence)
@@ -140,6 +145,9 @@ func (r recovery) awaited(w queueing.Window) float64 {
 	return w.Due(r.Sent) - w.Due(r.Of(history.Abandoned))
 }
 
+// slower is a time that is plainly not d.
+func slower(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
+
 // state is Pass for a stretch that is back at the baseline, and Fail for one that plainly is not.
 func (r recovery) state(w queueing.Window) Verdict {
 	n, ok := r.awaited(w), w.Due(r.ok)
@@ -153,7 +161,6 @@ func (r recovery) state(w queueing.Window) Verdict {
 	mostOver := func(d time.Duration) bool {
 		return latency.Percentile(50) > d && queueing.MoreOver(latency, r.baseOK.Net, d)
 	}
-	slower := func(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
 	slowest := min(max(queueing.Outliers, r.baseSlow+queueing.Sure*math.Sqrt(r.baseSlow/max(ok, 1))), 0.5) // a few answers can have more than their share of stragglers
 	// One request is more than two points of a short stretch, and a baseline that lost none does not rule it out.
 	allowed := max(queueing.BackShare+chance, 1/max(n, queueing.MinSamples)+rounding)
@@ -205,7 +212,7 @@ func (r recovery) judge(within time.Duration) Result {
 	var harmed, hung queueing.Series
 	for i := range parts {
 		latency, late := w.Part(i, parts).Latency(r.ok)
-		good := latency.Count() - latency.Over(late+queueing.DownFactor*r.p99+queueing.DownMargin)
+		good := latency.Count() - latency.Over(late+slower(r.p99))
 		harmed = append(harmed, r.baseShare-queueing.Ratio(float64(good), r.awaited(w.Part(i, parts))))
 		hung = append(hung, w.Part(i, parts).Due(r.Timeouts))
 	}

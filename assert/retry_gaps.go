@@ -61,10 +61,7 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 	wakeDelay, heldUp := seen.WakeDelay(), seen.HeldUp()
 	for _, key := range calls {
 		g := gaps{s.stretch(), byCall[key], float64(wakeDelay), float64(heldUp)}
-		result := judge(g)
-		if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
-			result = inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
-		}
+		result := g.throughout(judge)
 		if first, _ := g.nth(0); result.Verdict != Pass && first.Median() < queueing.Few*g.heldUp {
 			result = inconclusive("%s; but its retries went out with the first calls of other requests", result.Message).with(result.Evidence).
 				advise("It works for %s before each of those, which may hold up its timers. Lower the rate, and set arrivals: poisson.", units.Duration(heldUp))
@@ -78,6 +75,23 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 		}
 	}
 	return all(parts...)
+}
+
+// throughout holds a pass, which rests on the usual request, against each part of the phase and against a few with a fixed wait.
+func (g gaps) throughout(judge func(gaps) Result) Result {
+	result := judge(g)
+	if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
+		return inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
+	}
+	for i, n := 0, min(len(g.attempts)/queueing.MinSamples, queueing.Few); i < n && result.Verdict == Pass; i++ {
+		part := g
+		part.attempts = g.attempts[len(g.attempts)*i/n : len(g.attempts)*(i+1)/n]
+		if then := judge(part); then.Verdict == Fail {
+			return inconclusive("%s, but from %s into the phase, %s", result.Message, gap(part.attempts[0][0]-float64(g.Start)), then.Message).
+				advise("Its waits seem to change as an outage goes on. Make the phase longer.").with(result.Evidence)
+		}
+	}
+	return result
 }
 
 // nth is the gap after that attempt, counted from 0, of each request that has one, and when it ended.

@@ -23,7 +23,10 @@ func (r Reading) finding() Finding {
 	tooFewRounds := r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean // for a backlog to show
 	// A full replica shows a ceiling too, and that says nothing of growth beside it.
 	capped := s.ceiling && r.PushBack != Rate && (!r.rose() || s.oneForOne) || s.oneForOne && r.PushBack == Deadline
+	neverFuller := s.onlyWhenFull && r.held().High <= r.InFlight(r.Admitted).In(r.Steady).Median()+1 // it may dip, as when its workers are replaced
 	switch {
+	case r.gaveWay() && !r.Growing:
+		return Swinging
 	case r.Starves, r.Left.Count == 0 && r.settled():
 		return Limited
 	case r.Growing:
@@ -34,7 +37,7 @@ func (r Reading) finding() Finding {
 		return Swinging
 	case r.PushBack == Rate && r.backlogBehindRate():
 		return Unguarded
-	case !r.Level && !s.emptied, tooFewRounds:
+	case !r.Level && !s.emptied && !neverFuller, tooFewRounds:
 		return Unsettled
 	case r.deserted():
 		return Deserted

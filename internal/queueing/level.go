@@ -93,6 +93,18 @@ func (r Reading) swings() bool {
 	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
 }
 
+// gaveWay reports slots that for a while took in every request though they held twice the usual. In a pause, no answers come meanwhile.
+func (r Reading) gaveWay() bool {
+	held, open := r.InFlight(r.Admitted), 0
+	full := 2*held.In(r.Steady).Median() + Few
+	for i := r.first(r.Shed); i < len(held); i++ {
+		if held[i] > full && r.Shed.Buckets[i].Count == 0 && r.Admitted.Buckets[i].Count > r.Served.Buckets[i].Done && r.Served.Buckets[i].Done > 0 {
+			open++
+		}
+	}
+	return r.PushBack == Slots && open >= firstFew
+}
+
 // slowerEachTime is the trend of a request too rare to have a number held.
 func (r Reading) slowerEachTime() bool {
 	var took Series

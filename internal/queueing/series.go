@@ -27,6 +27,16 @@ func (w Window) Part(i, n int) Window {
 	return Window{w.From + w.Size()*i/n, w.From + w.Size()*(i+1)/n}
 }
 
+// Highest slides the window up to an end, and is where it had the most of a figure.
+func (w Window) Highest(end int, figure func(Window) float64) Window {
+	for next := w; next.To <= end; next.From, next.To = next.From+1, next.To+1 {
+		if figure(next) > figure(w) {
+			w = next
+		}
+	}
+	return w
+}
+
 // Of gives one figure for each of a tally's buckets in the window.
 func (w Window) Of(t *history.Tally, figure func(history.Bucket) int64) Series {
 	values := make(Series, w.Size())
