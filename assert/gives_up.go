@@ -83,7 +83,7 @@ func (c givesUp) hangsUp(s scope) Result {
 	case s.under(c.proxy, "truncate", "discard"):
 		return inconclusive("another fault on %s closes calls too, so it may be we who ended them", c.proxy).advise("Leave the hang alone on that proxy.").with(figures)
 	case t.ClosedByExit(decided):
-		return inconclusive("calls to %s were open for up to %s when a signal ended a service", c.proxy, units.Duration(waits.Max())).
+		return inconclusive("calls to %s waited up to %s, and a signal ended a service while some were open", c.proxy, units.Duration(waits.Max())).
 			advise("Its exit may be what closed them. Leave out any signal in this phase, and set drain: true on it.").with(figures)
 	case late > 0:
 		return inconclusive("%s of %s calls to %s waited a little over %s, up to %s", units.Count(late), units.Count(decided), c.proxy, units.Duration(c.within), units.Duration(waits.Max())).

@@ -31,6 +31,7 @@ func TestABreakerThatHoldsOnlyOnAverage(t *testing.T) {
 		story{"it never opens again", opens, unsure, "far more than it took to open", []act{calm, outage(50*ms, 8400*ms)}},
 		story{"it closes in full, and opens as it did at first", opens, pass, "", []act{calm, outage(600*ms, 5*time.Second)}},
 		story{"it opens again though all is well", closes, unsure, "failed again", healed(during(2*time.Second, 2800*ms, always(rejected), always(healthy)))},
+		story{"part of it does", closes, unsure, "failed again", healed(during(2*time.Second, 3*time.Second, every(3, rejected, healthy), always(healthy)))},
 		story{"it stays closed", closes, pass, "", healed(always(healthy))},
 	)
 }

@@ -85,7 +85,7 @@ func (c retries) waits(s scope, traces []*history.Trace) (parts []Result) {
 	if c.jitter {
 		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.spread))
 	}
-	if result := all(parts...); result.Verdict == Fail && s.usual(c.proxy).Repeats {
+	if result := all(parts...); result.Verdict == Fail && s.calls(c.proxy).MayBeDistinct(s.usual(c.proxy)) {
 		return []Result{inconclusive("%s; but a request makes several calls to one path when all is well, so those may be no retries", result.Message).
 			advise("Send a request that makes a single call. If it stops at its first failed call, they are retries: %s", result.Advice).with(result.Evidence)}
 	}

@@ -50,9 +50,12 @@ func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
 	pages := also("/items", 10*ms, true, 5)
 	onlyPages := pages[1].each(0, 0)
 	onlyPages.calls = onlyPages.calls[3:]
+	logged := attempts(100*ms, 100*ms)
+	logged.calls = append(logged.calls, call{after: 10 * ms, took: ms, path: "/log", spared: true}, call{after: 20 * ms, took: ms, path: "/log", spared: true})
 	inTurn := fate{took: 20 * ms, calls: []call{{took: 5 * ms}, {after: 6 * ms, took: 5 * ms}, {after: 12 * ms, took: 5 * ms}}}
 	tell(t,
 		story{"calls in turn to one path", check, unsure, "may be no retries", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(ms, ms))}}},
+		story{"those met no fault, and another is retried", check, fail, "did not grow: 100ms", []act{{name: "calm", each: always(to(healthy, "/log", "/log", "/pay"))}, {fault: "status", each: always(logged)}}},
 		story{"the first of which backs off", check, pass, "gaps grew", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(100*ms, 200*ms))}}},
 		story{"most requests meet no fault at all", check, pass, "from 100ms to 200ms", []act{pages[0], {fault: "status", each: every(3, pages[1].each(0, 0), onlyPages)}}},
 		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", pages},

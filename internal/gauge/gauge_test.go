@@ -52,6 +52,7 @@ func TestRead(t *testing.T) {
 		{body: page, metric: `jobs{pool="gone"}`, problem: "no such metric"},
 		{body: "# TYPE errors_total counter\n", metric: `errors_total{code="500"}`, want: 0},
 		{body: "# TYPE errors_total counter\nerrors_total{code=\"500\"} 1", metric: `errors_total{kode="500"}`, problem: "no such metric"},
+		{body: "# TYPE errors counter\nerrors_total 5", metric: "errors", problem: "no such metric"},
 		{body: "# TYPE jobs gauge\n", metric: "jobs", problem: "no such metric"},
 		{body: page, metric: "job", problem: "no such metric"},
 		{body: "", metric: "jobs", problem: "no such metric"},

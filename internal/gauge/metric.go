@@ -38,10 +38,20 @@ func (s Selector) sum(page []byte) (float64, error) {
 		}
 	}
 	// A counter with labels has no series until it first counts. Once it has others, the selector may be misspelt.
-	if !matched && (len(found) > 0 || !s.counterIn(page)) {
+	if !matched && (!s.counterIn(page) || s.namedIn(page)) {
 		return 0, errors.New("its reply has no such metric")
 	}
 	return total, nil
+}
+
+// namedIn reports a series whose name has the metric's in it, as errors_total has errors.
+func (s Selector) namedIn(page []byte) bool {
+	for line := range bytes.Lines(page) {
+		if bytes.Contains(line, []byte(s[model.MetricNameLabel])) && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
+			return true
+		}
+	}
+	return false
 }
 
 // counterIn reports that a page declares the metric a counter, or a part of a family that only counts up.

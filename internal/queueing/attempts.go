@@ -60,6 +60,12 @@ func (c Calls) callsForOne() (each float64, repeats, together bool) {
 	return calls.Median(), repeating > len(calls)/2, atOnce > len(calls)/2
 }
 
+// MayBeDistinct reports that what looks like retries may be different calls: a request usually makes several to one path, and more than one of its usual calls may have met the fault.
+func (c Calls) MayBeDistinct(usual Usual) bool {
+	spared := Ratio(float64(c.Calls-c.Faulted), float64(c.Stretch.Sent.Count))
+	return usual.Repeats && usual.ForOne-spared > 1.5
+}
+
 // Several reports that a request makes more than one call when all is well.
 func (u Usual) Several() bool { return u.ForOne > 1+Alike }
 

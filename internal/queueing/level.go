@@ -93,12 +93,14 @@ func (r Reading) swings() bool {
 	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
 }
 
-// gaveWay reports slots that for a while took in every request though they held twice the usual. In a pause, no answers come meanwhile.
+// gaveWay reports slots that for a while took in every request though they held twice the usual, for twice as long. In a pause, no answers come meanwhile.
 func (r Reading) gaveWay() bool {
 	held, open := r.InFlight(r.Admitted), 0
-	full := 2*held.In(r.Steady).Median() + Few
+	answers, _ := r.Steady.Latency(r.Admitted)
+	full, long := 2*held.In(r.Steady).Median()+Few, 2*answers.Percentile(50)
 	for i := r.first(r.Shed); i < len(held); i++ {
-		if held[i] > full && r.Shed.Buckets[i].Count == 0 && r.Admitted.Buckets[i].Count > r.Served.Buckets[i].Done && r.Served.Buckets[i].Done > 0 {
+		admitted, done := r.Admitted.Buckets[i], r.Served.Buckets[i].Done
+		if held[i] > full && admitted.Latency.Percentile(50) > long && r.Shed.Buckets[i].Count == 0 && admitted.Count > done && done > 0 {
 			open++
 		}
 	}

@@ -55,10 +55,13 @@ func (r Reading) Beside(rival Reading) Shelter {
 	spared := rarer(lost(r.Stretch), lost(rival.Stretch), w.Due(r.Sent)) >= Sure && (rival.PushBack != Unrelated || rival.Overrun)
 	found, _ := r.met(r.Served, w)
 	full, sway := rival.met(rival.Shed, w)
+	// At a load near the capacity, chance makes a short backlog for a while.
+	last, _ := w.Part(3, 4).Latency(rival.Admitted)
+	stood := rival.waited(w) || rival.waited(w.Part(1, 2)) && last.Percentile(100*Outliers) > rival.Unloaded.Longest()
 	switch {
 	case r.slowing(w) || rival.Growing && !quicker:
 		return Queued
-	case !spared && !(rival.Growing && rival.waited(w) && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
+	case !spared && !(rival.Growing && stood && own.Percentile(100-100*Outliers)-late < theirs.Percentile(100*Outliers)/2):
 		return Lucky
 	case !quicker && (rival.seen.onlyWhenFull && found < full-1+Outliers || rival.Backlog && rival.PushBack == Slots && sway < Stray || r.inStepWith(rival)):
 		// Evenly spaced requests can keep in step with workers of a fixed pace, or with a window. Then they never find the service full, or never add to it.
