@@ -90,7 +90,7 @@ func TestRetries(t *testing.T) {
 			f.lag = upTo(30 * ms)
 			return f
 		})},
-		story{"a second loop with a fixed wait", backoff, unsure, "every time", failing(every(4, attempts(100*ms, 100*ms), attempts(100*ms, 200*ms)))},
+		story{"a second loop with a fixed wait", backoff, unsure, "gaps did not grow", failing(every(4, attempts(100*ms, 100*ms), attempts(100*ms, 200*ms)))},
 		story{"XOR for a power", backoff, fail, "fell from", failing(always(attempts(180*ms, ms, 60*ms, 360*ms)))},
 		story{"lockstep", jitter, fail, "all alike", failing(always(attempts(50*ms, 100*ms)))},
 		story{"a short wait, with just enough jitter", jitter, pass, "spread over", failing(func(int, time.Duration) fate { return attempts(20*ms + upTo(26*ms)) })},

@@ -36,16 +36,23 @@ func TestABreakerThatHoldsOnlyOnAverage(t *testing.T) {
 	)
 }
 
-func TestWaitsThatChangeAsAnOutageGoesOn(t *testing.T) {
+func TestWaitsThatOnlyMostRequestsHave(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	about := func(d time.Duration) time.Duration { return d/2 + time.Duration(random.Int64N(int64(d))) }
 	sound := func(int, time.Duration) fate { return attempts(about(100*ms), about(300*ms)) }
 	lapse := func(f fate) []act { return failing(during(2200*ms, forever, always(f), sound)) }
+	replica := func(f fate) []act {
+		return failing(func(i int, at time.Duration) fate { return every(4, f, sound(i, at))(i, at) })
+	}
 	const backoff, jitter = "retries: {proxy: db, backoff: true}", "retries: {proxy: db, jitter: true}"
 	tell(t,
 		story{"they grow all through", backoff, pass, "", failing(sound)},
 		story{"they are spread all through", jitter, pass, "", failing(sound)},
 		story{"they end", backoff, unsure, "retries came at once", lapse(attempts(ms, ms))},
+		story{"a replica has none", backoff, unsure, "for 75 of the 300 requests, retries came at once", replica(attempts(ms, ms))},
+		story{"a replica has no jitter", jitter, unsure, "all alike", replica(attempts(100*ms, 300*ms))},
+		story{"but it does back off", backoff, pass, "", replica(attempts(100*ms, 300*ms))},
+		story{"a replica drops the id", backoff, unsure, "not every call", replica(noID(attempts(ms, ms)))},
 		story{"they become fixed", jitter, unsure, "all alike", lapse(attempts(100*ms, 300*ms))},
 	)
 }

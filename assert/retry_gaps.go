@@ -74,24 +74,10 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 			parts = append(parts, result)
 		}
 	}
-	return all(parts...)
-}
-
-// throughout holds a pass, which rests on the usual request, against each part of the phase and against a few with a fixed wait.
-func (g gaps) throughout(judge func(gaps) Result) Result {
-	result := judge(g)
-	if n, wait := g.flat(); result.Verdict == Pass && n >= max(2*queueing.Few, queueing.Outliers*float64(len(g.attempts))) {
-		return inconclusive("%s, but %s requests waited %s every time", result.Message, whole(n), gap(wait)).advise("Look for a second retry loop with a fixed wait.")
+	if result := all(parts...); result.Verdict != Pass || seen.Untraced() <= queueing.Outliers*float64(seen.Calls) {
+		return result
 	}
-	for i, n := 0, min(len(g.attempts)/queueing.MinSamples, queueing.Few); i < n && result.Verdict == Pass; i++ {
-		part := g
-		part.attempts = g.attempts[len(g.attempts)*i/n : len(g.attempts)*(i+1)/n]
-		if then := judge(part); then.Verdict == Fail {
-			return inconclusive("%s, but from %s into the phase, %s", result.Message, gap(part.attempts[0][0]-float64(g.Start)), then.Message).
-				advise("Its waits seem to change as an outage goes on. Make the phase longer.").with(result.Evidence)
-		}
-	}
-	return result
+	return s.withoutID(proxy)
 }
 
 // nth is the gap after that attempt, counted from 0, of each request that has one, and when it ended.
@@ -107,28 +93,10 @@ func (g gaps) nth(i int) (gap, to queueing.Series) {
 // last is the latest gap that enough requests had, with those of them that had the time for any length of it.
 func (g gaps) last() (int, gaps) {
 	last := 0
-	for next, _ := g.nth(1); len(next) >= max(queueing.MinSamples, len(g.attempts)/2); next, _ = g.nth(last + 1) {
+	for next, _ := g.nth(1); len(next) >= max(min(queueing.MinSamples, len(g.attempts)), len(g.attempts)/2); next, _ = g.nth(last + 1) {
 		last++
 	}
-	g.attempts = slices.DeleteFunc(slices.Clone(g.attempts), func(at queueing.Series) bool { return len(at) < last+2 })
-	return last, g
-}
-
-// flat is the most requests that all had one and the same wait before each retry, and that wait.
-func (g gaps) flat() (most, wait float64) {
-	var waits queueing.Series
-	for _, at := range g.attempts {
-		if steps := at.Steps(); len(steps) > 1 && steps[0] > queueing.Few*immediate && slices.Max(steps)-slices.Min(steps) < 2*immediate {
-			waits = append(waits, steps.Mean())
-		}
-	}
-	slices.Sort(waits)
-	for i, from := range waits {
-		if to, _ := slices.BinarySearch(waits, from+immediate); float64(to-i) > most {
-			most, wait = float64(to-i), from
-		}
-	}
-	return most, wait
+	return last, g.of(slices.DeleteFunc(slices.Clone(g.attempts), func(at queueing.Series) bool { return len(at) < last+2 }))
 }
 
 func (g gaps) grow() Result {

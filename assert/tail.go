@@ -67,7 +67,7 @@ func (t tail) undecided(what string, limit time.Duration) Result {
 	case t.beyond(limit + queueing.LongestPause):
 		return inconclusive("%s p99 was %s against %s, for requests of one part of the phase", what, p99, units.Duration(limit)).
 			advise("That is long for a pause. A queue that serves the newest first starves its oldest so. Make the phase longer, or judge a threshold.")
-	case disturbed > 1-queueing.LastingShare:
+	case disturbed > queueing.Outliers:
 		return inconclusive("%s p99 was %s against %s, but we sent %s of them late or in bunches", what, p99, units.Duration(limit), units.Share(disturbed)).advise(ourLateness)
 	}
 	return inconclusive("%s p99 was %s against %s, but only for part of the phase", what, p99, units.Duration(limit)).

@@ -1,0 +1,54 @@
+package assert
+
+import (
+	"math"
+	"slices"
+
+	"github.com/overload/overload/internal/queueing"
+)
+
+// throughout holds a pass, which rests on the usual request, against each part of the phase and against the requests that all waited alike.
+func (g gaps) throughout(judge func(gaps) Result) Result {
+	result, parts := judge(g), g.alike()
+	for i, n := 0, min(len(g.attempts)/queueing.MinSamples, queueing.Few); i < n; i++ {
+		parts = append(parts, g.of(g.attempts[len(g.attempts)*i/n:len(g.attempts)*(i+1)/n]))
+	}
+	if result.Verdict != Pass {
+		return result
+	}
+	for _, part := range parts {
+		if then := judge(part); then.Verdict == Fail {
+			return inconclusive("%s, but for %d of the %d requests, %s", result.Message, len(part.attempts), len(g.attempts), then.Message).
+				advise("Look for a second retry loop, a replica with other settings, or waits that change as an outage goes on.").with(result.Evidence)
+		}
+	}
+	return result
+}
+
+func (g gaps) of(attempts []queueing.Series) gaps {
+	g.attempts = attempts
+	return g
+}
+
+// alike is each group of requests that had one and the same mean wait, where far fewer waited a little more or less.
+func (g gaps) alike() (groups []gaps) {
+	var waits queueing.Series
+	for _, at := range g.attempts {
+		waits = append(waits, at.Steps().Mean())
+	}
+	slices.Sort(waits)
+	count := func(from float64) float64 {
+		i, _ := slices.BinarySearch(waits, from)
+		j, _ := slices.BinarySearch(waits, from+immediate)
+		return float64(j - i)
+	}
+	for i := 0; i < len(waits); i++ {
+		from := waits[i]
+		n, beside := count(from), max(count(from-immediate), count(from+immediate))
+		if n >= queueing.Outliers*float64(len(waits)) && n-beside >= queueing.TailDeviations*math.Sqrt(n+beside) {
+			apart := func(at queueing.Series) bool { wait := at.Steps().Mean(); return wait < from || wait >= from+immediate }
+			groups, i = append(groups, g.of(slices.DeleteFunc(slices.Clone(g.attempts), apart))), i+int(n)-1
+		}
+	}
+	return groups
+}
