@@ -57,7 +57,7 @@ func (r Reading) Beside(rival Reading) Shelter {
 	full, sway := rival.met(rival.Shed, w)
 	// At a load near the capacity, chance makes a short backlog for a while.
 	last, _ := w.Part(3, 4).Latency(rival.Admitted)
-	stood := rival.waited(w) || rival.waited(w.Part(1, 2)) && last.Percentile(100*Outliers) > rival.Unloaded.Longest()
+	stood := rival.waited(w.Part(1, 2)) && last.Percentile(100*Outliers) > rival.Unloaded.Longest()
 	switch {
 	case r.slowing(w) || rival.Growing && !quicker:
 		return Queued
