@@ -225,7 +225,7 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	case usual.OK == 1 && atLast < 1-queueing.SustainedShare:
 		result = inconclusive("calls to %s had resumed, but to the end only %s of those requests were ok", c.proxy, units.Share(atLast)).
 			advise("Part of it may have stayed open, or it opens again and again. If it closes by degrees, make the phase longer.")
-	case worst.From > w.From && (servedIn(worst) < queueing.Resumed/2 || usual.OK == 1 && servedIn(worst) < queueing.Resumed):
+	case worst.From > w.From && (servedIn(worst) < queueing.Resumed/2 || usual.OK == 1 && servedIn(worst) < 1-queueing.ManyCalls):
 		result = inconclusive("calls to %s had resumed, but %s into the phase %s of those requests failed again", c.proxy, units.Duration(s.Length(queueing.Window{To: worst.From})), units.Share(min(1-servedIn(worst), 1))).
 			advise("It may have opened again, on failures that it still counted from the outage. A pause that makes calls time out does that too, so run again.")
 	case min(share, served, atFirst+queueing.Trickle, servedIn(opening(calls, w, usual))-queueing.Trickle) < queueing.Resumed:

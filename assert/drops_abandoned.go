@@ -51,6 +51,9 @@ func (c dropsAbandoned) judge(s scope) Result {
 			advise("Short calls, or a timeout of its own, look the same. Put latency on %s, well over the time that callers wait and within together, and let some stay: share: 50%%.", c.proxy)
 	default:
 		result = pass("%s callers left, and %s later it had no call to %s open for any, and began none", units.Count(left), units.Duration(longest), c.proxy)
+		if l.Skipped {
+			result.Message += "; but it was not seen to cancel a call that had begun"
+		}
 	}
 	return result.with(evidence{"left": float64(left), "late": float64(late), "longest_ms": units.Milliseconds(longest)})
 }

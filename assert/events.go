@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,9 +44,14 @@ func (r requests) waits(wait string) requests {
 		return r
 	}
 	for _, t := range r.phase().Tallies {
-		answered := t.Outcome == r.outcome || r.outcome == anyOutcome && t.Outcome == history.OK
-		if answered && !t.Retry && (r.request == "" || r.request == t.Request) && t.Events != nil {
-			r.eventless += t.Count - t.Events.First.Seen.Count()
+		if t.Retry || r.request != "" && r.request != t.Request || !slices.Contains(r.run.Streams, t.Request) {
+			continue
+		}
+		switch none := t.Count - cmp.Or(t.Events, &history.Events{}).First.Seen.Count(); {
+		case t.Outcome == r.outcome || r.outcome == anyOutcome && t.Outcome == history.OK:
+			r.eventless += none
+		case r.outcome == anyOutcome: // a quick rejection or error kept nobody waiting for one
+			r.eventless += min(none, t.Latency.Over(of.Seen.Max()))
 		}
 	}
 	return r

@@ -9,15 +9,18 @@ import (
 )
 
 // streaming has 300 replies whose first event comes after 200ms, and the next two 20ms apart. The first few have none.
-func streaming(eventless int) *history.Run {
+func streaming(eventless int) *history.Run { return streamingOr(eventless, history.OK, 240*ms) }
+
+// streamingOr ends those few in that way.
+func streamingOr(eventless int, outcome history.Outcome, took time.Duration) *history.Run {
 	run := &history.Run{Timeout: time.Second, Requests: []string{"chat", "page"}, Streams: []string{"chat"}}
 	recorder, start := history.NewRecorder(run), time.Unix(1e9, 0)
 	recorder.Begin(start, &history.Phase{Name: "steady", Duration: 3 * time.Second, Drain: true})
 	for i := range 300 {
 		due := start.Add(time.Duration(i) * 10 * ms)
-		s := history.Sample{Request: "chat", Outcome: history.OK, Due: due, Sent: due, End: due.Add(240 * ms)}
+		s := history.Sample{Request: "chat", Outcome: outcome, Due: due, Sent: due, End: due.Add(took)}
 		if i >= eventless {
-			s.Events = new(history.Events)
+			s.Outcome, s.End, s.Events = history.OK, due.Add(240*ms), new(history.Events)
 			s.Events.First.Record(200*ms, 200*ms)
 			s.Events.Gaps.Record(20*ms, 20*ms)
 			s.Events.Gaps.Record(20*ms, 20*ms)
@@ -37,4 +40,7 @@ func TestThresholdsOnEvents(t *testing.T) {
 	expect(t, "ok.first_event.p99 <= 1s", unsure, "no event", streaming(30))
 	expect(t, "ok.first_event.p50 <= 1s", pass, "", streaming(30))
 	expect(t, "ok.first_event.p50 <= 1s", unsure, "no first events", streaming(300))
+	cutAfter := func(d time.Duration) *history.Run { return streamingOr(30, history.Reset, d) }
+	expect(t, "all.first_event.p99 <= 210ms", unsure, "no event", cutAfter(900*ms))
+	expect(t, "all.first_event.p99 <= 210ms", pass, "", cutAfter(ms))
 }

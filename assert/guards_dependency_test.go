@@ -124,6 +124,7 @@ func TestWorkForCallersWhoLeft(t *testing.T) {
 	drops := act{each: every(2, leaves(110*ms), stays)}
 	try(t,
 		record{"it went on for the callers of the phase before", check, pass, "300 callers left", abandoning(slow, act{each: always(leaves(110 * ms))})},
+		record{"those who left had yet to call", check, pass, "not seen to cancel", abandoning(act{each: every(2, fate{outcome: history.Abandoned, took: 100 * ms}, fate{took: time.Second, calls: []call{{after: 900 * ms, took: 99 * ms}}})})},
 		record{"its calls now fail, and so end sooner", check, unsure, "might have anyway", abandoning(slow, act{fault: "status", each: always(leaves(110 * ms))})},
 		record{"another request goes on", "drops_abandoned: {proxy: db, within: 200ms, request: work}", pass, "callers left", abandoning(act{each: func(i int, at time.Duration) fate {
 			return every(3, askedAs("report", leaves(time.Second)), drops.each(i, at))(i, at)

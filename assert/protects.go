@@ -53,7 +53,7 @@ func (c protects) judge(s scope) Result {
 			advise("It seems to share the queue of %s. Give it a p99, or the timeout that its real callers have, or make the phase longer.", load).with(result.Evidence)
 	case queueing.Lucky:
 		return inconclusive("%s was ok, but so was enough of %s that this may be chance", s.request, load).
-			advise("Raise the rate of both, or make the phase longer.").with(result.Evidence)
+			advise("The overload was slight, or short. Raise the rate of both, or make the phase longer.").with(result.Evidence)
 	case queueing.InTime:
 		return inconclusive("%s was ok, but always came just when there was room", s.request).
 			advise("Evenly spaced requests can fall into step with the workers, or with the window of a limit on rate. Set arrivals: poisson.").with(result.Evidence)

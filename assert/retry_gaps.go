@@ -74,7 +74,7 @@ func (s scope) judgeGaps(proxy string, traces []*history.Trace, judge func(gaps)
 			parts = append(parts, result)
 		}
 	}
-	if result := all(parts...); result.Verdict != Pass || seen.Untraced() <= queueing.Outliers*float64(seen.Calls) {
+	if result := all(parts...); result.Verdict != Pass || seen.Untraced()-seen.OwnCalls(usual) <= queueing.Outliers*float64(seen.Calls) {
 		return result
 	}
 	return s.withoutID(proxy)
@@ -136,7 +136,7 @@ func (g gaps) grow() Result {
 		return inconclusive("first gaps were of many lengths and ended together, and the last were nearly all %s", gap(to)).
 			advise("Retries that wait for the next tick of a timer do that, and never slow down. %s", backOff).with(figures)
 	// Among many gaps, a pause is likely to lengthen one.
-	case to-from > max(immediate, float64(min(last, queueing.Few))*queueing.Alike*from, g.wakeDelay, g.heldUp) && sign(0.5) > queueing.Sure:
+	case to-from > max(immediate, float64(min(max(last, 2), queueing.Few))*queueing.Alike*from, g.wakeDelay, g.heldUp) && sign(0.5) > queueing.Sure:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)

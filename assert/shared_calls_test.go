@@ -56,6 +56,7 @@ func TestRetriesOfARequestWithSeveralCalls(t *testing.T) {
 	tell(t,
 		story{"calls in turn to one path", check, unsure, "may be no retries", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(ms, ms))}}},
 		story{"those met no fault, and another is retried", check, fail, "did not grow: 100ms", []act{{name: "calm", each: always(to(healthy, "/log", "/log", "/pay"))}, {fault: "status", each: always(logged)}}},
+		story{"more of them than usual, at one pace", check, fail, "did not grow", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(100*ms, 100*ms, 100*ms))}}},
 		story{"the first of which backs off", check, pass, "gaps grew", []act{{name: "calm", each: always(inTurn)}, {fault: "status", each: always(attempts(100*ms, 200*ms))}}},
 		story{"most requests meet no fault at all", check, pass, "from 100ms to 200ms", []act{pages[0], {fault: "status", each: every(3, pages[1].each(0, 0), onlyPages)}}},
 		story{"pages that met no fault are no retries", check, pass, "from 100ms to 200ms", pages},

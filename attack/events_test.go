@@ -71,16 +71,22 @@ func TestEventsAreTimed(t *testing.T) {
 }
 
 func TestAStreamThatStallsHasAGap(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		config := get("http://127.0.0.1/")
-		config.Timeout, config.Requests[0].Stream = time.Second, Lines
-		run := simulated(t, config, func(c net.Conn) {
-			_, _ = http.ReadRequest(bufio.NewReader(c))
-			fmt.Fprint(c, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\na\n")
-			_, _ = c.Read(make([]byte, 1))
-		}).oneByOne(1, 0).want(counts{"timeout response": 1})
-		if gap := run.Phases[0].Tally("").Events.Gaps.Seen.Max(); !near(gap, time.Second, 20*ms) {
-			t.Errorf("its longest gap was %v", gap)
-		}
-	})
+	for outcome, silence := range map[string]time.Duration{"timeout response": time.Second, "reset closed": 600 * ms} {
+		synctest.Test(t, func(t *testing.T) {
+			config := get("http://127.0.0.1/")
+			config.Timeout, config.Requests[0].Stream = time.Second, Lines
+			run := simulated(t, config, func(c net.Conn) {
+				_, _ = http.ReadRequest(bufio.NewReader(c))
+				fmt.Fprint(c, "HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\na\n")
+				if silence < config.Timeout {
+					time.Sleep(silence)
+					return
+				}
+				_, _ = c.Read(make([]byte, 1))
+			}).oneByOne(1, 0).want(counts{outcome: 1})
+			if gap := run.Phases[0].Tally("").Events.Gaps.Seen.Max(); !near(gap, silence, 20*ms) {
+				t.Errorf("before a %s, its longest gap was %v", outcome, gap)
+			}
+		})
+	}
 }

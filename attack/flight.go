@@ -92,7 +92,7 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if f.endedByDeadline(r.outcome, now) {
 		r.outcome, r.cause = history.Timeout, f.stage
 	}
-	if r.outcome == history.Timeout && f.events != nil {
+	if (r.outcome == history.Timeout || r.outcome == history.Reset) && f.events != nil {
 		a.noteGap(f, now) // or a stream that stalls would have no long one
 	}
 	listed := a.config.Rejections

@@ -12,6 +12,7 @@ type Leavers struct {
 	// had one open or began one, in the order of their first calls. Net is the same less our stalls.
 	After, Net Series
 	Dropped    bool // its calls were seen to stop because their callers had left
+	Skipped    bool // that was seen only of calls that had yet to begin
 }
 
 // Leavers reads the traces of this stretch's requests. A service may take that long to notice a caller leave.
@@ -79,6 +80,7 @@ func (c Calls) Leavers(within time.Duration) (l Leavers) {
 	// Or requests took their turns in a queue, and those whose callers had left by then never called:
 	skipped := uncalled >= MinSamples && firstCalls.Median()-s.RoundTrip().Seconds() > waited/2 && l.After.Quantile(1-Outliers) <= prompt && len(cuts) == 0 && len(cutAnyway) == 0
 	l.Dropped = atOnce || forStayers || skipped
+	l.Skipped = l.Dropped && len(cuts) == 0
 	return l
 }
 
