@@ -10,7 +10,10 @@ import (
 	"github.com/overload/overload/internal/units"
 )
 
-const capacity = "capacity"
+const (
+	capacity      = "capacity"
+	looseCapacity = "Its service times vary, so a short probe measures it loosely. Allow for that, or compare the ok.rate of a long overload with a rate that you know."
+)
 
 // ofCapacity makes the value what was measured before the first phase: for the metric's request alone, if it names one.
 func (t *threshold) ofCapacity() error {
@@ -19,14 +22,17 @@ func (t *threshold) ofCapacity() error {
 	}
 	request := t.left.request
 	t.capacity, t.right = true, &metric{text: capacity, unit: asRate, outcome: t.left.outcome, measure: func(s scope) measure {
-		measured := s.run.Capacity
+		measured, doubt := s.run.Capacity, s.run.CapacityDoubts[""]
 		if request != "" && len(s.run.Requests) > 1 {
-			measured = s.run.Capacities[request]
+			measured, doubt = s.run.Capacities[request], s.run.CapacityDoubts[request]
 		}
 		if measured <= 0 {
 			return absent(inconclusive("it was not measured for %s", cmp.Or(request, "this run")).advise("Run the plan with this check in it."))
 		}
-		return exactly(measured)
+		m := exactly(measured)
+		m.possible, m.pressing = interval{measured / (1 + doubt), measured * (1 + doubt)}, doubt > 0
+		m.doubt = inconclusive("that is known only to within %s", units.Share(doubt)).advise(looseCapacity)
+		return m
 	}}
 	return nil
 }

@@ -22,15 +22,18 @@ func Drops(old, run *history.Run, maxDrop float64) Judgement {
 		r.Check, r.Text = check, fmt.Sprintf("%s falls by at most %s", what, units.Share(maxDrop))
 		*to, j.Verdict = append(*to, r), Worst(j.Verdict, r.Verdict)
 	}
+	doubt := func(request string) float64 {
+		return math.Hypot(old.CapacityDoubts[request], run.CapacityDoubts[request])
+	}
 	if old.Capacity > 0 && !slices.Contains(slices.Collect(maps.Values(old.Capacities)), old.Capacity) { // or it is one request's, as below
-		add(&j.Run, "capacity_drop", "capacity", capacityDrop("capacity", old.Capacity, run.Capacity, maxDrop))
+		add(&j.Run, "capacity_drop", "capacity", capacityDrop("capacity", old.Capacity, run.Capacity, doubt(""), maxDrop))
 	}
 	for _, request := range slices.Sorted(maps.Keys(old.Capacities)) {
 		what := "capacity"
 		if len(old.Requests) > 1 {
 			what += " for " + request
 		}
-		add(&j.Run, "capacity_drop", what, capacityDrop(what, old.Capacities[request], run.Capacities[request], maxDrop))
+		add(&j.Run, "capacity_drop", what, capacityDrop(what, old.Capacities[request], run.Capacities[request], doubt(request), maxDrop))
 	}
 	for i, phase := range old.Phases {
 		before := scope{run: old, index: i, readings: map[view]queueing.Reading{}}
@@ -59,13 +62,19 @@ func moved(what string, before, now float64) (string, evidence) {
 	return what + " " + how, evidence{"before_rps": before, "now_rps": now}
 }
 
-func capacityDrop(what string, before, now, maxDrop float64) Result {
+func capacityDrop(what string, before, now, doubt, maxDrop float64) Result {
 	if now <= 0 {
 		return inconclusive("%s was %s, and was not measured this time", what, units.Rate(before)).advise(samePlan)
 	}
 	found, figures := moved(what, before, now)
-	if now < (1-maxDrop)*before-rounding {
+	if doubt > 0 {
+		found += ", which chance can move by " + units.Share(doubt)
+	}
+	switch least := (1-maxDrop)*before - rounding; {
+	case now*(1+doubt) < least:
 		return fail("%s", found).advise(regressed).with(figures)
+	case now < least:
+		return inconclusive("%s", found).advise(looseCapacity).with(figures)
 	}
 	return pass("%s", found).with(figures)
 }
@@ -78,7 +87,7 @@ func goodputDrop(before, now scope, maxDrop float64) Result {
 	if gap := now.gap(false); gap != nil {
 		return *gap
 	}
-	was, is := goodputOf(before), goodputOf(now)
+	was, is := withLuck(before, before.requests(history.OK).rate()), withLuck(now, now.requests(history.OK).rate())
 	if is.absent != nil || was.absent != nil {
 		return inconclusive("phase %q has no rate in one of the runs", now.phase().Name).advise(samePlan)
 	}
@@ -93,6 +102,9 @@ func goodputDrop(before, now scope, maxDrop float64) Result {
 	}
 	switch atLeast.verdict(is, limit) {
 	case Pass:
+		if part := hiddenDrop(before, now, limit.value/was.value); part != "" {
+			return inconclusive("%s; but %s", found, part).advise("An average hides that. Make the phase longer, and judge each request's ok.share.").with(figures)
+		}
 		return pass("%s", found).with(figures)
 	case Fail:
 		return fail("%s", found).advise(regressed).with(figures)
@@ -100,14 +112,32 @@ func goodputDrop(before, now scope, maxDrop float64) Result {
 	return inconclusive("%s, but chance or our own lateness may account for that", found).advise("Make the phase longer, or run again on a quieter machine.").with(figures)
 }
 
-// goodputOf is ok.rate, widened by the luck of which requests were served, and by one at the edge of the phase.
-func goodputOf(s scope) measure {
-	ok := s.requests(history.OK)
-	m := ok.rate()
+// hiddenDrop names a part of the phase that plainly kept less than that share of its goodput, if there is one.
+func hiddenDrop(before, now scope, least float64) string {
+	// A slow service is short of answers at first, which lowers its ok.rate.
+	if was, is := before.rateOfItsOwn(history.OK), withLuck(now, exactly(now.rateOfItsOwn(history.OK).value)); is.possible.high < least*was.value && !before.queue().PilesUp() {
+		return fmt.Sprintf("of the requests that fell due in it, %s were ok, against %s", units.Rate(is.value), units.Rate(was.value))
+	}
+	lastly := func(q queue) float64 { return q.OKIn(q.Load().Part(2, 3)) * q.Offered() }
+	if q := now.queue(); q.Load().Part(2, 3).Due(q.Sent) >= queueing.MinSamples && q.Cycles.Whole() == 0 && lastly(q) < (1-queueing.Unlike)*least*lastly(before.queue()) {
+		return fmt.Sprintf("in its last third it fell from %s to %s", units.Rate(lastly(before.queue())), units.Rate(lastly(q)))
+	}
+	for _, name := range before.stretch().Mixed() {
+		if was, is := before.only(name).tally(history.OK).Count, now.only(name).tally(); was >= queueing.MinSamples && is.Count >= queueing.MinSamples {
+			if then, ok := queueing.Ratio(was, before.only(name).tally().Count), now.only(name).requests(history.OK).share(); ok.value < least*then/2 {
+				return fmt.Sprintf("%s of request %s was ok, against %s", units.Share(ok.value), name, units.Share(then))
+			}
+		}
+	}
+	return ""
+}
+
+// withLuck widens a rate of ok by the luck of which requests were served, and by one at the edge of the phase. Our lateness does not raise one.
+func withLuck(s scope, m measure) measure {
 	if m.absent == nil {
-		served := float64(ok.of.Count)
-		luck := (1 + queueing.Likely*math.Sqrt(served*(1-queueing.Ratio(ok.of.Count, s.tally().Count)))) / s.phase().Duration.Seconds()
-		m.possible = interval{m.possible.low - luck, m.possible.high + luck}
+		ok := s.tally(history.OK).Count
+		luck := (1 + queueing.Likely*math.Sqrt(float64(ok)*(1-queueing.Ratio(ok, s.tally().Count)))) / s.phase().Duration.Seconds()
+		m.possible = interval{m.sure.low - luck, m.possible.high + luck}
 	}
 	return m
 }

@@ -22,6 +22,10 @@ func TestDropsAgainstAnOlderRun(t *testing.T) {
 		}
 		r.Phases[0].Connect = ms
 	}, act{length: 9 * time.Second, each: half.each})
+	loosely := func(capacity float64) *history.Run {
+		return edited(func(r *history.Run) { r.Capacity, r.CapacityDoubts = capacity, map[string]float64{"": 0.2} }, ok)
+	}
+	slow := fate{took: time.Second}
 	for _, c := range []struct {
 		name     string
 		old, now *history.Run
@@ -30,6 +34,11 @@ func TestDropsAgainstAnOlderRun(t *testing.T) {
 	}{
 		{"capacity fell", measured(200, "", ok), measured(170, "", ok), fail, "capacity fell by 15%"},
 		{"capacity fell by just the most allowed", measured(200, "", ok), measured(180, "", ok), pass, "capacity fell by 10%"},
+		{"chance may have moved it", loosely(200), loosely(150), unsure, "which chance can move by 28"},
+		{"but not so far", loosely(200), loosely(100), fail, "capacity fell by 50%"},
+		{"a slow service was short of answers", play(act{each: always(slow)}), play(act{each: every(3, rejected, healthy)}), unsure, "that fell due in it"},
+		{"it dies at the end", play(act{length: 9 * time.Second, each: half.each}), play(act{length: 9 * time.Second, each: during(0, 6*time.Second, always(healthy), always(rejected))}), unsure, "last third"},
+		{"one request is dead", play(act{each: every(12, askedAs("report", healthy), healthy)}), play(act{each: every(12, askedAs("report", rejected), healthy)}), unsure, "0% of request report"},
 		{"capacity was not measured again", measured(200, "", ok), play(ok), unsure, "not measured this time"},
 		{"goodput fell", play(ok), play(half), fail, "goodput fell by 50%"},
 		{"it fell on a starved machine", play(ok), starved, unsure, "machine kept us waiting"},
@@ -55,4 +64,18 @@ func TestDropsAgainstAnOlderRun(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAThresholdOnALooseCapacity(t *testing.T) {
+	for capacity, verdict := range map[float64]assert.Verdict{52: pass, 62: unsure, 80: fail} {
+		run := edited(func(r *history.Run) { r.Capacity, r.CapacityDoubts = capacity, map[string]float64{"": 0.2} }, act{each: every(2, healthy, rejected)})
+		expect(t, "ok.rate >= 0.9x capacity", verdict, "", run)
+	}
+}
+
+func TestAVariantThatIsOnlySlower(t *testing.T) {
+	variant := func(name string, f fate) *history.Run {
+		return edited(func(r *history.Run) { r.Variant = name }, act{each: always(f)})
+	}
+	expect(t, "ok.rate >= 0.95x variant.base", unsure, "that fell due in it", variant("base", fate{took: 5 * ms}), variant("slow", fate{took: 300 * ms}))
 }

@@ -24,7 +24,11 @@ func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
 		}
 		limit, slack = usual.scaled(t.times*s.stretch().LuckAgainst(other.stretch())), queueing.Stray
 		lost := s.tally().Count > s.tally(history.OK).Count
-		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= slower(other.tally().Net.Max())
+		usually := other.tally().Net.Max()
+		if s.index == 0 { // of a variant, which is as short of answers as they are slow
+			usually = max(usually, s.tally().Net.Percentile(0))
+		}
+		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= slower(usually)
 	}
 	switch {
 	case result.Verdict == Pass && strings.HasPrefix(t.op, ">") && !t.possibly(left, limit.scaled(1-slack)):

@@ -1,6 +1,9 @@
 package history
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A caller that hangs up and calls again can be seen in the wrong order, but not for this long.
 const lasting = 5 * time.Millisecond
@@ -22,6 +25,7 @@ type Traffic struct {
 	Handshakes int64 `json:"handshakes,omitempty"`
 
 	Earliest []time.Duration `json:"earliest,omitempty"` // when the first few calls began
+	Repeats  int             `json:"repeats,omitempty"`  // the most times that those went to one path again
 
 	Traces  []*Trace        `json:"traces,omitempty"` // of the first ids seen in the phase
 	Buckets []TrafficBucket `json:"buckets,omitempty"`
@@ -57,6 +61,7 @@ type ProxyRecorder struct {
 	since  time.Duration // the buckets are up to date until then
 	hung   map[*Call]struct{}
 	traces map[string]*Trace
+	paths  []string // of the phase's earliest calls
 	http2  bool
 }
 
@@ -106,7 +111,11 @@ func (p *ProxyRecorder) CallTo(at time.Time, id, path string) *Call {
 	i := phase.index(now)
 	reach(&t.Buckets, i).merge(&TrafficBucket{Calls: 1, Peak: len(p.open)})
 	if t.Calls++; len(t.Earliest) < maxEarliest {
+		p.paths = append(p.paths[:min(len(t.Earliest), len(p.paths))], path)
 		t.Earliest = append(t.Earliest, now)
+		if others := slices.DeleteFunc(slices.Clone(p.paths), func(to string) bool { return to == path }); path != "" {
+			t.Repeats = max(t.Repeats, len(p.paths)-len(others)-1)
+		}
 	}
 	c := &Call{proxy: p, trace: p.trace(t, id)}
 	if c.trace != nil {

@@ -46,13 +46,14 @@ func grid(runs []*history.Run) []Cell {
 	cells := []Cell{}
 	for _, run := range runs {
 		at, dependency := outageOf(run), run.Audit.Dependency
-		if at < 0 || run.Audit.Step != survival && run.Audit.Step != isolation {
+		fault := cmp.Or(run.Variant, dead)
+		if at < 0 || run.Audit.Step != isolation && (run.Audit.Step != survival || fault != dead) {
 			continue
 		}
 		for _, name := range run.Requests {
 			if all := run.Phases[at].Tally(name); all.Count > 0 {
 				cells = append(cells, Cell{
-					name, dependency, cmp.Or(run.Variant, dead), slices.Contains(runs[0].Audit.Callers[dependency], name),
+					name, dependency, fault, slices.Contains(runs[0].Audit.Callers[dependency], name),
 					queueing.Ratio(run.Phases[at].Tally(name, history.OK).Count, all.Count), units.Milliseconds(all.Latency.Percentile(50)),
 				})
 			}

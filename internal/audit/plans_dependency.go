@@ -150,6 +150,8 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
 		case before != nil && before.Calls > 0:
 			return k.retriesOfMany(d, fault), ""
+		case found.Verdict == assert.Pass && d.fanOut > 1 && t.Repeats+1 >= hastyAttempts:
+			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
 			return nil, closeAttempts
 		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
@@ -219,9 +221,20 @@ func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
 	plan.phases[1].checks = premises
 	plan.phases = append(plan.phases, phase{
 		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, least), checks: checks,
-		variants: []variant{{slow, "{latency: " + span(timeout*2/5) + "}"}, {hung, "hang"}},
+		variants: []variant{{slow, k.slowness(d)}, {hung, "hang"}},
 	})
+	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
+		if found.Verdict == assert.Pass && k.served() == 0 {
+			return nil, "the load may have been too light to fill what its requests share, as " + k.unknown
+		}
+		return nil, ""
+	}
 	return plan
+}
+
+// slowness is a fault that is longer than most timeouts on a call, and that its callers can wait out.
+func (k *knowledge) slowness(d *dependency) string {
+	return "{latency: " + span(k.timeouts[d.callers[0]]*2/5) + "}"
 }
 
 // survival takes the dependency away and brings it back. A service that is slow to return gets a second, longer run.
@@ -239,6 +252,10 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
 		}},
 	)}
+	if outage := &plan.phases[len(plan.phases)-2]; d.http { // each way to fail has its own path in a service, on which a slot can leak
+		outage.fault, outage.variants = "", []variant{{dead, outage.fault}, {"failing", "{status: 503}"}, {slow, k.slowness(d)}}
+		plan.untilFailure = true
+	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		switch {
 		case found.Verdict == assert.Inconclusive && within == soonBack: // it may have come back just then

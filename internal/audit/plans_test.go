@@ -110,7 +110,7 @@ func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
 
 func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
-	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() }
+	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() / 3 } // of each variant
 	before := length()
 	a.requests, a.usual["export"] = append(a.requests, "export"), time.Second
 	if after := length(); after > before+2*time.Second || a.gentle("export") > 0.5 {
@@ -136,6 +136,35 @@ func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
 		}
 		if _, doubt := d.review([]*history.Run{run}, Finding{Verdict: assert.Pass}); (doubt != "") != c.doubted {
 			t.Errorf("%+v: %q", c, doubt)
+		}
+	}
+}
+
+func TestSeveralCallsExcuseNoAttemptsOnOnePath(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	a.subject.dependencies[0].fanOut = 3
+	d := a.retries(a.subject.dependencies[0], false)
+	for paths, doubted := range map[string]bool{"/a /b /c": false, "/a /b /a": false, "/a /a /a": true} {
+		run := &history.Run{Proxies: []history.Proxy{{Name: "STOCK_URL"}}}
+		recorder, now := history.NewRecorder(run), time.Unix(1e9, 0)
+		proxy := recorder.Proxy("STOCK_URL")
+		for _, p := range d.phases {
+			recorder.Begin(now, &history.Phase{})
+			for path := range strings.FieldsSeq(map[string]string{"calm": "/a /a /b", "failing": paths}[p.name]) {
+				proxy.CallTo(now, "", path).End(now)
+			}
+		}
+		if _, doubt := d.review([]*history.Run{recorder.Finish(now)}, Finding{Verdict: assert.Pass}); (doubt != "") != doubted {
+			t.Errorf("%s: %q", paths, doubt)
+		}
+	}
+}
+
+func TestIsolationIsNoPassWithNoCapacity(t *testing.T) {
+	for capacity, doubted := range map[float64]bool{100: false, 0: true} {
+		a := informed(shop(t, "http", "5s"), capacity)
+		if _, doubt := a.isolation(a.subject.dependencies[0], false).review(nil, Finding{Verdict: assert.Pass}); (doubt != "") != doubted {
+			t.Errorf("with a capacity of %v: %q", capacity, doubt)
 		}
 	}
 }

@@ -232,9 +232,9 @@ func TestCapacityIsQuick(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		capacity, err := capacityOf(run)
-		if err != nil || !within(capacity, m.capacity(), 0, 0.1) || s.took() > 6*time.Second || s.State().Held > 0 {
-			t.Errorf("%s: %v, %v after %s, with %d still running\n%s", m, capacity, err, s.took(), s.State().Held, describe(Estimate(run), run))
+		found, err := capacityOf(run)
+		if err != nil || found.CapacityDoubt() > 0 || !within(found.Capacity, m.capacity(), 0, 0.1) || s.took() > 6*time.Second || s.State().Held > 0 {
+			t.Errorf("%s: %v, %v after %s, with %d still running\n%s", m, found.Capacity, err, s.took(), s.State().Held, describe(Estimate(run), run))
 		}
 	}
 	run, _, _ := simulate(t.Context(), model{workers: 32, service: 2 * ms}, 1, &prober{brief: true})
@@ -283,5 +283,28 @@ func TestInterruptedProbeNamesNothingWrong(t *testing.T) {
 		if r := Estimate(run); err == nil || !run.Interrupted || r.Behaviour != "" && r.Behaviour != Bounded || len(r.Explanation) == 0 {
 			t.Errorf("after %s: %v, %s", after, err, describe(r, run))
 		}
+	}
+}
+
+func TestABurstIsNoCapacity(t *testing.T) {
+	for _, burst := range []float64{100, 500} {
+		run, _, _ := simulate(t.Context(), near(model{workers: 999, service: 20 * ms, rate: 50, burst: burst}), 1, &prober{brief: true})
+		if found, err := capacityOf(run); err != nil || !within(found.Capacity, 50, 0, 0.1) {
+			t.Errorf("a burst of %v gave %v, %v", burst, found.Capacity, err)
+		}
+	}
+}
+
+func TestTheDoubtOfACapacityCoversStragglers(t *testing.T) {
+	m := model{workers: 4, slots: 12, service: 59 * ms, change: func(s *sim.Service) { s.Stragglers = sim.Stragglers{Share: 0.1, Times: 50} }}
+	var flattered int
+	for seed := range uint64(50) {
+		run, _, _ := simulate(t.Context(), near(m), seed, &prober{brief: true})
+		if found, err := capacityOf(run); err != nil || found.Capacity/(1+found.CapacityDoubt()) > 1.05*m.capacity() {
+			flattered++
+		}
+	}
+	if flattered > 6 { // with no doubt, a quarter are
+		t.Errorf("%d of 50 were surely over the truth", flattered)
 	}
 }

@@ -60,6 +60,14 @@ type Result struct {
 	Curve       []Point  `json:"curve,omitempty"`  // by rising offered load
 }
 
+// CapacityDoubt is by what share of itself the capacity may be off. It is 0 for a figure with no range.
+func (r Result) CapacityDoubt() float64 {
+	if r.CapacityRange == nil || r.CapacityRange[0] == 0 {
+		return 0
+	}
+	return round(max(r.Capacity/r.CapacityRange[0], r.CapacityRange[1]/r.Capacity) - 1)
+}
+
 // Range is the least and the most that a loose estimate may be.
 type Range [2]float64
 

@@ -31,26 +31,28 @@ func Run(ctx context.Context, config attack.Config, run *history.Run, options Op
 
 // Capacity measures the requests per second that a service can serve, with only
 // the steps that this needs. It waits for the service to recover before it returns.
-func Capacity(ctx context.Context, config attack.Config, maxRate float64) (float64, error) {
+func Capacity(ctx context.Context, config attack.Config, maxRate float64) (Result, error) {
 	run := &history.Run{}
 	if err := runAttack(ctx, config, run, &prober{Options: Options{MaxRate: maxRate}, brief: true}); err != nil {
-		return 0, err
+		return Result{}, err
 	}
 	return capacityOf(run)
 }
 
-func capacityOf(run *history.Run) (float64, error) {
+func capacityOf(run *history.Run) (Result, error) {
 	switch e := newEstimate(run); {
 	case e.Capacity > 0:
-		return e.Capacity, nil
+		return e.Result, nil
+	case e.Behaviour == Unsaturated && e.last.Sustained(e.last.Of(history.Degraded), e.last.Load()):
+		return Result{}, fmt.Errorf("the service kept up with %s, partly with a fallback: if that is how it sheds load, describe the fallback under rejected in place of degraded", units.Rate(e.KeptUpWith))
 	case e.Behaviour == Unsaturated:
-		return 0, fmt.Errorf("the service kept up with %s, the most that we send to measure its capacity: give the rate in requests per second", units.Rate(e.KeptUpWith))
+		return Result{}, fmt.Errorf("the service kept up with %s, the most that we send to measure its capacity: give the rate in requests per second", units.Rate(e.KeptUpWith))
 	case e.longWindow:
-		return 0, errors.New("the service has a quota whose window is too long to measure: give the rate in requests per second")
+		return Result{}, errors.New("the service has a quota whose window is too long to measure: give the rate in requests per second")
 	case e.OwnLimit:
-		return 0, fmt.Errorf("our own side was the limit before the service was: %s", e.ownCause())
+		return Result{}, fmt.Errorf("our own side was the limit before the service was: %s", e.ownCause())
 	}
-	return 0, errors.New("the service gave no answers under load, so it has no capacity to measure: see `overload probe`")
+	return Result{}, errors.New("the service gave no answers under load, so it has no capacity to measure: see `overload probe`")
 }
 
 func runAttack(ctx context.Context, config attack.Config, run *history.Run, p *prober) error {

@@ -145,12 +145,12 @@ func TestRealServers(t *testing.T) {
 func TestCapacity(t *testing.T) {
 	t.Parallel()
 	addr := startLab(t, lab.Config{Workers: 4, Queue: lab.Unbounded, ServiceTime: 50 * ms})
-	capacity, err := Capacity(t.Context(), get("http://"+addr, 0), 0)
+	found, err := Capacity(t.Context(), get("http://"+addr, 0), 0)
 	for try := 1; try < tries && err != nil && strings.Contains(err.Error(), ownSide); try++ {
-		capacity, err = Capacity(t.Context(), get("http://"+addr, 0), 0)
+		found, err = Capacity(t.Context(), get("http://"+addr, 0), 0)
 	}
-	if err != nil || !within(capacity, 80, 0, 0.1) {
-		t.Errorf("got %v, %v; want 80", capacity, err)
+	if err != nil || !within(found.Capacity, 80, 0, 0.1) {
+		t.Errorf("got %v, %v; want 80", found.Capacity, err)
 	}
 }
 

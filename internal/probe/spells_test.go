@@ -41,8 +41,8 @@ func TestFixedWindows(t *testing.T) {
 				return r.Limit == LimitRate && held && within(r.Capacity, rate, 0, 0.1) && addsUp(r)
 			})
 			run, _, _ := simulate(t.Context(), m, 1, &prober{brief: true})
-			if capacity, err := capacityOf(run); err != nil || !within(capacity, rate, 0, 0.1) {
-				t.Errorf("%v in windows of %s: the short form gave %v, %v\n%s", rate, length, capacity, err, describe(Estimate(run), run))
+			if found, err := capacityOf(run); err != nil || !within(found.Capacity, rate, 0, 0.1) {
+				t.Errorf("%v in windows of %s: the short form gave %v, %v\n%s", rate, length, found.Capacity, err, describe(Estimate(run), run))
 			}
 		}
 	}
@@ -60,8 +60,8 @@ func TestSheddingInSpells(t *testing.T) {
 		return r.Behaviour == "" && r.KeptUpWith == 0 && says(r, "in spells") && addsUp(r)
 	})
 	run, s, _ := simulate(t.Context(), m, 1, &prober{brief: true})
-	if capacity, err := capacityOf(run); err != nil || !within(capacity, 100, 0, 0.15) {
-		t.Errorf("the short form gave %v, %v", capacity, err)
+	if found, err := capacityOf(run); err != nil || !within(found.Capacity, 100, 0, 0.15) {
+		t.Errorf("the short form gave %v, %v", found.Capacity, err)
 	}
 	if s.State().Sampled > m.sampled/2 {
 		t.Error("it was left about to shed again")

@@ -68,6 +68,9 @@ func (r Reading) Shape(light ...Stretch) Shape {
 	if s.Quick > 0 {
 		doubt = Likely / math.Sqrt(s.Service.Samples)
 	}
+	if r.Order(s) != NewestFirst { // which overtakes its oldest too
+		doubt = max(doubt, r.stragglersDoubt())
+	}
 	s.Capacity = around(goodput/(1-s.Quick), doubt)
 	if after := s.Service.Mean - r.Shed.Net.Percentile(50); r.LateRejections && counts && !s.Crowded && after > 0 {
 		s.Workers.Low = min(s.Workers.Low, goodput*after.Seconds()) // a rejection's time may be work before the limiter

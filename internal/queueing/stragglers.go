@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -58,4 +59,14 @@ func (r Reading) StragglesAnyway(light ServiceTime, slow int64) bool {
 // MoreStraggled reports that this stretch likely had a larger share of them than the light load.
 func (s Stretch) MoreStraggled(light ServiceTime) bool {
 	return rarer(light.Stragglers.Share, s.Stragglers(light).Share, light.Samples) >= Likely
+}
+
+// stragglersDoubt is how far off the goodput may be, as a share of it, for the luck of how many straggled. A light load may have shown none.
+func (r Reading) stragglersDoubt() float64 {
+	quick := ServiceTime{Slow: r.Unloaded.Quick}
+	found := r.Stragglers(quick)
+	if len(found.Excess) < 2 {
+		return 0
+	}
+	return Likely * Ratio(found.Mean(), found.Mean()+quick.Slow) / math.Sqrt(found.Share*float64(r.Served.Count))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/probe"
 	"github.com/overload/overload/internal/sim"
 )
 
@@ -26,7 +27,7 @@ func TestLimitDrop(t *testing.T) {
 	burst := sim.Run(sim.Config{Service: sim.Service{Workers: 50, Time: ms}}, sim.Phase{Name: "burst", Burst: 50})
 	halved := func(busy bool) *Report {
 		r := probed()
-		r.runs[0].Probe.Capacity, r.runs[0].Probe.MachineBusy = 49, busy
+		r.runs[0].Probe.Capacity, r.runs[0].Probe.CapacityRange, r.runs[0].Probe.MachineBusy = 49, &probe.Range{45, 53}, busy
 		return r
 	}
 	for _, c := range []struct {

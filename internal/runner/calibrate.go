@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/overload/overload/attack"
@@ -56,13 +57,19 @@ func (s *stage) measure(ctx context.Context, request string) error {
 		what = "the capacity for " + request
 	}
 	s.say("measuring %s, at up to %s (max_rate)", what, units.Rate(s.plan.MaxRate))
-	capacity, err := probe.Capacity(ctx, config, s.plan.MaxRate)
+	found, err := probe.Capacity(ctx, config, s.plan.MaxRate)
 	if err != nil {
 		return err
 	}
-	s.say("%s is %s", what, units.Rate(capacity))
-	if s.capacities[request] = capacity; alone {
-		s.capacities[plan.Mix], s.capacities[config.Requests[0].Name] = capacity, capacity
+	s.say("%s is %s", what, units.Rate(found.Capacity))
+	names := []string{request}
+	if alone {
+		names = []string{plan.Mix, config.Requests[0].Name}
+	}
+	for _, name := range names {
+		if s.capacities[name] = found.Capacity; found.CapacityDoubt() > 0 {
+			s.capacityDoubts[name] = found.CapacityDoubt()
+		}
 	}
 	return nil
 }
@@ -76,12 +83,18 @@ func (s *stage) phases() []plan.Phase {
 	return phases
 }
 
-// capacity is the one figure for a report: that of the mix, or else of the only request that was measured.
-func (s *stage) capacity() float64 {
-	for _, only := range s.capacities {
+// noteCapacities puts them in the run. Its one figure is that of the mix, or else of the only request that was measured.
+func (s *stage) noteCapacities() {
+	main := plan.Mix
+	for only := range s.capacities {
 		if len(s.capacities) == 1 {
-			return only
+			main = only
 		}
 	}
-	return s.capacities[plan.Mix]
+	s.run.Capacity, s.run.Capacities = s.capacities[main], maps.Clone(s.capacities)
+	delete(s.run.Capacities, plan.Mix)
+	if len(s.capacityDoubts) > 0 {
+		s.run.CapacityDoubts = maps.Clone(s.capacityDoubts)
+		s.run.CapacityDoubts[plan.Mix] = s.capacityDoubts[main]
+	}
 }

@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"fmt"
-	"maps"
 	"runtime"
 	"time"
 
@@ -77,8 +76,7 @@ func (s *stage) attackConfig() attack.Config {
 	if s.Observer != nil {
 		config.Observe = s.Observer(s.plan, s.run)
 	}
-	s.run.Capacity, s.run.Capacities = s.capacity(), maps.Clone(s.capacities)
-	delete(s.run.Capacities, plan.Mix)
+	s.noteCapacities()
 	var loads []attack.Load
 	mix := s.capacities[plan.Mix]
 	for i, phase := range s.phases() {

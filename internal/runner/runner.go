@@ -35,15 +35,16 @@ type Options struct {
 // runner holds what the variants of one plan share.
 type runner struct {
 	Options
-	variants   []plan.Variant
-	capacities map[string]float64 // by request or [plan.Mix]; measured once, so that every variant gets the same load
-	setupSent  []atomic.Uint64
-	atRest     *rest // how a target that outlives our services answered at first
+	variants       []plan.Variant
+	capacities     map[string]float64 // by request or [plan.Mix]; measured once, so that every variant gets the same load
+	capacityDoubts map[string]float64
+	setupSent      []atomic.Uint64
+	atRest         *rest // how a target that outlives our services answered at first
 }
 
 func newRunner(p *plan.Plan, variants []plan.Variant, options Options) *runner {
 	options.Sequence = cmp.Or(options.Sequence, new(attack.Sequence))
-	return &runner{Options: options, variants: variants, capacities: map[string]float64{}, setupSent: make([]atomic.Uint64, len(p.Setup))}
+	return &runner{Options: options, variants: variants, capacities: map[string]float64{}, capacityDoubts: map[string]float64{}, setupSent: make([]atomic.Uint64, len(p.Setup))}
 }
 
 // Run runs some of a plan's variants in turn, and stops at the first that cannot

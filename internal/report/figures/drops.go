@@ -40,19 +40,19 @@ func drops(before, now *Run, maxDrop float64) assert.Judgement {
 	if before.Probe == nil && now.Probe == nil {
 		return assert.Drops(before.History, now.History, maxDrop)
 	}
-	j := assert.Drops(&history.Run{Capacity: before.served()}, &history.Run{Capacity: now.served()}, maxDrop)
-	if p := now.Probe; j.Verdict == assert.Fail && p != nil && (p.Capacity == 0 || p.MachineBusy) {
+	j := assert.Drops(before.served(), now.served(), maxDrop)
+	if p := now.Probe; j.Verdict != assert.Pass && p != nil && (p.Capacity == 0 || p.MachineBusy) {
 		j.Run[0].Verdict, j.Run[0].Advice = assert.Inconclusive, "The probe did not find the service's own limit. Run it again, with the same --max-rate, on a quiet machine."
 	}
 	return j
 }
 
-// served is the most that the service was seen to serve.
-func (r *Run) served() float64 {
+// served has, as its capacity, the most that the service was seen to serve.
+func (r *Run) served() *history.Run {
 	if r.Probe != nil {
-		return cmp.Or(r.Probe.Capacity, r.Probe.KeptUpWith)
+		return &history.Run{Capacity: cmp.Or(r.Probe.Capacity, r.Probe.KeptUpWith), CapacityDoubts: map[string]float64{"": r.Probe.CapacityDoubt()}}
 	}
-	return r.Capacity
+	return &history.Run{Capacity: r.Capacity, CapacityDoubts: r.History.CapacityDoubts}
 }
 
 func (r *Run) add(j assert.Judgement) {
