@@ -40,7 +40,7 @@ var (
 	runs      = flag.Int("runs", 10, "audits of each service")
 	parallel  = flag.Int("parallel", 3, "audits at once")
 	languages = flag.String("languages", "go,node", "the services to audit")
-	faults    = flag.String("faults", "none,retries_at_once,"+strings.Join(audit.Questions(), ","), "their faults")
+	faults    = flag.String("faults", "none,retries_at_once,survival_of_errors,"+strings.Join(audit.Questions(), ","), "their faults")
 	timeout   = flag.String("timeout", "5s", "the audit's --timeout")
 	firstPort = flag.Int("port", 11000, "the first of the loopback ports to use")
 	binary    = flag.String("overload", "", "the executable to try (default: build it)")
@@ -154,7 +154,7 @@ func (t trial) judge(result audit.Result, err error) string {
 	var wrong []string
 	for _, f := range result.Findings {
 		want := assert.Pass
-		if f.Question == strings.TrimSuffix(t.fault, "_at_once") {
+		if strings.HasPrefix(t.fault, f.Question) {
 			want = assert.Fail
 		}
 		if f.Verdict != want && !slices.Contains(caused[t.fault], f.Question) {

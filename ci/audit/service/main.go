@@ -24,7 +24,10 @@ const (
 	serviceTime    = 80 * time.Millisecond
 )
 
-var fault = os.Getenv("FAULT")
+var (
+	fault     = os.Getenv("FAULT")
+	errStatus = errors.New("stock answered with an error")
+)
 
 type pool struct {
 	workers        *semaphore.Weighted
@@ -54,7 +57,9 @@ func (p *pool) serve(work func() error) http.HandlerFunc {
 			time.Sleep(serviceTime)
 		}
 		err := work()
-		p.workers.Release(1)
+		if fault != "survival_of_errors" || !errors.Is(err, errStatus) {
+			p.workers.Release(1)
+		}
 		if fault != "leaks" || r.Context().Err() == nil {
 			p.held.Add(-1)
 		}
@@ -88,7 +93,7 @@ func callStock() (struct{}, error) {
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
-		return struct{}{}, errors.New(reply.Status)
+		return struct{}{}, errStatus
 	}
 	_, err = io.Copy(io.Discard, reply.Body)
 	return struct{}{}, backoff.Permanent(err)

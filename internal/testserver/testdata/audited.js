@@ -52,7 +52,10 @@ function pool() {
     const status = await limit(async () => {
       if (fault === 'goodput' && rejected > 200 && sinceFull < 200) await sleep(serviceTime);
       await work();
-    }).then(() => 200, () => 502);
+    }).then(() => 200, (error) => {
+      if (fault === 'survival_of_errors' && error.message.startsWith('stock answered')) limit(() => new Promise(() => {}));
+      return 502;
+    });
     if (fault !== 'leaks' || !res.destroyed) held--;
     return status;
   };
