@@ -123,7 +123,8 @@ func hiddenDrop(before, now scope, least float64) string {
 		return fmt.Sprintf("in its last third it fell from %s to %s", units.Rate(lastly(before.queue())), units.Rate(lastly(q)))
 	}
 	for _, name := range before.stretch().Mixed() {
-		if was, is := before.only(name).tally(history.OK).Count, now.only(name).tally(); was >= queueing.MinSamples && is.Count >= queueing.MinSamples {
+		// In an overload, chance and timing decide which request gets a free slot.
+		if was, is := before.only(name).tally(history.OK).Count, now.only(name).tally(); was >= queueing.MinSamples && is.Count >= queueing.MinSamples && !before.queue().Saturated() {
 			if then, ok := queueing.Ratio(was, before.only(name).tally().Count), now.only(name).requests(history.OK).share(); ok.value < least*then/2 {
 				return fmt.Sprintf("%s of request %s was ok, against %s", units.Share(ok.value), name, units.Share(then))
 			}

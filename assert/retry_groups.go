@@ -30,22 +30,24 @@ func (g gaps) of(attempts []queueing.Series) gaps {
 	return g
 }
 
-// alike is each group of requests that had one and the same mean wait, where far fewer waited a little more or less.
+// alike is each group of requests that had one and the same mean wait: far more than waited a little more or less, or many that waited so every time.
 func (g gaps) alike() (groups []gaps) {
-	var waits queueing.Series
+	var waits, flat queueing.Series
 	for _, at := range g.attempts {
-		waits = append(waits, at.Steps().Mean())
+		steps := at.Steps()
+		if waits = append(waits, steps.Mean()); len(steps) > 1 && steps[0] > queueing.Few*immediate && slices.Max(steps)-slices.Min(steps) < 2*immediate {
+			flat = append(flat, steps.Mean())
+		}
 	}
 	slices.Sort(waits)
-	count := func(from float64) float64 {
-		i, _ := slices.BinarySearch(waits, from)
-		j, _ := slices.BinarySearch(waits, from+immediate)
-		return float64(j - i)
+	count := func(in queueing.Series, from float64) float64 {
+		return float64(in.Over(from-1) - in.Over(from-1+immediate))
 	}
+	least := max(2*queueing.Few, queueing.Outliers*float64(len(waits)))
 	for i := 0; i < len(waits); i++ {
 		from := waits[i]
-		n, beside := count(from), max(count(from-immediate), count(from+immediate))
-		if n >= queueing.Outliers*float64(len(waits)) && n-beside >= queueing.TailDeviations*math.Sqrt(n+beside) {
+		n, beside := count(waits, from), max(count(waits, from-immediate), count(waits, from+immediate))
+		if n >= least && n-beside >= queueing.TailDeviations*math.Sqrt(n+beside) || count(flat, from) >= least {
 			apart := func(at queueing.Series) bool { wait := at.Steps().Mean(); return wait < from || wait >= from+immediate }
 			groups, i = append(groups, g.of(slices.DeleteFunc(slices.Clone(g.attempts), apart))), i+int(n)-1
 		}

@@ -36,3 +36,23 @@ func (p *prober) climb(ctx context.Context) (goodput float64, ok bool, err error
 	}
 	return goodput, true, nil
 }
+
+// seeIfItLasts repeats the best rate of the climb, if the overload served far less. Either overload harms the service, or
+// that step was served on the burst of a limit on rate, which the overload has now spent.
+func (p *prober) seeIfItLasts(ctx context.Context, goodput float64) error {
+	var best float64
+	p.look(func(last step) {
+		for _, s := range steps(last.Run, stepClimb) {
+			if !s.Strained(p.idle) && withDrain(s) > (1+queueing.Unlike)*goodput {
+				best = max(best, s.Offered())
+			}
+		}
+	})
+	if best == 0 {
+		return nil
+	}
+	if err := p.steady(ctx, stepLasting, int(math.Ceil(best*max(lastingStep, p.hold()).Seconds())), best); err != nil {
+		return err
+	}
+	return p.awaitRecovery(ctx, p.now().Add(deepestWait))
+}

@@ -105,12 +105,16 @@ func (e *estimate) findPeak(loaded []step) {
 		return
 	}
 	peak := e.over.Goodput.Value
-	// What a short step was served on the burst of a limit on rate is no peak. Such a limit leaves answers as quick as ever.
-	burst := e.Limit == LimitRate || e.over.PushBack != queueing.Adaptive && e.over.Timeouts.Count == 0 && !e.idle.Waited(e.over.Stretch)
 	for _, s := range loaded {
-		n := float64(s.Served.Count)
-		if !burst && n >= queueing.MinSamples && !s.Strained(e.idle) && withDrain(s) > e.Capacity*(1+queueing.MostSlowdown+2*e.idle.Doubt(n)) {
-			peak = max(peak, withDrain(s))
+		n, served := float64(s.Served.Count), withDrain(s)
+		if e.Limit == LimitRate || n < queueing.MinSamples || s.Strained(e.idle) || served <= e.Capacity*(1+queueing.MostSlowdown+2*e.idle.Doubt(n)) {
+			continue
+		}
+		for _, again := range steps(e.run, stepLasting) {
+			served = min(served, again.RateIn(again.Load().Part(1, 2), again.Served))
+		}
+		if served > e.Capacity*(1+queueing.Alike) {
+			peak = max(peak, served)
 			e.Capacity, e.CapacityRange = round(peak), nil
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/sim"
 )
 
@@ -288,8 +289,8 @@ func TestInterruptedProbeNamesNothingWrong(t *testing.T) {
 
 func TestABurstIsNoCapacity(t *testing.T) {
 	for _, burst := range []float64{100, 500} {
-		run, _, _ := simulate(t.Context(), near(model{workers: 999, service: 20 * ms, rate: 50, burst: burst}), 1, &prober{brief: true})
-		if found, err := capacityOf(run); err != nil || !within(found.Capacity, 50, 0, 0.1) {
+		run, _, _ := simulate(t.Context(), near(model{workers: 999, service: 20 * ms, rate: 60, burst: burst}), 1, &prober{brief: true})
+		if found, err := capacityOf(run); err != nil || !within(found.Capacity, 60, 0, 0.1) {
 			t.Errorf("a burst of %v gave %v, %v", burst, found.Capacity, err)
 		}
 	}
@@ -306,5 +307,12 @@ func TestTheDoubtOfACapacityCoversStragglers(t *testing.T) {
 	}
 	if flattered > 6 { // with no doubt, a quarter are
 		t.Errorf("%d of 50 were surely over the truth", flattered)
+	}
+}
+
+func TestGoodputThatOverloadLowersIsNoCapacity(t *testing.T) {
+	run, _, _ := simulate(t.Context(), near(model{workers: 4, slots: 4, service: 20 * ms, thrash: 0.6}), 1, &prober{brief: true})
+	if found, err := capacityOf(run); err != nil || len(steps(run, stepLasting)) != 1 || found.Capacity < 1.3*queueing.Read(steps(run, stepOverload)[0]).Goodput.Value {
+		t.Errorf("%v\n%s", err, describe(found, run))
 	}
 }

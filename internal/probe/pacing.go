@@ -13,6 +13,8 @@ const (
 	firstRate = 50.0 // at most, however quick the service
 	climbStep = 300 * time.Millisecond
 
+	lastingStep = 2 * time.Second
+
 	overloadFactor = 3
 	slice          = 100 * time.Millisecond // of an overload, between looks at it
 	fillTime       = 3 * time.Second        // in which an overload aims to make a deep queue

@@ -44,11 +44,13 @@ func (p *prober) run(ctx context.Context) error {
 		}
 	}
 	switch {
+	case err == nil && p.brief && o.goodput > 0 && o.behaviour != Unbounded && !o.spells:
+		return p.seeIfItLasts(ctx, o.goodput)
 	case err != nil || o.behaviour != Bounded && o.behaviour != Errors:
 		return err
 	case o.goodput == 0 && o.recovered < shortMemory:
 		return p.creep(ctx)
-	case o.goodput == 0 || p.brief:
+	case o.goodput == 0:
 		return nil
 	}
 	return p.findLimit(ctx, o)

@@ -16,6 +16,7 @@ type finding struct {
 	rate      float64
 	goodput   float64
 	cycles    int           // whole ones seen
+	spells    bool          // of rejecting everything
 	recovered time.Duration // how long after the drain
 	weak      bool          // the rate was too near the capacity, and may go higher
 }
@@ -73,11 +74,10 @@ func (p *prober) overload(ctx context.Context, rate float64) (f finding, err err
 		deadline = end
 	}
 	p.drain(ctx, deadline)
-	var spells bool
 	p.look(func(s step) {
 		r := queueing.Read(s)
 		f.behaviour, f.Shape, f.goodput = behaviourOf(r), r.Shape(steps(s.Run, stepIdle)...), r.Goodput.Value
-		f.cycles, spells = r.Cycles.Whole(), inSpells(r)
+		f.cycles, f.spells = r.Cycles.Whole(), inSpells(r)
 		// Only at the ceiling is keeping up an answer.
 		f.weak = f.weak || f.behaviour == Unsaturated && rate < p.MaxRate
 	})
@@ -87,7 +87,7 @@ func (p *prober) overload(ctx context.Context, rate float64) (f finding, err err
 	stopped := p.now()
 	err = p.awaitRecovery(ctx, deadline)
 	f.recovered = p.now().Sub(stopped)
-	if spells && err == nil {
+	if f.spells && err == nil {
 		// Its next sample of its load may still be of ours, and shut it again.
 		p.sleep(ctx, p.now().Add(shortMemory))
 		err = p.awaitRecovery(ctx, deadline)

@@ -16,6 +16,7 @@ const (
 	stepClimb    = "climb"    // a short stretch at one rate
 	stepOverload = "overload" // more than it can serve, until the answer is known
 	stepRecovery = "recovery" // one request at a time, until one is quick
+	stepLasting  = "lasting"  // the best rate of the climb again, for longer than a burst lasts
 	stepCreep    = "creep"    // a little faster each time, until one is rejected
 	stepFew      = "few"      // from rest, fewer at once than it holds
 	stepMore     = "more"     // from rest, more at once than it has workers
