@@ -122,12 +122,16 @@ func hiddenDrop(before, now scope, least float64) string {
 	if q := now.queue(); q.Load().Part(2, 3).Due(q.Sent) >= queueing.MinSamples && q.Cycles.Whole() == 0 && lastly(q) < (1-queueing.Unlike)*least*lastly(before.queue()) {
 		return fmt.Sprintf("in its last third it fell from %s to %s", units.Rate(lastly(before.queue())), units.Rate(lastly(q)))
 	}
+	if before.queue().Saturated() { // chance and timing then decide which request gets a free slot
+		return ""
+	}
 	for _, name := range before.stretch().Mixed() {
-		// In an overload, chance and timing decide which request gets a free slot.
-		if was, is := before.only(name).tally(history.OK).Count, now.only(name).tally(); was >= queueing.MinSamples && is.Count >= queueing.MinSamples && !before.queue().Saturated() {
-			if then, ok := queueing.Ratio(was, before.only(name).tally().Count), now.only(name).requests(history.OK).share(); ok.value < least*then/2 {
-				return fmt.Sprintf("%s of request %s was ok, against %s", units.Share(ok.value), name, units.Share(then))
-			}
+		was, is := before.only(name), now.only(name)
+		if was.tally(history.OK).Count < queueing.MinSamples || is.tally().Count < queueing.MinSamples {
+			continue
+		}
+		if then, ok := was.requests(history.OK).share().value, is.requests(history.OK).share().value; ok < least*then/2 {
+			return fmt.Sprintf("%s of request %s was ok, against %s", units.Share(ok), name, units.Share(then))
 		}
 	}
 	return ""

@@ -9,12 +9,13 @@ import (
 
 // throughout holds a pass, which rests on the usual request, against each part of the phase and against the requests that all waited alike.
 func (g gaps) throughout(judge func(gaps) Result) Result {
-	result, parts := judge(g), g.alike()
-	for i, n := 0, min(len(g.attempts)/queueing.MinSamples, queueing.Few); i < n; i++ {
-		parts = append(parts, g.of(g.attempts[len(g.attempts)*i/n:len(g.attempts)*(i+1)/n]))
-	}
+	result := judge(g)
 	if result.Verdict != Pass {
 		return result
+	}
+	parts := g.alike()
+	for i, n := 0, min(len(g.attempts)/queueing.MinSamples, queueing.Few); i < n; i++ {
+		parts = append(parts, g.of(g.attempts[len(g.attempts)*i/n:len(g.attempts)*(i+1)/n]))
 	}
 	for _, part := range parts {
 		if then := judge(part); then.Verdict == Fail {

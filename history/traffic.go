@@ -1,9 +1,6 @@
 package history
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // A caller that hangs up and calls again can be seen in the wrong order, but not for this long.
 const lasting = 5 * time.Millisecond
@@ -61,7 +58,7 @@ type ProxyRecorder struct {
 	since  time.Duration // the buckets are up to date until then
 	hung   map[*Call]struct{}
 	traces map[string]*Trace
-	paths  []string // of the phase's earliest calls
+	paths  map[string]int // how many of the phase's earliest calls went to each
 	http2  bool
 }
 
@@ -85,7 +82,7 @@ type Call struct {
 func (r *Recorder) Proxy(name string) *ProxyRecorder {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	p := &ProxyRecorder{r: r, name: name, hung: map[*Call]struct{}{}, traces: map[string]*Trace{}}
+	p := &ProxyRecorder{r: r, name: name, hung: map[*Call]struct{}{}, traces: map[string]*Trace{}, paths: map[string]int{}}
 	r.proxies = append(r.proxies, p)
 	return p
 }
@@ -111,10 +108,12 @@ func (p *ProxyRecorder) CallTo(at time.Time, id, path string) *Call {
 	i := phase.index(now)
 	reach(&t.Buckets, i).merge(&TrafficBucket{Calls: 1, Peak: len(p.open)})
 	if t.Calls++; len(t.Earliest) < maxEarliest {
-		p.paths = append(p.paths[:min(len(t.Earliest), len(p.paths))], path)
-		t.Earliest = append(t.Earliest, now)
-		if others := slices.DeleteFunc(slices.Clone(p.paths), func(to string) bool { return to == path }); path != "" {
-			t.Repeats = max(t.Repeats, len(p.paths)-len(others)-1)
+		if t.Earliest = append(t.Earliest, now); len(t.Earliest) == 1 {
+			clear(p.paths)
+		}
+		if path != "" {
+			t.Repeats = max(t.Repeats, p.paths[path])
+			p.paths[path]++
 		}
 	}
 	c := &Call{proxy: p, trace: p.trace(t, id)}

@@ -62,14 +62,16 @@ func (c Calls) callsForOne() (each float64, repeats, together bool) {
 
 // MayBeDistinct reports that what looks like retries may be different calls: a request usually makes several to one path, and more than one of its usual calls may have met the fault.
 func (c Calls) MayBeDistinct(usual Usual) bool {
-	spared := Ratio(float64(c.Calls-c.Faulted), float64(c.Stretch.Sent.Count))
+	if spared := Ratio(float64(c.Calls-c.Faulted), float64(c.Stretch.Sent.Count)); !usual.Repeats || usual.ForOne-spared <= 1.5 {
+		return false
+	}
 	// More calls than usual, each after the same wait, are retries whichever is which.
 	fixed := slices.DeleteFunc(c.RequestTraces(), func(t *history.Trace) bool {
 		return !slices.ContainsFunc(byPath(t), func(at Series) bool {
 			return float64(len(at)) > usual.ForOne+0.5 && at.Steps().Quantile(1) < float64(noSlower(time.Duration(at.Steps().Quantile(0))))
 		})
 	})
-	return usual.Repeats && usual.ForOne-spared > 1.5 && 2*len(fixed) <= len(c.RequestTraces())
+	return 2*len(fixed) <= len(c.RequestTraces())
 }
 
 // Several reports that a request makes more than one call when all is well.

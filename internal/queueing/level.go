@@ -95,6 +95,9 @@ func (r Reading) swings() bool {
 
 // gaveWay reports slots that for a while took in every request though they held twice the usual, for twice as long. In a pause, no answers come meanwhile.
 func (r Reading) gaveWay() bool {
+	if r.PushBack != Slots {
+		return false
+	}
 	held, open := r.InFlight(r.Admitted), 0
 	answers, _ := r.Steady.Latency(r.Admitted)
 	full, long := 2*held.In(r.Steady).Median()+Few, 2*answers.Percentile(50)
@@ -104,7 +107,7 @@ func (r Reading) gaveWay() bool {
 			open++
 		}
 	}
-	return r.PushBack == Slots && open >= firstFew
+	return open >= firstFew
 }
 
 // slowerEachTime is the trend of a request too rare to have a number held.

@@ -29,9 +29,10 @@ func (w Window) Part(i, n int) Window {
 
 // Highest slides the window up to an end, and is where it had the most of a figure.
 func (w Window) Highest(end int, figure func(Window) float64) Window {
+	most := figure(w)
 	for next := w; next.To <= end; next.From, next.To = next.From+1, next.To+1 {
-		if figure(next) > figure(w) {
-			w = next
+		if f := figure(next); f > most {
+			w, most = next, f
 		}
 	}
 	return w
