@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/overload/overload/history"
 )
@@ -44,7 +45,7 @@ func (r requests) waits(wait string) requests {
 		return r
 	}
 	for _, t := range r.phase().Tallies {
-		if t.Retry || r.request != "" && r.request != t.Request || !slices.Contains(r.run.Streams, t.Request) {
+		if t.Retry || r.request != "" && r.request != t.Request || !r.streams(t.Request) {
 			continue
 		}
 		switch none := t.Count - cmp.Or(t.Events, &history.Events{}).First.Seen.Count(); {
@@ -55,4 +56,10 @@ func (r requests) waits(wait string) requests {
 		}
 	}
 	return r
+}
+
+// streams reports that a request's replies have events. A run lists every gRPC method as one that may, so there it takes an event to show it.
+func (s scope) streams(request string) bool {
+	return slices.Contains(s.run.Streams, request) && (!strings.HasPrefix(s.run.Target, "grpc") ||
+		slices.ContainsFunc(s.phase().Tallies, func(t *history.Tally) bool { return t.Request == request && t.Events != nil }))
 }

@@ -44,3 +44,12 @@ func TestThresholdsOnEvents(t *testing.T) {
 	expect(t, "all.first_event.p99 <= 210ms", unsure, "no event", cutAfter(900*ms))
 	expect(t, "all.first_event.p99 <= 210ms", pass, "", cutAfter(ms))
 }
+
+func TestAUnaryCallBesideAStreamLacksNoEvent(t *testing.T) {
+	for target, verdict := range map[string]assert.Verdict{"grpc://127.0.0.1:1": pass, "http://127.0.0.1:1": unsure} {
+		run, other := streaming(0), streaming(300).Phases[0].Tallies[0]
+		other.Request, run.Target, run.Streams = "page", target, run.Requests
+		run.Phases[0].Tallies = append(run.Phases[0].Tallies, other)
+		expect(t, "ok.first_event.p99 <= 210ms", verdict, "", run)
+	}
+}
