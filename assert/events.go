@@ -1,11 +1,9 @@
 package assert
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/overload/overload/history"
 )
@@ -45,10 +43,10 @@ func (r requests) waits(wait string) requests {
 		return r
 	}
 	for _, t := range r.phase().Tallies {
-		if t.Retry || r.request != "" && r.request != t.Request || !r.streams(t.Request) {
+		if t.Retry || r.request != "" && r.request != t.Request || t.Events == nil {
 			continue
 		}
-		switch none := t.Count - cmp.Or(t.Events, &history.Events{}).First.Seen.Count(); {
+		switch none := t.Count - t.Events.First.Seen.Count(); {
 		case t.Outcome == r.outcome || r.outcome == anyOutcome && t.Outcome == history.OK:
 			r.eventless += none
 		case r.outcome == anyOutcome: // a quick rejection or error kept nobody waiting for one
@@ -56,10 +54,4 @@ func (r requests) waits(wait string) requests {
 		}
 	}
 	return r
-}
-
-// streams reports that a request's replies have events. A run lists every gRPC method as one that may, so there it takes an event to show it.
-func (s scope) streams(request string) bool {
-	return slices.Contains(s.run.Streams, request) && (!strings.HasPrefix(s.run.Target, "grpc") ||
-		slices.ContainsFunc(s.phase().Tallies, func(t *history.Tally) bool { return t.Request == request && t.Events != nil }))
 }

@@ -18,9 +18,9 @@ func streamingOr(eventless int, outcome history.Outcome, took time.Duration) *hi
 	recorder.Begin(start, &history.Phase{Name: "steady", Duration: 3 * time.Second, Drain: true})
 	for i := range 300 {
 		due := start.Add(time.Duration(i) * 10 * ms)
-		s := history.Sample{Request: "chat", Outcome: outcome, Due: due, Sent: due, End: due.Add(took)}
+		s := history.Sample{Request: "chat", Outcome: outcome, Due: due, Sent: due, End: due.Add(took), Events: new(history.Events)}
 		if i >= eventless {
-			s.Outcome, s.End, s.Events = history.OK, due.Add(240*ms), new(history.Events)
+			s.Outcome, s.End = history.OK, due.Add(240*ms)
 			s.Events.First.Record(200*ms, 200*ms)
 			s.Events.Gaps.Record(20*ms, 20*ms)
 			s.Events.Gaps.Record(20*ms, 20*ms)
@@ -46,10 +46,10 @@ func TestThresholdsOnEvents(t *testing.T) {
 }
 
 func TestAUnaryCallBesideAStreamLacksNoEvent(t *testing.T) {
-	for target, verdict := range map[string]assert.Verdict{"grpc://127.0.0.1:1": pass, "http://127.0.0.1:1": unsure} {
-		run, other := streaming(0), streaming(300).Phases[0].Tallies[0]
-		other.Request, run.Target, run.Streams = "page", target, run.Requests
-		run.Phases[0].Tallies = append(run.Phases[0].Tallies, other)
-		expect(t, "ok.first_event.p99 <= 210ms", verdict, "", run)
-	}
+	run, other := streaming(0), streaming(300).Phases[0].Tallies[0]
+	other.Request, run.Streams = "page", run.Requests
+	run.Phases[0].Tallies = append(run.Phases[0].Tallies, other)
+	expect(t, "ok.first_event.p99 <= 210ms", unsure, "no event", run)
+	other.Events = nil
+	expect(t, "ok.first_event.p99 <= 210ms", pass, "", run)
 }

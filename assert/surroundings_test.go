@@ -181,7 +181,7 @@ func TestWhoseTimeoutItWas(t *testing.T) {
 	patient := sim.Service{Workers: 2, Queue: sim.Unlimited, Time: 20 * ms, Deadline: 1900 * ms}
 	run := sim.Run(sim.Config{Service: patient}, steady(20, 2*time.Second), steady(300, 10*time.Second))
 	expect(t, "queue_bounded", pass, "", run)
-	run.Target = "grpc://127.0.0.1:50051"
+	run.GRPC = run.Requests
 	expect(t, "queue_bounded", unsure, "deadline that we sent", run)
 
 	run = play(calm, act{each: every(10, local, fate{outcome: history.Timeout, took: 300 * ms})})

@@ -95,6 +95,9 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if (r.outcome == history.Timeout || r.outcome == history.Reset) && f.events != nil {
 		a.noteGap(f, now) // or a stream that stalls would have no long one
 	}
+	if f.streams && f.events == nil {
+		f.events = new(history.Events) // only this tells an empty stream from a unary call
+	}
 	listed := a.config.Rejections
 	if r.outcome == history.Refused && listed.Refused || r.outcome == history.Reset && listed.Reset {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)

@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
@@ -96,6 +97,24 @@ func TestGRPCStreamsHaveEvents(t *testing.T) {
 	events := newRig(t, config).send(Load{Burst: 2}).want(counts{"rejected UNAVAILABLE": 2}).Phases[0].Tally("").Events
 	if events.First.Seen.Count() != 2 || events.Gaps.Seen.Count() != 4 {
 		t.Errorf("%d first events and %d gaps", events.First.Seen.Count(), events.Gaps.Seen.Count())
+	}
+}
+
+func TestAnEmptyStreamIsToldFromAUnaryCall(t *testing.T) {
+	url := serveGRPC(t, withReflection)
+	for method, streams := range map[string]bool{"StreamingOutputCall": true, "UnaryCall": false} {
+		var saved bytes.Buffer
+		run := newRig(t, calling(url+method, "")).send(Load{Burst: 2}).want(counts{"ok OK": 2})
+		if err := history.Write(&saved, []*history.Run{run}); err != nil {
+			t.Fatal(err)
+		}
+		read, err := history.Read(&saved)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if events := read[0].Phases[0].Tally("").Events; (events != nil) != streams {
+			t.Errorf("%s has the events %+v", method, events)
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ type Sample struct {
 	Met            int           // attempts already in flight at Sent
 
 	Resent int     // how often it went out again, because a GOAWAY said that it had not been processed
-	Events *Events // of a streamed reply that had any
+	Events *Events // nil unless the reply was read as a stream
 }
 
 // NewRecorder returns a recorder that fills in run.

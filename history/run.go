@@ -36,6 +36,8 @@ type Run struct {
 	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
 	// Streams lists the requests whose replies may have events.
 	Streams []string `json:"streams,omitempty"`
+	// GRPC lists the requests that are gRPC calls, which tell the service our timeout.
+	GRPC []string `json:"grpc,omitempty"`
 	// Capacities has the requests whose capacity was measured alone.
 	Capacities map[string]float64 `json:"capacities,omitempty"`
 	// CapacityDoubts has the share by which chance may have put each of those off, and under "" the same for Capacity.

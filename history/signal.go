@@ -76,7 +76,7 @@ func (r *Recorder) catch(s Sample, sent, end time.Duration) {
 		if signal.Caught == nil {
 			signal.Caught = map[Outcome][]Caught{}
 		}
-		begun := s.Events != nil && r.since(s.Due)+s.Events.First.Seen.Max() < signal.At
+		begun := s.Events != nil && s.Events.First.Seen.Count() > 0 && r.since(s.Due)+s.Events.First.Seen.Max() < signal.At
 		signal.Caught[outcome] = append(signal.Caught[outcome], Caught{s.Request, sent, end, s.Stalled, begun})
 	}
 }

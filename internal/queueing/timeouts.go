@@ -3,7 +3,6 @@ package queueing
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -48,8 +47,10 @@ func (s Stretch) Patience() time.Duration {
 
 // WaitsOutOurDeadline reports a queue that is as long as our timeout, which gRPC tells the service.
 func (r Reading) WaitsOutOurDeadline() bool {
-	answers, _ := r.Steady.Latency(r.Served)
-	return strings.HasPrefix(r.Run.Target, "grpc") && alike(alike(answers.Percentile(50))) > r.Timeout()
+	return slices.ContainsFunc(r.Run.GRPC, func(name string) bool {
+		answers, _ := r.Steady.Latency(r.Only(name).Served)
+		return (r.Request == "" || r.Request == name) && alike(alike(answers.Percentile(50))) > r.Run.TimeoutOf(name)
+	})
 }
 
 // simplySlow reports that requests time out whatever the load.
