@@ -71,6 +71,9 @@ func TestDrains(t *testing.T) {
 	left.Signals[0].Caught[history.Rejected][0] = history.Caught{Sent: 900 * ms, End: 1100 * ms, Begun: true}
 	expect(t, check, fail, "(1 rejected)", left)
 	left.Signals[0].Caught[history.Rejected][0].Stalled = 150 * ms
+	left.Stalls = []history.Span{{From: 910 * ms, To: 970 * ms}}
+	expect(t, check, fail, "(1 rejected)", left)
+	left.Stalls = []history.Span{{From: 950 * ms, To: 1100 * ms}}
 	expect(t, check, unsure, "no whole answer", left)
 	for took, want := range map[time.Duration]assert.Verdict{500 * ms: unsure, 200 * ms: fail} {
 		errs := run(300*ms, sim.Shutdown{Waits: true}, 0)

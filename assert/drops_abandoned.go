@@ -27,7 +27,7 @@ func readDropsAbandoned(s *settings) check {
 }
 
 func (c dropsAbandoned) judge(s scope) Result {
-	left, l := s.tally(history.Abandoned, history.Timeout).Count, s.calls(c.proxy).Leavers(c.within)
+	left, l := s.phase().Unended(s.request).Count, s.calls(c.proxy).Leavers(c.within)
 	within, longest := units.Duration(c.within), queueing.Seconds(max(l.After.Quantile(1), 0))
 	late := l.After.Over(c.within.Seconds())
 	var result Result

@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,10 +44,10 @@ func (r requests) waits(wait string) requests {
 		return r
 	}
 	for _, t := range r.phase().Tallies {
-		if t.Retry || r.request != "" && r.request != t.Request || t.Events == nil {
+		if t.Retry || r.request != "" && r.request != t.Request || !r.streams(t) {
 			continue
 		}
-		switch none := t.Count - t.Events.First.Seen.Count(); {
+		switch none := t.Count - cmp.Or(t.Events, &history.Events{}).First.Seen.Count(); {
 		case t.Outcome == r.outcome || r.outcome == anyOutcome && t.Outcome == history.OK:
 			r.eventless += none
 		case r.outcome == anyOutcome: // a quick rejection or error kept nobody waiting for one
@@ -54,4 +55,9 @@ func (r requests) waits(wait string) requests {
 		}
 	}
 	return r
+}
+
+// streams reports that a tally's replies were read as streams. A run lists every gRPC method as one that may be.
+func (s scope) streams(t *history.Tally) bool {
+	return t.Events != nil || slices.Contains(s.run.Streams, t.Request) && !s.run.CallsGRPC(t.Request)
 }

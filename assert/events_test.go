@@ -47,7 +47,7 @@ func TestThresholdsOnEvents(t *testing.T) {
 
 func TestAUnaryCallBesideAStreamLacksNoEvent(t *testing.T) {
 	run, other := streaming(0), streaming(300).Phases[0].Tallies[0]
-	other.Request, run.Streams = "page", run.Requests
+	other.Request, run.Streams, run.GRPC = "page", run.Requests, []string{"page"}
 	run.Phases[0].Tallies = append(run.Phases[0].Tallies, other)
 	expect(t, "ok.first_event.p99 <= 210ms", unsure, "no event", run)
 	other.Events = nil

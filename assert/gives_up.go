@@ -172,6 +172,6 @@ func (c givesUp) anyway(s scope) time.Duration {
 func (c givesUp) stuckBefore(s scope) bool {
 	return slices.ContainsFunc(s.run.Phases[:s.index], func(p *history.Phase) bool {
 		return p.Traffic[c.proxy] != nil && p.Traffic[c.proxy].Stuck.Count() > 0 ||
-			len(queueing.FaultsOn(p, c.proxy, "blackhole")) > 0 && p.Tally("", history.Timeout, history.Abandoned).Count > 0
+			len(queueing.FaultsOn(p, c.proxy, "blackhole")) > 0 && p.Unended("").Count > 0
 	})
 }

@@ -220,3 +220,20 @@ func TestABusyServiceIsNoJitter(t *testing.T) {
 		story{"on a busy one", check, unsure, "a busy machine can do", run(25 * ms)},
 	)
 }
+
+func TestABreakerWhoseTrialIsOpenAtTheDeadline(t *testing.T) {
+	c := sim.Client{Takes: 2 * ms, Timeout: 300 * ms, Breaker: sim.Breaker{Failures: 5, Cooldown: 500 * ms}}
+	config := caller(c)
+	config.Service.Cache = 0.5
+	var passed int
+	for config.Seed = range 10 {
+		run := sim.Run(config, steady(60, time.Second), outage("hang", 60, 3*time.Second))
+		run.Phases[1].Checks = []string{"breaker: {proxy: db, opens_within: 1s}"}
+		if judgeIn(run, 1)[0].Verdict == pass {
+			passed++
+		}
+	}
+	if passed < 9 {
+		t.Errorf("%d of 10 passed", passed)
+	}
+}

@@ -100,7 +100,7 @@ func (r requests) count() measure {
 // toward that, though the service may have worked on through them.
 func (r requests) lessOverdue(m measure, of scope) measure {
 	if overdue := of.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && of.retried().Count == 0 {
-		switch m.doubt = inconclusive("%s were in time only because we stood still", units.Plural(overdue, "answer")).advise(ourLateness); r.outcome {
+		switch m.doubt.Message += ", and " + units.Plural(overdue, "answer") + " were in time only because we stood still"; r.outcome {
 		case history.OK:
 			m.sure.low -= float64(overdue)
 		case history.Timeout:
@@ -156,7 +156,7 @@ func (r requests) latency(due, net, least time.Duration, timeoutsAllowed int64) 
 		value: float64(due), sure: interval{float64(net), float64(due)}, possible: interval{float64(least), float64(due)},
 		doubt: inconclusive("it may be as low as %s without our own lateness of up to %s, which bunches requests", units.Duration(least), units.Duration(late)).advise(ourLateness),
 	}
-	if left := r.tally(history.Timeout, history.Abandoned).Count; r.outcome == anyOutcome && left > timeoutsAllowed {
+	if left := r.phase().Unended(r.request).Count; r.outcome == anyOutcome && left > timeoutsAllowed {
 		return m.unboundedAbove(r.unended(units.Count(left)))
 	}
 	if r.eventless > timeoutsAllowed {

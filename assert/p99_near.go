@@ -3,6 +3,7 @@ package assert
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
@@ -24,7 +25,23 @@ func readP99Near(s *settings) check {
 	return c
 }
 
+// judge holds a pass against each request that was shed, if another never was: that one may be slow for reasons of its own, and widen the bound.
 func (c p99Near) judge(s scope) Result {
+	result, all := c.together(s), s.stretch()
+	shed := slices.DeleteFunc(slices.Clone(all.Mixed()), func(name string) bool { return s.only(name).stretch().Shed.Count == 0 })
+	if result.Verdict != Pass || len(shed) == len(all.Mixed()) {
+		return result
+	}
+	for _, name := range shed {
+		if alone := c.together(s.only(name)); alone.Verdict == Fail {
+			return inconclusive("all requests together were within the bound, but for %s alone, %s", name, alone.Message).
+				advise("A request that was never rejected may not share its queue. Judge it alone, with request: %s.", name).with(result.Evidence)
+		}
+	}
+	return result
+}
+
+func (c p99Near) together(s scope) Result {
 	each, why := c.measure(s)
 	if why != nil {
 		return *why
@@ -65,6 +82,9 @@ func (c p99Near) judge(s scope) Result {
 	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each, slow)
 	overloaded := (q.Saturated() || q.Backlog) && q.Served.Count > 0
 	if admitted.beyond(failing) && (q.Overrun || overloaded && lasting && !machineBusy && !straggled) {
+		if one, lags := q.Laggard(); lags && !q.Overrun {
+			return fail("%s", found).with(figures).advise("The backlog of request %s grew: %s. Give it a limit too.", one.Request, queue{one}.lag())
+		}
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))

@@ -156,7 +156,7 @@ func (m metric) timeline(s scope) func(queueing.Window) measure {
 // latencyTimeline allows for the error of a bucket's histogram.
 func (r requests) latencyTimeline(m metric) func(queueing.Window) measure {
 	late, delay := r.bunching()
-	everything, left, longest := r.tally(), r.tally(history.Timeout, history.Abandoned), float64(r.of.Latency.Max())
+	everything, left, longest := r.tally(), r.phase().Unended(r.request), float64(r.of.Latency.Max())
 	return func(w queueing.Window) measure {
 		if w.Due(everything) == 0 {
 			return exactly(math.NaN())

@@ -127,6 +127,9 @@ func (q queue) overrun() *Result {
 		return nil
 	}
 	result := fail("held %s requests%s, and only our %s timeout stopped it", q.rise(), which, units.Duration(q.Patience()))
+	if q.PushBack == queueing.Slots && q.OneInOneOut() {
+		result = fail("held %s requests%s before it rejected, and those waited until our %s timeout", q.rise(), which, units.Duration(q.Patience()))
+	}
 	if q.Shed.Count >= queueing.MinSamples {
 		return new(result.advise("It rejects some, but admits more than it can answer in time. Reject when the queue is full, and keep it short enough to pass within the timeout."))
 	}

@@ -337,3 +337,18 @@ func TestAnExcessThatIsNotTheQueues(t *testing.T) {
 		}
 	}
 }
+
+// Its oldest do not starve behind newer ones: all wait that long.
+func TestAQueueAsLongAsTheTimeout(t *testing.T) {
+	run := func(queue int) *history.Run {
+		config := sim.Config{Service: sim.Service{Workers: 2, Queue: queue, Time: 40 * ms, Spread: sim.Narrow}, Timeout: time.Second}
+		return sim.Run(config, steady(20, 2*time.Second), steady(100, 4*time.Second))
+	}
+	expect(t, "queue_bounded", unsure, "no answer when we hung up", run(48))
+	expect(t, "queue_bounded", fail, "before it rejected", run(50))
+}
+
+func TestAQueueThatIsSteadilyALittleTooLong(t *testing.T) {
+	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: 13, Time: 40 * ms}}, steady(100, 4*time.Second))
+	expect(t, "p99_near: {queue: 10, workers: 2, service_time: 40500us}", unsure, "too near", run)
+}

@@ -38,8 +38,9 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	}
 	// A service whose queue has swamped it serves no more, and its rejections are no less slow for that.
 	swamped := q.PushBack.DependsOnLoad() && !q.ByErrors() && !q.Under(history.Target)
+	slow := c.slowRequest(q)
 	switch why := q.noPushBack(); {
-	case rejections.beyond(c.limit) && rejections.lastingly(c.limit) && (why == nil || swamped):
+	case rejections.beyond(c.limit) && (rejections.lastingly(c.limit) || slow.Request != "" && slow.Sustained(slow.Shed, q.Steady)) && (why == nil || swamped):
 		return fail("rejections took %s at p99, over %s", p99, units.Duration(c.limit)).
 			advise("Requests wait before they are turned away: in its queue, or for a processor before they reach its limiter. Reject on arrival, before any other work, and leave a core free for that.")
 	case why != nil:
@@ -57,13 +58,20 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	if one, lags := q.Laggard(); lags && one.PushBack == queueing.None {
 		return inconclusive("request %s was not rejected, though %s", one.Request, queue{one}.lag()).advise("The rejections were other requests'. Have this one turned away too.")
 	}
-	for _, name := range q.Mixed() {
-		// A rare request's would not reach the p99 of all.
-		if one := q.Attempts(name, history.Rejected); one.Count >= queueing.Few && one.Net.Percentile(25) > c.limit {
-			return inconclusive("rejections took %s at p99, but most of request %s took over %s", p99, name, units.Duration(c.limit)).advise("Judge it alone, with request: %s.", name)
-		}
+	if slow.Request != "" {
+		return inconclusive("rejections took %s at p99, but most of request %s took over %s", p99, slow.Request, units.Duration(c.limit)).advise("Judge it alone, with request: %s.", slow.Request)
 	}
 	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
+}
+
+// slowRequest is one of several whose rejections were mostly slow, if there is one. A rare request's would not reach the p99 of all, or not in every tenth.
+func (c rejectionsFast) slowRequest(q queue) queueing.Stretch {
+	for _, name := range q.Mixed() {
+		if one := q.Attempts(name, history.Rejected); one.Count >= queueing.Few && one.Net.Percentile(25) > c.limit {
+			return q.Only(name)
+		}
+	}
+	return queueing.Stretch{}
 }
 
 // unseen is how many slow rejections went to callers who had left, if they fared as those did who stayed for longer. Chance may have spared those a few.

@@ -38,6 +38,8 @@ type fate struct {
 	took    time.Duration
 	calls   []call
 	noID    bool
+
+	ownDeadline bool
 }
 
 type call struct {
@@ -133,7 +135,7 @@ func play(acts ...act) *history.Run {
 			at := time.Duration(i) * time.Second / time.Duration(rate)
 			f, due := a.each(i, at), start+at
 			sent := due + f.lag
-			sample := history.Sample{Phase: index, Request: cmp.Or(f.request, "work"), Outcome: cmp.Or(f.outcome, history.OK), Cause: f.cause, Due: origin.Add(due)}
+			sample := history.Sample{Phase: index, Request: cmp.Or(f.request, "work"), Outcome: cmp.Or(f.outcome, history.OK), Cause: f.cause, Due: origin.Add(due), OwnDeadline: f.ownDeadline}
 			if !slices.Contains(run.Requests, sample.Request) {
 				run.Requests = append(run.Requests, sample.Request)
 			}

@@ -115,3 +115,29 @@ func TestMoreHealthChecksThanTheBaselineHad(t *testing.T) {
 	}})
 	expect(t, "p99_near: {queue: 16, workers: 2, baseline: calm}", pass, "16 slots on 2 workers", run)
 }
+
+func TestARareRequestThatIsAlwaysRejectedSlowly(t *testing.T) {
+	mix := append(slices.Repeat([]string{sim.Request}, 70), "watch")
+	service := sim.Service{Workers: 4, Queue: 8, Time: 40 * ms, Routes: map[string]sim.Service{
+		"watch": {Workers: 1, Time: 500 * ms, SlowRejections: 1, RejectionTime: 400 * ms},
+	}}
+	run := sim.Run(sim.Config{Service: service, Mix: mix}, steady(50, 2*time.Second), steady(280, 6*time.Second))
+	expect(t, "rejections_fast", fail, "400ms", run)
+}
+
+func TestASlowRequestWithItsOwnWorkersExcusesNoLongerQueue(t *testing.T) {
+	run := func(queue int) *history.Run {
+		service := sim.Service{Workers: 4, Queue: queue, Time: 100 * ms, Routes: map[string]sim.Service{"watch": {Workers: 100, Time: 2 * time.Second}}}
+		config := sim.Config{Service: service, Mix: append(slices.Repeat([]string{sim.Request}, 6), "watch"), Timeout: 5 * time.Second}
+		return sim.Run(config, sim.Phase{Name: "calm", Rate: 22, Duration: 4 * time.Second, Drain: true}, steady(120, 6*time.Second))
+	}
+	const check = "p99_near: {queue: 8, workers: 4, baseline: calm}"
+	expect(t, check, unsure, "for work alone", run(20))
+	expect(t, check, pass, "", run(8))
+}
+
+func TestAP99ThatOneRequestsBacklogMade(t *testing.T) {
+	service := sim.Service{Workers: 3, Queue: 10, Time: 50 * ms, Routes: map[string]sim.Service{"report": {Workers: 1, Queue: sim.Unlimited, Time: 200 * ms}}}
+	config := sim.Config{Service: service, Mix: append(slices.Repeat([]string{sim.Request}, 19), "report"), Timeout: 5 * time.Second}
+	expect(t, "p99_near: {queue: 10, workers: 3, service_time: 50ms}", fail, "backlog of request report", sim.Run(config, steady(180, 5*time.Second)))
+}

@@ -64,6 +64,9 @@ func (t tail) undecided(what string, limit time.Duration) Result {
 	case !t.beyond(limit):
 		return inconclusive("%s p99 was %s, but %s without our own lateness, against %s", what, p99, units.Duration(t.of.Net.Percentile(99)), units.Duration(limit)).
 			advise(ourLateness)
+	case !t.beyond(queueing.Seconds((1+queueing.Alike)*limit.Seconds())) && t.of.Net.Percentile(100-100*queueing.Outliers) > limit:
+		return inconclusive("%s p99 was %s against %s, which is too near to tell from noise", what, p99, units.Duration(limit)).
+			advise("A tenth or more were a little over the limit, so it is hardly a pause. Make them quicker, or leave more room.")
 	case t.beyond(limit + queueing.LongestPause):
 		return inconclusive("%s p99 was %s against %s, for requests of one part of the phase", what, p99, units.Duration(limit)).
 			advise("That is long for a pause. A queue that serves the newest first starves its oldest so. Make the phase longer, or judge a threshold.")

@@ -3,6 +3,8 @@ package attack
 import (
 	"time"
 
+	"google.golang.org/grpc/codes"
+
 	"github.com/overload/overload/history"
 )
 
@@ -92,7 +94,7 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if f.endedByDeadline(r.outcome, now) {
 		r.outcome, r.cause = history.Timeout, f.stage
 	}
-	if (r.outcome == history.Timeout || r.outcome == history.Reset) && f.events != nil {
+	if f.events != nil && f.cutShort(r.outcome) {
 		a.noteGap(f, now) // or a stream that stalls would have no long one
 	}
 	if f.streams && f.events == nil {
@@ -102,7 +104,10 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if r.outcome == history.Refused && listed.Refused || r.outcome == history.Reset && listed.Reset {
 		r.outcome, r.cause = history.Rejected, string(r.outcome)
 	}
-	a.record(f.job, history.Sample{Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Connect: f.connect, Met: f.met, Resent: f.resent, Events: f.events}, r)
+	a.record(f.job, history.Sample{
+		Sent: f.sent, End: now, Stalled: a.clock.stalled - f.stalled, Connect: f.connect, Met: f.met, Resent: f.resent, Events: f.events,
+		OwnDeadline: f.endedByOwnDeadline(r, now),
+	}, r)
 	if !a.retry(f.job, r.outcome, now) {
 		f.tell(r)
 	}
@@ -115,6 +120,16 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 func (f *flight) endedByDeadline(outcome history.Outcome, now time.Time) bool {
 	return f.rpc != nil && now.Sub(f.sent) >= f.request.timeout.after &&
 		(outcome == history.Reset || outcome == history.Failed || outcome == history.Timeout)
+}
+
+// endedByOwnDeadline reports that a gRPC server ran out of time too soon for it to have been ours, less a margin for its reply.
+func (f *flight) endedByOwnDeadline(r result, now time.Time) bool {
+	return r.outcome == history.Timeout && r.cause == codeNames[codes.DeadlineExceeded] && now.Sub(f.sent) < f.request.timeout.after*4/5
+}
+
+// cutShort reports that a stream went wrong with no event to say so. Over HTTP, only an event can reject one that has begun.
+func (f *flight) cutShort(outcome history.Outcome) bool {
+	return outcome == history.Timeout || outcome == history.Reset || outcome == history.Failed || outcome == history.Rejected && f.rpc != nil
 }
 
 // tell hands the last attempt's result to whoever waits for it.

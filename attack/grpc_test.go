@@ -74,17 +74,20 @@ func TestGRPCCodesAreOutcomes(t *testing.T) {
 	config := calling(serveGRPC(t, withReflection)+"UnaryCall", `{"responseStatus": {"code": ${seq}, "message": "code ${seq}%"}}`)
 	request := &config.Requests[0]
 	request.Expect, request.Rejected = &Match{Codes: []codes.Code{codes.OK, codes.NotFound}}, &Match{BodyContains: "code 6%"}
-	newRig(t, config).send(Load{Burst: 9}).want(counts{
+	run := newRig(t, config).send(Load{Burst: 9}).want(counts{
 		"ok OK": 1, "failed CANCELLED": 1, "failed UNKNOWN": 1, "failed INVALID_ARGUMENT": 1, "timeout DEADLINE_EXCEEDED": 1,
 		"ok NOT_FOUND": 1, "rejected ALREADY_EXISTS": 1, "failed PERMISSION_DENIED": 1, "rejected RESOURCE_EXHAUSTED": 1,
 	})
+	if n := run.Phases[0].Unended("").Count; n > 0 {
+		t.Errorf("we are said to have hung up on %d, though the deadline was the server's own", n)
+	}
 }
 
 // The server resets the stream, or answers with any error, at about the moment that we give up.
 func TestGRPCDeadlineIsATimeout(t *testing.T) {
 	config := calling(serveGRPC(t, withReflection)+"UnaryCall", `{"response_size": -1}`)
 	config.Timeout = 200 * ms
-	if run := newRig(t, config).send(Load{Rate: 500, Duration: 100 * ms}).done(); run.Phases[0].Tally("", history.Timeout).Count != 50 {
+	if run := newRig(t, config).send(Load{Rate: 500, Duration: 100 * ms}).done(); run.Phases[0].Unended("").Count != 50 {
 		t.Errorf("causes: %v", run.Phases[0].Tally("").Causes)
 	}
 }
@@ -95,7 +98,7 @@ func TestGRPCStreamsHaveEvents(t *testing.T) {
 	}
 	config := calling(serveGRPC(t, onlyOld)+"StreamingOutputCall", `{"responseParameters": [{}, {}, {}], "responseStatus": {"code": 14}}`)
 	events := newRig(t, config).send(Load{Burst: 2}).want(counts{"rejected UNAVAILABLE": 2}).Phases[0].Tally("").Events
-	if events.First.Seen.Count() != 2 || events.Gaps.Seen.Count() != 4 {
+	if events.First.Seen.Count() != 2 || events.Gaps.Seen.Count() != 6 { // the last of each is the wait for its status
 		t.Errorf("%d first events and %d gaps", events.First.Seen.Count(), events.Gaps.Seen.Count())
 	}
 }

@@ -15,18 +15,18 @@ const (
 type Attempt struct {
 	Span
 	Request string
-	Outcome Outcome
+	Outcome Outcome // as [Phase.Attempts] counts it
 }
 
 // Latest is the last attempts of one request, or of all if request is "", in the order in which they were sent.
 // Every one that ended after since is among them. The late phases of a long plan have none, nor has an older history.
 func (p *Phase) Latest(request string) (attempts []Attempt, since time.Duration) {
 	for _, t := range p.Tallies {
-		if !t.is(t.Retry, request, nil) {
+		if !t.is(t.Retry, request, nil, nil) {
 			continue
 		}
 		for _, s := range t.Latest {
-			attempts = append(attempts, Attempt{s, t.Request, t.Outcome})
+			attempts = append(attempts, Attempt{s, t.Request, t.effect()})
 		}
 		if len(t.Latest) > 0 && int64(len(t.Latest)) < t.Count {
 			since = max(since, slices.MinFunc(t.Latest, func(a, b Span) int { return cmp.Compare(a.To, b.To) }).To)

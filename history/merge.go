@@ -118,7 +118,7 @@ func (p *Phase) merge(other *Phase) {
 	p.connected(other.Connect)
 	for _, t := range other.Tallies {
 		at := slices.IndexFunc(p.Tallies, func(own *Tally) bool {
-			return own.Request == t.Request && own.Outcome == t.Outcome && own.Retry == t.Retry
+			return own.Request == t.Request && own.Outcome == t.Outcome && own.Retry == t.Retry && own.OwnDeadline == t.OwnDeadline
 		})
 		if at < 0 {
 			t.Latest = nil // only the first shard's are kept, as no two clocks agree that closely

@@ -56,14 +56,14 @@ func (p *Phase) Scheduled() int64 { return p.Count("") }
 // that had one of the outcomes, or any if none is given. The result is the
 // caller's own and has exactly [Phase.Buckets] buckets.
 func (p *Phase) Tally(request string, outcomes ...Outcome) *Tally {
-	return p.sum(false, request, outcomes)
+	return p.sum(false, request, outcomes, (*Tally).reported)
 }
 
 // Count is that of [Phase.Tally], without the cost of adding up the histograms.
 func (p *Phase) Count(request string, outcomes ...Outcome) int64 {
 	var n int64
 	for _, t := range p.Tallies {
-		if t.is(false, request, outcomes) {
+		if t.is(false, request, outcomes, (*Tally).reported) {
 			n += t.Count
 		}
 	}
@@ -72,23 +72,28 @@ func (p *Phase) Count(request string, outcomes ...Outcome) int64 {
 
 // Retries is like [Phase.Tally], for the attempts after the first.
 func (p *Phase) Retries(request string, outcomes ...Outcome) *Tally {
-	return p.sum(true, request, outcomes)
+	return p.sum(true, request, outcomes, (*Tally).reported)
 }
 
-// Attempts is like [Phase.Tally], for first attempts and retries together.
+// Attempts is like [Phase.Tally], for first attempts and retries together. It counts a [Tally.OwnDeadline] as Failed.
 func (p *Phase) Attempts(request string, outcomes ...Outcome) *Tally {
-	sum := p.sum(false, request, outcomes)
-	sum.merge(p.sum(true, request, outcomes))
+	sum := p.sum(false, request, outcomes, (*Tally).effect)
+	sum.merge(p.sum(true, request, outcomes, (*Tally).effect))
 	return sum
 }
 
-func (p *Phase) sum(retry bool, request string, outcomes []Outcome) *Tally {
+// Unended is like [Phase.Tally], for the first attempts that we hung up on, at our timeout or on purpose.
+func (p *Phase) Unended(request string) *Tally {
+	return p.sum(false, request, []Outcome{Timeout, Abandoned}, (*Tally).effect)
+}
+
+func (p *Phase) sum(retry bool, request string, outcomes []Outcome, outcomeOf func(*Tally) Outcome) *Tally {
 	sum := &Tally{Request: request, Retry: retry, Buckets: make([]Bucket, p.Buckets())}
 	if len(outcomes) == 1 {
 		sum.Outcome = outcomes[0]
 	}
 	for _, t := range p.Tallies {
-		if t.is(retry, request, outcomes) {
+		if t.is(retry, request, outcomes, outcomeOf) {
 			sum.merge(t)
 		}
 	}

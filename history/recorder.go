@@ -41,6 +41,8 @@ type tallyKey struct {
 	request string
 	outcome Outcome
 	retry   bool
+
+	ownDeadline bool
 }
 
 // Sample is one finished attempt.
@@ -59,6 +61,8 @@ type Sample struct {
 
 	Resent int     // how often it went out again, because a GOAWAY said that it had not been processed
 	Events *Events // nil unless the reply was read as a stream
+
+	OwnDeadline bool // as in [Tally]
 }
 
 // NewRecorder returns a recorder that fills in run.
@@ -138,7 +142,7 @@ func (r *Recorder) Request(s Sample) {
 	if !r.recording() {
 		return
 	}
-	key := tallyKey{s.Phase, s.Request, s.Outcome, s.Retry}
+	key := tallyKey{s.Phase, s.Request, s.Outcome, s.Retry, s.OwnDeadline}
 	p, t := r.phase(s.Phase), r.tally(key)
 	due := r.since(s.Due)
 	i := p.index(due)
@@ -155,6 +159,7 @@ func (r *Recorder) Request(s Sample) {
 		return
 	}
 	sent, end := r.since(s.Sent), r.since(s.End)
+	s.Outcome = t.effect()
 	if s.ID != "" {
 		r.answered(s.ID, answer{s.Request, sent, end, s.Outcome == Abandoned || s.Outcome == Timeout})
 	}
@@ -210,7 +215,7 @@ func (r *Recorder) tally(key tallyKey) *Tally {
 	}
 	t := r.tallies[key]
 	if t == nil {
-		t = &Tally{Request: key.request, Outcome: key.outcome, Retry: key.retry}
+		t = &Tally{Request: key.request, Outcome: key.outcome, Retry: key.retry, OwnDeadline: key.ownDeadline}
 		r.tallies[key] = t
 		p := r.run.Phases[key.phase]
 		p.Tallies = append(p.Tallies, t)

@@ -8,6 +8,8 @@ package history
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -36,7 +38,7 @@ type Run struct {
 	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
 	// Streams lists the requests whose replies may have events.
 	Streams []string `json:"streams,omitempty"`
-	// GRPC lists the requests that are gRPC calls, which tell the service our timeout.
+	// GRPC lists the requests that are gRPC calls, which tell the service our timeout. See [Run.CallsGRPC].
 	GRPC []string `json:"grpc,omitempty"`
 	// Capacities has the requests whose capacity was measured alone.
 	Capacities map[string]float64 `json:"capacities,omitempty"`
@@ -103,4 +105,9 @@ type Fault struct {
 	Connect bool `json:"connect,omitempty"` // a blackhole that reset open connections, so only connects wait
 
 	RetryAfter time.Duration `json:"retry_after,omitempty"` // the wait that its replies ask for
+}
+
+// CallsGRPC reports whether a request is a gRPC call. In a history that lists none, the target tells.
+func (r *Run) CallsGRPC(request string) bool {
+	return slices.Contains(r.GRPC, request) || r.GRPC == nil && strings.HasPrefix(r.Target, "grpc")
 }

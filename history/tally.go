@@ -17,6 +17,8 @@ type Tally struct {
 	Request string  `json:"request"`
 	Outcome Outcome `json:"outcome"`
 	Retry   bool    `json:"retry,omitempty"` // attempts after the first
+	// OwnDeadline marks timeouts that the service itself reported, well before ours. Nobody hung up on those.
+	OwnDeadline bool `json:"own_deadline,omitempty"`
 
 	Count     int64            `json:"count,omitempty"`
 	Disturbed int64            `json:"disturbed,omitempty"` // sent late, or in the wake of a stall, so the outcome may be our doing
@@ -64,8 +66,19 @@ func (b *Bucket) merge(other *Bucket) {
 	b.InFlight += other.InFlight
 }
 
-func (t *Tally) is(retry bool, request string, outcomes []Outcome) bool {
-	return t.Retry == retry && (request == "" || t.Request == request) && (len(outcomes) == 0 || slices.Contains(outcomes, t.Outcome))
+// reported is the outcome that plans and reports name.
+func (t *Tally) reported() Outcome { return t.Outcome }
+
+// effect is what the attempts were to the service, whose own deadline is an error like any other.
+func (t *Tally) effect() Outcome {
+	if t.OwnDeadline {
+		return Failed
+	}
+	return t.Outcome
+}
+
+func (t *Tally) is(retry bool, request string, outcomes []Outcome, outcomeOf func(*Tally) Outcome) bool {
+	return t.Retry == retry && (request == "" || t.Request == request) && (len(outcomes) == 0 || slices.Contains(outcomes, outcomeOf(t)))
 }
 
 func (t *Tally) merge(other *Tally) {

@@ -9,6 +9,7 @@ services:
   orders:
     run: ${overload} lab --listen 127.0.0.1:${port.orders} --workers 20 --outage ${var.outage}
 target: http://127.0.0.1:${port.orders}/work
+timeout: 1s   # a longer freeze is an outage too
 phases:
   - name: steady
     rate: 40/s

@@ -11,7 +11,12 @@ services:
     run: ${overload} lab --listen 127.0.0.1:${port.orders} --workers 20 --service-time 100ms --queue 20 --leaks ${var.leaks}
 target: http://127.0.0.1:${port.orders}/work
 phases:
-  - {name: leaving, rate: 40/s, duration: 1s, abandon: {after: 50ms}}
+  - name: leaving
+    rate: 40/s
+    duration: 1s
+    abandon: {after: 50ms}
+    assert:
+      - abandoned.count > 0   # they must leave before their answer, or nothing is tested
   - name: surge
     rate: 1.5x capacity
     duration: 3s

@@ -109,7 +109,7 @@ func mayBeAPause(q history.Question, runs []*history.Run) bool {
 // mayBeSlowed reports that goodput fell short on a busy machine, with no timeouts to explain it. A service that
 // waits for a core can only serve less, so a second run cannot flatter it.
 func mayBeSlowed(q history.Question, runs []*history.Run) bool {
-	timedOut := func(p *history.Phase) bool { return p.Count("", history.Timeout) > 0 }
+	timedOut := func(p *history.Phase) bool { return p.Attempts("", history.Timeout).Count > 0 }
 	return q.Name == goodput && busy(runs) && answer(q, runs).Verdict == assert.Fail && !slices.ContainsFunc(runs[0].Phases, timedOut)
 }
 

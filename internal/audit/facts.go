@@ -107,7 +107,7 @@ func breaker(p *history.Phase, proxy string) string {
 		}
 	}
 	// A client that holds its requests until it has reconnected makes few calls too.
-	if waited := p.Tally("", history.Timeout, history.Abandoned).Count; 4*calls < requests && 2*waited < p.Scheduled() {
+	if waited := p.Unended("").Count; 4*calls < requests && 2*waited < p.Scheduled() {
 		return "likely, as calls stopped"
 	}
 	return "none seen in " + units.Count(p.Scheduled()) + " failed requests"

@@ -146,7 +146,7 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
 		switch {
-		case before != nil && before.Calls > 0 && p.Tally(plan.request, history.Timeout).Count > 0:
+		case before != nil && before.Calls > 0 && p.Attempts(plan.request, history.Timeout).Count > 0:
 			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
 		case before != nil && before.Calls > 0:
 			return k.retriesOfMany(d, fault), ""

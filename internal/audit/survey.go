@@ -107,7 +107,7 @@ func (k *knowledge) readFirst(run *history.Run, urls []string) error {
 			advice = "To log in, add -H 'Authorization: Bearer TOKEN' or -b 'COOKIE', or audit a plan that has a login under setup."
 		case cause == "404":
 			advice = "Check the path. If it shows only after a login, add -H 'Authorization: Bearer TOKEN', or audit a plan with a login under setup."
-		case again.Tally(name, history.Timeout).Count > 0:
+		case again.Attempts(name, history.Timeout).Count > 0:
 			cause, advice = "nothing in "+units.Duration(k.timeouts[name]), "Check the URL, or raise --timeout."
 		}
 		return fmt.Errorf("%s answered %s when idle, so no load was sent. %s", urls[i], cmp.Or(cause, "with a fallback"), advice)

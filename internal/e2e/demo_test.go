@@ -34,7 +34,7 @@ var shown = map[string]struct {
 	"abandoned":    {"fail | pass", nil},
 	"deploy":       {"fail pass | pass pass", nil},
 	"health":       {"fail | pass", nil},
-	"leak":         {"fail | pass", nil},
+	"leak":         {"pass fail | pass pass", nil},
 	"blip":         {"pass fail | pass pass", nil},
 	"grpc":         {"fail fail fail | pass pass pass", func(t *testing.T, r *report) { r.mustSay(t, "RESOURCE_EXHAUSTED") }},
 	"stream":       {"fail fail pass | pass pass pass", func(t *testing.T, r *report) { r.mustSay(t, "ok first event") }},

@@ -146,7 +146,8 @@ func (e *estimate) explainBounded() {
 	case e.GoodputShare != nil && *e.GoodputShare < queueing.Collapse:
 		e.advise("Let fewer requests in at once: they slow each other down.")
 	case !e.paced && !late && !e.over.Overrun:
-		e.advise("Nothing needs to change, if its callers can wait %s for an answer.", units.Duration(e.fullWait()+e.idle.Mean+e.shape.Stragglers.Typical()))
+		e.advise("Nothing needs to change, if its callers can wait %s for an answer.",
+			units.Duration(max(e.fullWait()+e.idle.Mean+e.shape.Stragglers.Typical(), e.over.Percentile(e.over.Served, 100-100*queueing.Outliers))))
 	}
 }
 

@@ -111,7 +111,7 @@ func (c Calls) Callers(w Window, perRequest float64) float64 {
 
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.
 // A full pool makes few calls too, and turns the rest away at once; but it always has
-// as many calls open as it ever has, or requests that wait in it.
+// as many calls open as it ever has, or its places taken by requests that wait.
 func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	s := c.Stretch
 	most, open, begun, callers := c.most(), c.Open(w), c.Begun(w), s.Sent
@@ -119,12 +119,26 @@ func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	if failed := s.WithoutFallbacks().Shed; perRequest < 1 && w.Due(failed) > perRequest*w.Due(s.Sent)/2 {
 		callers, perRequest = failed, 1
 	}
-	for i, waiting := range c.waiting(c.usualAnswer()).In(w) {
-		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], 1-waiting, 1); free > 1-Outliers {
+	all := c.waiting(c.usualAnswer())
+	places := c.places(all)
+	for i, waiting := range all.In(w) {
+		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], places-waiting, 1); free > 1-Outliers {
 			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}
 	}
 	return spared
+}
+
+// places is for how many waiting requests it surely has room: under half of those that were seen in calls at once. That takes both to be seen to their ends.
+func (c Calls) places(waiting Series) float64 {
+	places := 1.0
+	if c.Stretch.Left.Count > 0 || max(c.Abandoned.Max(), c.Stuck.Max()) > noSlower(c.Stretch.Sent.Latency.Max()) {
+		return places
+	}
+	for i, open := range c.Open(c.Stretch.Load()) {
+		places = max(places, (min(waiting[i], open)-1)/2)
+	}
+	return places
 }
 
 // Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer

@@ -146,7 +146,7 @@ func (r Reading) waiting(s Shape, goodput float64) float64 {
 
 // populations finds a time that lies in a wide gap between quick answers and slow ones.
 func populations(h history.Histogram) (split time.Duration, found bool) {
-	for split = Hiccup; split < h.Max(); split *= 2 {
+	for split = Hiccup; split < h.Max(); split += split / 4 {
 		slow, quick := h.Over(2*split), h.Count()-h.Over(split/2)
 		if slow >= Few && quick >= MinSamples && Ratio(h.Count()-slow-quick, min(slow, quick)) < Outliers {
 			return split, true

@@ -47,10 +47,15 @@ func (s Stretch) Patience() time.Duration {
 
 // WaitsOutOurDeadline reports a queue that is as long as our timeout, which gRPC tells the service.
 func (r Reading) WaitsOutOurDeadline() bool {
-	return slices.ContainsFunc(r.Run.GRPC, func(name string) bool {
-		answers, _ := r.Steady.Latency(r.Only(name).Served)
-		return (r.Request == "" || r.Request == name) && alike(alike(answers.Percentile(50))) > r.Run.TimeoutOf(name)
+	return slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+		return (r.Request == "" || r.Request == name) && r.Run.CallsGRPC(name) && r.Only(name).mostlyJustInTime(r.Steady)
 	})
+}
+
+// mostlyJustInTime reports that the usual answer took about as long as our timeout.
+func (s Stretch) mostlyJustInTime(w Window) bool {
+	answers, _ := w.Latency(s.Served)
+	return alike(alike(answers.Percentile(50))) > s.Patience()
 }
 
 // simplySlow reports that requests time out whatever the load.
@@ -82,7 +87,7 @@ func (r Reading) starves() bool {
 	outside := func(name string) bool { return r.Only(name).Timeouts.Count > 0 && r.Only(name).Shed.Count == 0 }
 	slots := r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.onlyWhenFull || r.seen.ceiling && !r.Growing) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne)
 	stayedFull := len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest
-	return r.Timeouts.Count > 0 && slots && stayedFull && r.OneInOneOut() && !slices.ContainsFunc(r.Mixed(), outside)
+	return r.Timeouts.Count > 0 && slots && stayedFull && r.OneInOneOut() && !r.mostlyJustInTime(r.Steady) && !slices.ContainsFunc(r.Mixed(), outside)
 }
 
 // Unanswered is the requests that timed out, and those that we abandoned long after answers had ceased to come.

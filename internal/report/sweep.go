@@ -158,6 +158,9 @@ var doubtWords = map[sweep.Reason]string{
 	sweep.Unconfirmed: "the verdicts differ, but that was not narrowed and confirmed.",
 }
 
+const reusedWords = "The target was not restarted, so what one run left in it, such as a spent quota, a hidden backlog or lost workers, may have failed the next. " +
+	"Run a failing value on a rested target, or list the target under services."
+
 func (s *Sweep) findings() []sweepFinding {
 	var all []sweepFinding
 	for _, e := range s.Edges {
@@ -167,20 +170,29 @@ func (s *Sweep) findings() []sweepFinding {
 			text, failing = fmt.Sprintf("It fails at %s=%s and passes at %s.", s.Variable, e.From.Text, e.To.Text), e.From
 		}
 		if p := s.point(failing); p.Check != "" {
-			text += fmt.Sprintf(" At %s, %s: %s", p.Text, p.Check, p.Message)
+			text += p.reason()
 		}
 		all = append(all, sweepFinding{layout.Cell{Text: "EDGE", Tone: string(e.Becomes)}, text, s.index(e.From)})
 	}
 	for _, d := range s.Unsure {
-		all = append(all, sweepFinding{layout.Cell{Text: "UNSURE", Tone: string(assert.Inconclusive)}, fmt.Sprintf("From %s=%s (%s) to %s (%s), %s",
-			s.Variable, d.From.Text, s.point(d.From).Verdict, d.To.Text, s.point(d.To).Verdict, doubtWords[d.Reason]), s.index(d.From)})
+		text := fmt.Sprintf("From %s=%s (%s) to %s (%s), %s", s.Variable, d.From.Text, s.point(d.From).Verdict, d.To.Text, s.point(d.To).Verdict, doubtWords[d.Reason])
+		between := s.Points[s.index(d.From) : s.index(d.To)+1]
+		if at := slices.IndexFunc(between, func(p sweepPoint) bool { return p.Verdict == assert.Inconclusive && p.Check != "" }); at >= 0 {
+			text += between[at].reason()
+		}
+		all = append(all, sweepFinding{layout.Cell{Text: "UNSURE", Tone: string(assert.Inconclusive)}, text, s.index(d.From)})
 	}
 	slices.SortFunc(all, func(a, b sweepFinding) int { return a.at - b.at })
+	if s.result.Reused() && len(all) > 0 {
+		all = append(all, sweepFinding{layout.Cell{Text: "NOTE", Tone: string(assert.Inconclusive)}, reusedWords, len(s.Points)})
+	}
 	if s.Stopped != "" {
 		all = append(all, sweepFinding{layout.Cell{Text: "STOPPED", Tone: string(assert.Inconclusive)}, "The sweep is not whole: " + s.Stopped, len(s.Points)})
 	}
 	return all
 }
+
+func (p sweepPoint) reason() string { return fmt.Sprintf(" At %s, %s: %s", p.Text, p.Check, p.Message) }
 
 func (s *Sweep) index(v sweep.Value) int {
 	return slices.IndexFunc(s.Points, func(p sweepPoint) bool { return p.Value == v })

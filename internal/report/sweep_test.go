@@ -29,7 +29,7 @@ func swept(t *testing.T, text string, runs int) *Sweep {
 		if v.Word || v.Number >= 0.1 {
 			r = all["fail"]
 		}
-		return sweep.Trial{Verdict: r.Verdict(), Runs: []*history.Run{r.runs[0].History}}, nil
+		return sweep.Trial{Verdict: r.Verdict(), Runs: []*history.Run{r.runs[0].History}, Reused: over.Variable == "rate"}, nil
 	}))
 }
 
@@ -46,6 +46,7 @@ func TestSweepInEveryFormat(t *testing.T) {
 			"edges.0.to": "0.1", "edges.0.becomes": "fail", "unsure": "[]", "stopped": "",
 		}},
 		{swept(t, "delay=50ms..200ms", 3), "not narrowed and confirmed", map[string]string{"edges": "[]", "unsure.0.reason": "unconfirmed", "interrupted": "true"}},
+		{swept(t, "rate=0.05..0.2", 100), "The target was not restarted", nil},
 		{swept(t, "delay=50ms..200ms", 0), "nothing ran", map[string]string{"points": "[]"}},
 		{swept(t, "delay=50ms,<b>none", 100), "Only the listed values", map[string]string{"edges.0.to": "<b>none"}},
 	} {

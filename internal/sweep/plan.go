@@ -67,6 +67,7 @@ func (s *Plan) run(ctx context.Context, v Value, setting string) (trial Trial, e
 	if err != nil {
 		return trial, err
 	}
+	trial.Reused = s.rest.plan != nil
 	options := s.Options
 	options.Seed += uint64(s.trials) // a verdict that holds for one seed only must show as unsure
 	options.Finished = func(run *history.Run) {

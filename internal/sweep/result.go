@@ -14,6 +14,7 @@ const Unsure assert.Verdict = "unsure"
 type Trial struct {
 	Verdict assert.Verdict
 	Runs    []*history.Run // one for each variant
+	Reused  bool           // the target was not started anew for it
 }
 
 // Point is a value, and each trial of it.
@@ -81,6 +82,9 @@ type Result struct {
 	Trials  int
 	Stopped error // why it ended early, if it did
 }
+
+// Reused reports that runs shared a target, and so may have met what those before them left in it.
+func (r *Result) Reused() bool { return len(r.Points) > 0 && r.Points[0].Trials[0].Reused }
 
 // Measured reports whether any run passed or failed.
 func (r *Result) Measured() bool {
