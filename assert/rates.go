@@ -28,7 +28,7 @@ func (t threshold) ownRequests(s scope, result Result, limit measure) Result {
 		if s.index == 0 { // of a variant, which is as short of answers as they are slow
 			usually = max(usually, s.tally().Net.Percentile(0))
 		}
-		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= slower(usually)
+		keptUp = !t.bothIn(s) && (t.per == 0 || !lost) && s.tally().Net.Max() <= queueing.Slower(usually)
 	}
 	switch {
 	case result.Verdict == Pass && strings.HasPrefix(t.op, ">") && !t.possibly(left, limit.scaled(1-slack)):

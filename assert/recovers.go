@@ -47,7 +47,7 @@ func (c recovers) judge(s scope) Result {
 		return inconclusive("%s; but it held %s requests and rising", result.Message, q.rise()).advise("It seems to have less capacity than this load needs. Make the phase longer.").with(result.Evidence)
 	}
 	warm, _ := base.Load().Part(2, 3).Latency(base.Served)
-	if now, _ := s.stretch().From(c.within).Latency(s.stretch().Served); result.Verdict == Pass && warm.Count() >= 2*queueing.Few && now.Percentile(50) > slower(warm.Percentile(90)) {
+	if now, _ := s.stretch().From(c.within).Latency(s.stretch().Served); result.Verdict == Pass && warm.Count() >= 2*queueing.Few && now.Percentile(50) > queueing.Slower(warm.Percentile(90)) {
 		return inconclusive("%s; but by its end the baseline took only %s", result.Message, units.Duration(warm.Percentile(50))).
 			advise("It was still warming up. Put another calm phase before it.").with(result.Evidence)
 	}
@@ -145,9 +145,6 @@ func (r recovery) awaited(w queueing.Window) float64 {
 	return w.Due(r.Sent) - w.Due(r.Of(history.Abandoned))
 }
 
-// slower is a time that is plainly not d.
-func slower(d time.Duration) time.Duration { return queueing.DownFactor*d + queueing.DownMargin }
-
 // state is Pass for a stretch that is back at the baseline, and Fail for one that plainly is not.
 func (r recovery) state(w queueing.Window) Verdict {
 	n, ok := r.awaited(w), w.Due(r.ok)
@@ -165,10 +162,10 @@ func (r recovery) state(w queueing.Window) Verdict {
 	// One request is more than two points of a short stretch, and a baseline that lost none does not rule it out.
 	allowed := max(queueing.BackShare+chance, 1/max(n, queueing.MinSamples)+rounding)
 	switch {
-	case ok/n >= r.baseShare-allowed && !mostOver((p50+slower(p50))/2) && latency.Percentile(100-100*slowest) <= slower(p90):
+	case ok/n >= r.baseShare-allowed && !mostOver((p50+queueing.Slower(p50))/2) && latency.Percentile(100-100*slowest) <= queueing.Slower(p90):
 		return Pass
 	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
-		2*w.Disturbed(r.ok) < ok && mostOver(late+slower(p50)):
+		2*w.Disturbed(r.ok) < ok && mostOver(late+queueing.Slower(p50)):
 		return Fail
 	}
 	return Inconclusive
@@ -212,7 +209,7 @@ func (r recovery) judge(within time.Duration) Result {
 	var harmed, hung queueing.Series
 	for i := range parts {
 		latency, late := w.Part(i, parts).Latency(r.ok)
-		good := latency.Count() - latency.Over(late+slower(r.p99))
+		good := latency.Count() - latency.Over(late+queueing.Slower(r.p99))
 		harmed = append(harmed, r.baseShare-queueing.Ratio(float64(good), r.awaited(w.Part(i, parts))))
 		hung = append(hung, w.Part(i, parts).Due(r.Timeouts))
 	}

@@ -43,6 +43,9 @@ func TestExplainsUnfamiliarServices(t *testing.T) {
 	expect(t, "a cache before the queue", with(model{workers: 1, slots: 5, service: 50 * ms}, func(s *sim.Service) { s.Cache = 0.8 }), Options{}, func(r Result) bool {
 		return r.Behaviour == Bounded && r.Workers == 1 && *r.Queue == 5 && says(r, "two populations") && within(r.Capacity, 100, 0, 0.4)
 	})
+	varied := with(model{workers: 2, slots: 10, service: 50 * ms, distribution: "lognormal"}, func(s *sim.Service) { s.Cache = 0.5 })
+	varied.jitter = 700 * time.Microsecond
+	expect(t, "a cache whose hits vary too", varied, Options{}, func(r Result) bool { return r.Behaviour == Bounded && says(r, "two populations") })
 }
 
 // TestAgreesWithTheChecks judges the probe's own overload with queue_bounded. docs/accuracy.md has the long run.

@@ -54,11 +54,21 @@ func (r Reading) arrivalsOf(attempts []history.Attempt, since, decided time.Dura
 	return found
 }
 
-// latest is the last arrivals of the steady load, twice. A limit decides on arrival, and a deadline just before it replies.
-func (r Reading) latest() (onArrival, onReply arrivals) {
+// latest is the last arrivals of the steady load, less the answers that took under so long.
+func (r Reading) latest(decided, least time.Duration) arrivals {
 	attempts, since := r.Latest(r.Request)
-	since = max(since, r.Start+r.Length(Window{0, r.Steady.From}))
-	return r.arrivalsOf(attempts, since, r.RoundTrip()), r.arrivalsOf(attempts, since, r.Shed.Latency.Percentile(50))
+	attempts = slices.DeleteFunc(attempts, func(a history.Attempt) bool { return a.To-a.From < least && slices.Contains(r.served, a.Outcome) })
+	return r.arrivalsOf(attempts, max(since, r.Start+r.Length(Window{0, r.Steady.From})), decided)
+}
+
+// decisions is those arrivals in each way that may show a limit. One on their number decides on arrival, which comes first here, and a deadline just before it replies.
+func (r Reading) decisions() []arrivals {
+	ways := []arrivals{r.latest(r.RoundTrip(), 0), r.latest(r.Shed.Latency.Percentile(50), 0)}
+	// The hits of a cache get in however full it is, and would bury the sign. To leave out others that were as quick can only weaken it.
+	if hit := r.slowTrip(); r.Served.Net.Percentile(100*Outliers) < hit && r.Served.Net.Percentile(100-100*Stray) > Few*hit {
+		ways = append(ways, r.latest(r.RoundTrip(), hit))
+	}
+	return ways
 }
 
 func (all arrivals) inEachThird(holds func(arrivals) bool) bool {

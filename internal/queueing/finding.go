@@ -23,7 +23,7 @@ func (r Reading) finding() Finding {
 	tooFewRounds := r.PushBack == Rate && r.Length(r.Steady) < LeastBuckets*r.Unloaded.Mean // for a backlog to show
 	// A full replica shows a ceiling too, and that says nothing of growth beside it.
 	capped := s.ceiling && r.PushBack != Rate && (!r.rose() || s.oneForOne) || s.oneForOne && r.PushBack == Deadline
-	neverFuller := s.onlyWhenFull && r.held().High <= r.InFlight(r.Admitted).In(r.Steady).Median()+1 // it may dip, as when its workers are replaced
+	neverFuller := s.onlyWhenFull && r.Held.High <= r.InFlight(r.Admitted).In(r.Steady).Median()+1 // it may dip, as when its workers are replaced
 	switch {
 	case r.gaveWay() && !r.Growing:
 		return Swinging

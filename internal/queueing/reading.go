@@ -44,7 +44,8 @@ func Read(s Stretch) Reading {
 	busy := r.busy()
 	r.Goodput = around(r.GoodputIn(busy), r.Unloaded.Doubt(busy.Done(s.Served)))
 	r.Inside = r.admittedHeld().plus(s.InFlight(s.Shed), 1)
-	if !s.Burst && s.Load().Size() >= LeastBuckets {
+	lasted := !s.Burst && s.Load().Size() >= LeastBuckets
+	if lasted {
 		r.Steady = r.steady()
 		r.Trend = r.trend()
 		r.Backlog = r.backlog()
@@ -55,9 +56,10 @@ func Read(s Stretch) Reading {
 			r.PushBack = r.pushBack()
 			r.Starves = r.starves()
 		}
+	}
+	if r.Held = r.held(); lasted {
 		r.Overrun, r.Finding = r.overrun(), r.finding()
 	}
-	r.Held = r.held()
 	return r
 }
 

@@ -34,9 +34,8 @@ func (r Reading) OwnLimit() bool {
 	if !r.AmongOthers() {
 		return false
 	}
-	all, _ := r.latest()
 	var ahead [2]Series // of the admitted, and of the shed
-	for _, a := range all {
+	for _, a := range r.latest(r.RoundTrip(), 0) {
 		ahead[int(a.shed)] = append(ahead[int(a.shed)], a.ahead)
 	}
 	return ahead[1].Quantile(0.25) > ahead[0].Quantile(0.75)

@@ -62,7 +62,7 @@ func trimmed(light []Stretch) ServiceTime {
 
 // settledAnswers leaves out a third of the load that had surely more slow answers than the rest, as a cold start or a long pause makes.
 func (s Stretch) settledAnswers() (latency, net history.Histogram) {
-	slow := DownFactor*s.Served.Net.Percentile(50) + DownMargin
+	slow := Slower(s.Served.Net.Percentile(50))
 	var sixths [6]history.Histogram
 	for i, b := range s.Served.Buckets[:s.Load().To] {
 		if b.Disturbed == 0 && s.Stalled(Window{i, i + 2}) == 0 {
@@ -87,6 +87,9 @@ func (s Stretch) settledAnswers() (latency, net history.Histogram) {
 
 // alike is the longest time that passes for the same as d.
 func alike(d time.Duration) time.Duration { return Seconds(d.Seconds() * (1 + Alike)) }
+
+// Slower is a time that is plainly not d.
+func Slower(d time.Duration) time.Duration { return DownFactor*d + DownMargin }
 
 // unstalled gives a net time back the share for which we stood still and the service worked on.
 func unstalled(net, latency time.Duration, stalled float64) time.Duration {

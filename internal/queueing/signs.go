@@ -2,6 +2,7 @@ package queueing
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -37,9 +38,10 @@ func (r Reading) signs() (s signs) {
 	fuller := r.shedWhenFuller(share)
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst(1)
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
-	onArrival, onReply := r.latest()
-	s.oneForOne = onArrival.oneForOne() || onReply.oneForOne()
-	s.behindMore = max(onArrival.behindMore(), onReply.behindMore()) >= Sure && (s.onlyUnderLoad() || !onArrival.byTurns())
+	ways := r.decisions()
+	onArrival := ways[0]
+	s.oneForOne = slices.ContainsFunc(ways, arrivals.oneForOne)
+	s.behindMore = slices.ContainsFunc(ways, func(way arrivals) bool { return way.behindMore() >= Sure }) && (s.onlyUnderLoad() || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
 	s.emptied = (s.inRuns || !r.Backlog) && !r.rose() && r.emptied(onArrival) && !r.slowestRose(w, Alike)
 	s.ceiling = fuller >= Plain || s.onlyWhenFull
