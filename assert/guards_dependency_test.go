@@ -237,3 +237,10 @@ func TestABreakerWhoseTrialIsOpenAtTheDeadline(t *testing.T) {
 		t.Errorf("%d of 10 passed", passed)
 	}
 }
+
+// It holds two calls from then on, as a breaker with two trials may, but is never idle.
+func TestALimitThatShrinksIsNoBreaker(t *testing.T) {
+	hung := func(int, time.Duration) fate { return hangs(history.Failed, 500*ms, 495*ms) }
+	run := play(calm, act{fault: "hang", length: 5 * time.Second, each: during(0, 300*ms, hung, slots(2, hung))})
+	expect(t, "breaker: {proxy: db, opens_within: 2s}", fail, "stuck", run)
+}

@@ -135,3 +135,12 @@ func (a *Attacker) noteGap(f *flight, now time.Time) {
 	gap := now.Sub(f.last)
 	f.events.Gaps.Record(gap, gap-(a.clock.stalled-f.lastStalled))
 }
+
+// leastSilence is more than it takes for an error to follow the event before it.
+const leastSilence = 20 * time.Millisecond
+
+// endedInSilence reports that a stream went wrong after its longest wait. A shorter one was cut off, and would flatter the other gaps.
+func (f *flight) endedInSilence(outcome history.Outcome, now time.Time) bool {
+	return f.events != nil && outcome != history.OK && outcome != history.Degraded && outcome != history.Abandoned &&
+		now.Sub(f.last) > max(f.events.Gaps.Seen.Max(), leastSilence)
+}

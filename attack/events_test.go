@@ -90,3 +90,23 @@ func TestAStreamThatStallsHasAGap(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyALongSilenceBeforeAnErrorIsAGap(t *testing.T) {
+	for silence, gaps := range map[time.Duration]int64{50 * ms: 1, 600 * ms: 2} {
+		synctest.Test(t, func(t *testing.T) {
+			config := get("http://127.0.0.1/")
+			config.Requests[0].Stream, config.Requests[0].Expect = Lines, &Match{BodyContains: "done"}
+			run := simulated(t, config, func(c net.Conn) {
+				_, _ = http.ReadRequest(bufio.NewReader(c))
+				fmt.Fprint(c, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\na\n\r\n")
+				time.Sleep(100 * ms)
+				fmt.Fprint(c, "2\r\nb\n\r\n")
+				time.Sleep(silence)
+				fmt.Fprint(c, "0\r\n\r\n")
+			}).oneByOne(1, 0).want(counts{"failed " + causeBody: 1})
+			if seen := run.Phases[0].Tally("").Events.Gaps.Seen; seen.Count() != gaps || !near(seen.Max(), max(silence, 100*ms), ms) {
+				t.Errorf("after %v of silence, it had %d gaps of up to %v", silence, seen.Count(), seen.Max())
+			}
+		})
+	}
+}

@@ -94,7 +94,7 @@ func (a *Attacker) finish(f *flight, r result) time.Time {
 	if f.endedByDeadline(r.outcome, now) {
 		r.outcome, r.cause = history.Timeout, f.stage
 	}
-	if f.events != nil && f.cutShort(r.outcome) {
+	if f.endedInSilence(r.outcome, now) {
 		a.noteGap(f, now) // or a stream that stalls would have no long one
 	}
 	if f.streams && f.events == nil {
@@ -125,11 +125,6 @@ func (f *flight) endedByDeadline(outcome history.Outcome, now time.Time) bool {
 // endedByOwnDeadline reports that a gRPC server ran out of time too soon for it to have been ours, less a margin for its reply.
 func (f *flight) endedByOwnDeadline(r result, now time.Time) bool {
 	return r.outcome == history.Timeout && r.cause == codeNames[codes.DeadlineExceeded] && now.Sub(f.sent) < f.request.timeout.after*4/5
-}
-
-// cutShort reports that a stream went wrong with no event to say so. Over HTTP, only an event can reject one that has begun.
-func (f *flight) cutShort(outcome history.Outcome) bool {
-	return outcome == history.Timeout || outcome == history.Reset || outcome == history.Failed || outcome == history.Rejected && f.rpc != nil
 }
 
 // tell hands the last attempt's result to whoever waits for it.
