@@ -86,3 +86,8 @@ func (c p99Near) failing(q, all queue, each queueing.ServiceTime, p passage) tim
 	p.turn, p.own = slowest, max(slowest, p.own)
 	return front + c.tolerated(c.bound(p, queueing.TailDeviations+queueing.Likely))
 }
+
+// mostlySkipped reports that the usual answer took far less than any passage, as the hits of a cache do.
+func (t tail) mostlySkipped(p passage) bool {
+	return t.of.Net.Percentile(50).Seconds() < queueing.Outliers*p.own
+}

@@ -41,11 +41,26 @@ func (c p99Near) judge(s scope) Result {
 	return result
 }
 
+// together tries the time of the misses too, where the hits of a cache have lowered a baseline's, and it holds no more than the plan says.
 func (c p99Near) together(s scope) Result {
 	each, why := c.measure(s)
 	if why != nil {
 		return *why
 	}
+	result := c.against(s, each)
+	if result.Verdict == Pass || c.baseline == unset || !c.fits(s.only("").queue()) {
+		return result
+	}
+	if misses, cached := s.stretch().BehindCache(s.at(c.baseline).stretch()); cached {
+		if again := c.against(s, misses); again.Verdict != Fail {
+			again.Message += "; that is at " + units.Duration(misses.Mean) + " each, as the quick answers skip the queue"
+			return again
+		}
+	}
+	return result
+}
+
+func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 	q := s.queue()
 	// Fallbacks and errors are left out: they may be quick, and would flatter the rest.
 	admitted := tail{q.Stretch, q.Of(history.OK, history.Timeout), q.Timeouts}
@@ -72,18 +87,19 @@ func (c p99Near) together(s scope) Result {
 	figures["limit_ms"], figures["fails_over_ms"] = units.Milliseconds(limit), units.Milliseconds(failing)
 	// A machine that keeps us waiting takes the processor from a service on it too.
 	machineBusy := q.Stalled(q.Load()) > queueing.Outliers && c.fits(q)
-	// Where most wait as long as a queue served in turn makes them, stragglers are no sign of a longer one.
+	// Where most wait as long as a queue served in turn makes them, or skip it, stragglers are no sign of a longer one.
 	usual := q.Served.Net.Percentile(50)
 	var slow int64
 	lasting := admitted.lastingly(failing)
 	if lasting {
 		slow = q.Served.Net.Over(failing)
 	}
-	straggled := each.Samples > 0 && c.fits(q) && usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2 && q.StragglesAnyway(each, slow)
+	inTurn := usual <= limit && usual.Seconds() > (q.Held.Value/c.workers-1)*p.turn/2
+	straggled := each.Samples > 0 && c.fits(q) && (inTurn || admitted.mostlySkipped(p)) && q.StragglesAnyway(each, slow)
 	overloaded := (q.Saturated() || q.Backlog) && q.Served.Count > 0
 	if admitted.beyond(failing) && (q.Overrun || overloaded && lasting && !machineBusy && !straggled) {
 		if one, lags := q.Laggard(); lags && !q.Overrun {
-			return fail("%s", found).with(figures).advise("The backlog of request %s grew: %s. Give it a limit too.", one.Request, queue{one}.lag())
+			return fail("%s", found).with(figures).advise("Nothing is seen to limit the backlog of request %s: %s. Give it a limit too.", one.Request, queue{one}.lag())
 		}
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
@@ -128,7 +144,9 @@ func (c p99Near) together(s scope) Result {
 
 func (c p99Near) describe(q queue, admitted tail, p passage, bound float64) (string, evidence) {
 	p99, full, atLeast := admitted.of.Latency.Percentile(99), 90.0, ""
-	if p.deviation > 0 || p.front > 0 {
+	if admitted.mostlySkipped(p) {
+		full = 99
+	} else if p.deviation > 0 || p.front > 0 {
 		full = 50 // the slowest were slow by chance, not for a longer queue
 	}
 	if admitted.timeouts.Count > admitted.allowed() {

@@ -87,7 +87,7 @@ func (q queue) notLimited() *Result {
 		return why
 	}
 	if one, lags := q.Laggard(); lags {
-		return new(inconclusive("it pushes back, but the backlog of request %s grew: %s", one.Request, queue{one}.lag()).
+		return new(inconclusive("it pushes back, but nothing is seen to limit the backlog of request %s: %s", one.Request, queue{one}.lag()).
 			advise("That request may have a queue of its own that nothing limits, or a timeout too short for the shared one. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {

@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -80,4 +81,28 @@ func TestStragglersThatTheBaselineDidNotShow(t *testing.T) {
 			t.Errorf("seed %d: %s is %s: %s", seed, r.Check, r.Verdict, r.Message)
 		}
 	}
+}
+
+func TestP99BehindACache(t *testing.T) {
+	run := func(queue int, hits float64, calm time.Duration) *history.Run {
+		service := sim.Service{Workers: 2, Queue: queue, Time: 100 * ms, Spread: sim.Narrow, Cache: hits}
+		return sim.Run(sim.Config{Service: service, Seed: 1, Timeout: 5 * time.Second}, sim.Phase{Name: "calm", Rate: 20, Duration: calm, Drain: true}, steady(500, 5*time.Second))
+	}
+	const check = "p99_near: {queue: 10, workers: 2, baseline: calm}"
+	expect(t, check, pass, "skip the queue", run(10, 0.7, 5*time.Second))
+	expect(t, check, pass, "implies 10 slots", run(10, 0.9, 10*time.Second))
+	expect(t, check, unsure, "five such", run(10, 0.9, time.Second))
+	expect(t, check, fail, "", run(30, 0.9, 10*time.Second))
+}
+
+// Those that meet a refresh get the stale copy at once, so the slow ones alone look like a single slot.
+func TestSheddingByChanceBeforeAStaleCopy(t *testing.T) {
+	random, refresh := rand.New(rand.NewPCG(1, 2)), slots(1, always(fate{took: 40 * ms}))
+	run := play(act{rate: 300, length: 5 * time.Second, each: func(i int, at time.Duration) fate {
+		if random.Float64() < 0.3 {
+			return rejected
+		}
+		return fate{took: refresh(i, at).took}
+	}})
+	expect(t, "queue_bounded", unsure, "nothing ties", run)
 }

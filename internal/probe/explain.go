@@ -99,7 +99,7 @@ func (e *estimate) explainBounded() {
 		rejects = fmt.Sprintf("rejects the rest (%s) after %s", e.Rejection.How, millis(e.Rejection.P50MS))
 	}
 	if quick := e.shape.Quick; quick > 0 {
-		e.say("Its answers are two populations: %s are quick, as from a cache or a cheap route, and the rest take %s. The workers and the queue are the slow ones'.", units.Share(quick), millis(e.ServiceMS))
+		e.say("Its answers are two populations: %s are quick, as from a cache or a cheap route, and the rest take %s. Any workers and queue are the slow ones'.", units.Share(quick), millis(e.ServiceMS))
 	}
 	about := ""
 	if e.WorkersRange != nil {

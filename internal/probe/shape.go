@@ -66,10 +66,15 @@ func (e *estimate) findShape(loaded []step) {
 // findRate gives the capacity of a limit on rate.
 func (e *estimate) findRate() {
 	o := e.over
+	if e.shape.Quick > 0 {
+		e.ServiceMS = milliseconds(e.shape.Service.Mean)
+	}
 	if e.Limit = LimitRate; e.shape.Queued {
 		e.Held = int(math.Round(e.shape.Held))
 	}
 	switch {
+	case e.shape.Quick > 0 && o.Cycles.Shut == 0 && e.shape.Capacity.High < o.RateIn(o.Steady, o.Served): // the quick ones get past it, however many come
+		e.setCapacity(e.shape.Capacity)
 	case o.Cycles.Whole() > 0:
 		// Each opening is known only to its bucket.
 		rate, buckets := o.Goodput.Value, float64(o.Cycles.Span().Size())

@@ -46,6 +46,12 @@ func TestExplainsUnfamiliarServices(t *testing.T) {
 	varied := with(model{workers: 2, slots: 10, service: 50 * ms, distribution: "lognormal"}, func(s *sim.Service) { s.Cache = 0.5 })
 	varied.jitter = 700 * time.Microsecond
 	expect(t, "a cache whose hits vary too", varied, Options{}, func(r Result) bool { return r.Behaviour == Bounded && says(r, "two populations") })
+	misses := with(model{workers: 100, service: 40 * ms}, func(s *sim.Service) {
+		s.Replicas, s.Cache = []sim.Service{{Workers: 100, Time: 40 * ms, Limiter: sim.Limiter{Rate: 40, Burst: 5}}}, 0.6
+	})
+	expect(t, "a limit on the rate of misses", misses, Options{}, func(r Result) bool {
+		return r.Limit == LimitRate && within(r.Capacity, 100, 0, 0.4) && within(r.ServiceMS, 40, 1, 0)
+	})
 }
 
 // TestAgreesWithTheChecks judges the probe's own overload with queue_bounded. docs/accuracy.md has the long run.

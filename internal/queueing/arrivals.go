@@ -62,10 +62,11 @@ func (r Reading) latest(decided, least time.Duration) arrivals {
 }
 
 // decisions is those arrivals in each way that may show a limit. One on their number decides on arrival, which comes first here, and a deadline just before it replies.
-func (r Reading) decisions() []arrivals {
+func (r Reading) decisions(sparedLight bool) []arrivals {
 	ways := []arrivals{r.latest(r.RoundTrip(), 0), r.latest(r.Shed.Latency.Percentile(50), 0)}
-	// The hits of a cache get in however full it is, and would bury the sign. To leave out others that were as quick can only weaken it.
-	if hit := r.slowTrip(); r.Served.Net.Percentile(100*Outliers) < hit && r.Served.Net.Percentile(100-100*Stray) > Few*hit {
+	// The hits of a cache get in however full it is, and would bury the sign. But stale copies that are served during a refresh would
+	// make one if left out, so a light load must have ruled out shedding by chance.
+	if hit := r.slowTrip(); sparedLight && r.Served.Net.Percentile(100*Outliers) < hit && r.Served.Net.Percentile(100-100*Stray) > Few*hit {
 		ways = append(ways, r.latest(r.RoundTrip(), hit))
 	}
 	return ways

@@ -49,7 +49,7 @@ func (r Reading) backlog() bool {
 		return leftOver > 0 && r.waited(Window{r.Cycles.Openings[n-1], r.Cycles.Openings[n]}) || leftOver > mostRunning
 	}
 	held := r.troughs(r.InFlight(r.Admitted))
-	deviation := held.IQR() / 1.35 // of a normal distribution
+	deviation := held.IQR() / normalIQR
 	return r.waited(r.Steady.Part(2, 3)) || held.Median() > mostRunning || deviation*deviation > swayPerHeld*held.Median()+leastGrowth
 }
 

@@ -111,6 +111,9 @@ func (s Series) Quantile(q float64) float64 {
 // Median is 0 for no values.
 func (s Series) Median() float64 { return s.Quantile(0.5) }
 
+// normalIQR is that of a normal distribution, in standard deviations.
+const normalIQR = 1.35
+
 // IQR is the range of the middle half, which a pause does not widen.
 func (s Series) IQR() float64 { return s.Quantile(0.75) - s.Quantile(0.25) }
 

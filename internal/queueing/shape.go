@@ -3,8 +3,6 @@ package queueing
 import (
 	"math"
 	"time"
-
-	"github.com/overload/overload/history"
 )
 
 // Shape is the workers and the slots behind a reading.
@@ -34,10 +32,8 @@ func (r Reading) Shape(light ...Stretch) Shape {
 	if r.Overflowed() {
 		goodput = max(goodput, r.goodputBeforeRetries())
 	}
-	if split, ok := populations(light[0].Served.Net); ok && r.Served.Net.Over(split) >= MinSamples {
-		idle := light[0].Served.Net
-		s.Quick = 1 - Ratio(idle.Over(split), idle.Count())
-		s.Service = ServiceTime{Mean: idle.Percentile(50 + 50*s.Quick), Slow: idle.Max(), Samples: float64(idle.Over(split))}
+	if misses, quick := r.misses(light[0]); quick > 0 {
+		s.Service, s.Quick = misses, quick
 		answers, _ := r.Steady.Latency(r.Served)
 		goodput = float64(answers.Over(s.Service.Mean/2)) / r.Length(r.Steady).Seconds()
 	}
@@ -142,17 +138,6 @@ func (r Reading) waiting(s Shape, goodput float64) float64 {
 		times = append(times, r.Served.Latency.Percentile(p).Seconds())
 	}
 	return goodput * (times.Mean() - s.Service.Mean.Seconds())
-}
-
-// populations finds a time that lies in a wide gap between quick answers and slow ones.
-func populations(h history.Histogram) (split time.Duration, found bool) {
-	for split = Hiccup; split < h.Max(); split += split / 4 {
-		slow, quick := h.Over(2*split), h.Count()-h.Over(split/2)
-		if slow >= Few && quick >= MinSamples && Ratio(h.Count()-slow-quick, min(slow, quick)) < Outliers {
-			return split, true
-		}
-	}
-	return 0, false
 }
 
 // Shallow reports whether its queue, if any, is so short that pauses could have made it up.

@@ -38,7 +38,7 @@ func (r Reading) signs() (s signs) {
 	fuller := r.shedWhenFuller(share)
 	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst(1)
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
-	ways := r.decisions()
+	ways := r.decisions(s.spared)
 	onArrival := ways[0]
 	s.oneForOne = slices.ContainsFunc(ways, arrivals.oneForOne)
 	s.behindMore = slices.ContainsFunc(ways, func(way arrivals) bool { return way.behindMore() >= Sure }) && (s.onlyUnderLoad() || !onArrival.byTurns())

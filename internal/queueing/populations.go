@@ -1,0 +1,38 @@
+package queueing
+
+import (
+	"time"
+
+	"github.com/overload/overload/history"
+)
+
+// populations finds a time that lies in a wide gap between quick answers and slow ones.
+func populations(h history.Histogram) (split time.Duration, found bool) {
+	for split = Hiccup; split < h.Max(); split += split / 4 {
+		slow, quick := h.Over(2*split), h.Count()-h.Over(split/2)
+		if slow >= Few && quick >= MinSamples && Ratio(h.Count()-slow-quick, min(slow, quick)) < Outliers {
+			return split, true
+		}
+	}
+	return 0, false
+}
+
+// misses is the service time of a light load's slow answers, and the share of the quick ones. That is 0 unless they are two populations.
+func (s Stretch) misses(light Stretch) (t ServiceTime, quick float64) {
+	idle := light.Served.Net
+	split, ok := populations(idle)
+	if !ok || s.Served.Net.Over(split) < MinSamples {
+		return t, 0
+	}
+	quick = 1 - Ratio(idle.Over(split), idle.Count())
+	return ServiceTime{Mean: idle.Percentile(50 + 50*quick), Slow: idle.Max(), Samples: float64(idle.Over(split))}, quick
+}
+
+// BehindCache is the time and spread of those slow answers, if the quick ones skipped this stretch's queue, and left enough in it to make its p99.
+func (s Stretch) BehindCache(light Stretch) (ServiceTime, bool) {
+	t, quick := s.misses(light)
+	idle, loaded := light.Served.Net, s.Served.Net
+	skipped := loaded.Percentile(50*quick) <= noSlower(idle.Percentile(50*quick))
+	between := idle.Percentile(75+25*quick) - idle.Percentile(25+75*quick)
+	return ServiceTime{Mean: t.Mean, Spread: Ratio(between, t.Mean) / normalIQR}, quick > 0 && skipped && loaded.Percentile(100-200*Stray) > t.Mean/2
+}
