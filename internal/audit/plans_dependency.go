@@ -24,6 +24,12 @@ const (
 	// A service has the first of these to work again once its dependency is back, and in a further run the second.
 	soonBack, latestBack = 3 * time.Second, longestGrace + 5*time.Second
 
+	// So many requests, sent at this rate, open all the connections of most pools.
+	largestPool, fillingRate = 24, 2000.0
+
+	// A request's calls are watched for the first of these, and for the second if one came after its answer.
+	shortWatch, longWatch = 3 * time.Second, 12 * time.Second
+
 	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 
 	// Phases and variants that the facts are read from.
@@ -113,16 +119,20 @@ func (k *knowledge) unanswered(step string, d *dependency, fault string, within 
 // retries counts the calls of one request while all fail. If there are enough to need waits, a second
 // run times them.
 func (k *knowledge) retries(d *dependency, timed bool) *draft {
+	if timed { // the first run has seen that no call follows the answer
+		return k.watchedRetries(d, min(k.timeouts[d.callers[0]], time.Second), true)
+	}
+	return k.watchedRetries(d, shortWatch, false)
+}
+
+func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed bool) *draft {
 	plan, fault := k.about(retries, d), "reset"
 	if d.http {
 		fault = "{status: 503}"
 	}
 	calls := "proxy." + d.name + ".calls"
-	quiet, watched := len(plan.phases), 3*time.Second
-	if timed { // the first run has seen that no call follows the answer
-		watched = time.Second
-	}
-	counted := single("failing", plan.request, min(k.timeouts[plan.request], watched)).under(fault,
+	quiet := len(plan.phases)
+	counted := single("failing", plan.request, watched).under(fault,
 		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
 		check{text: calls + " >= 1", role: proviso, means: "the request made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
@@ -154,15 +164,22 @@ func (k *knowledge) retries(d *dependency, timed bool) *draft {
 			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
 			return nil, closeAttempts
-		case found.Verdict == assert.Pass && !timed && d.fanOut == 1 && len(t.Earliest) >= hastyAttempts:
-			if p.Start+p.Tally(plan.request).Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1] {
-				return nil, "it went on calling after it had answered, and was not seen to stop"
-			}
+		case found.Verdict != assert.Pass || timed || d.fanOut > 1 || len(t.Earliest) < 2:
+		case calledAfterAnswer(p, t) && watched < longWatch:
+			return k.watchedRetries(d, longWatch, false), ""
+		case calledAfterAnswer(p, t) && (len(t.Earliest) >= hastyAttempts || t.Earliest[len(t.Earliest)-1]-p.Start > watched/4):
+			return nil, "it went on calling after it had answered, and was not seen to stop"
+		case len(t.Earliest) >= hastyAttempts:
 			return k.retries(d, true), ""
 		}
 		return nil, ""
 	}
 	return plan
+}
+
+// calledAfterAnswer reports that the last call of a phase's lone request came only once it had been answered.
+func calledAfterAnswer(p *history.Phase, t *history.Traffic) bool {
+	return p.Start+p.Tally("").Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1]
 }
 
 // retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
@@ -245,16 +262,22 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	}
 	pace := k.gentle(d.callers[0])
 	enough := lasting(time.Second, enoughSamples*3/4, pace)
-	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], phases: append(calm(rates, enough),
-		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace), fault: "refuse"},
+	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], untilFailure: true, phases: append(calm(rates, enough),
+		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace)},
 		phase{name: "back", rates: rates, duration: within + enough, checks: []check{
 			{text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
 		}},
 	)}
-	if outage := &plan.phases[len(plan.phases)-2]; d.http { // each way to fail has its own path in a service, on which a slot can leak
-		outage.fault, outage.variants = "", []variant{{dead, outage.fault}, {"failing", "{status: 503}"}, {slow, k.slowness(d)}}
-		plan.untilFailure = true
+	// Each way to fail has its own path in a service, on which a slot can leak.
+	at := len(plan.phases) - 2
+	if outage := &plan.phases[at]; d.http {
+		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, {slow, k.slowness(d)}}
+	} else {
+		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage has a request for each.
+		spike := min(fillingRate, k.maxRate)
+		outage.variants, outage.duration = []variant{{dead, "refuse"}, {"cut", "{reset: true, after: 20ms}"}}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
+		plan.phases = slices.Insert(plan.phases, at, phase{name: "filling", rates: []rate{{request: plan.request, perSecond: spike}}, duration: seconds(largestPool / spike), drain: true})
 	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		switch {

@@ -140,6 +140,48 @@ func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
 	}
 }
 
+func TestACallAfterTheAnswerIsWatchedForLonger(t *testing.T) {
+	a := informed(shop(t, "http", "2s"), 100)
+	review := func(d *draft, second time.Duration) (*draft, string) {
+		run, request := new(history.Run), &history.Tally{Count: 1}
+		request.Latency.Record(time.Second)
+		for range d.phases {
+			run.Phases = append(run.Phases, new(history.Phase))
+		}
+		failing := run.Phases[slices.IndexFunc(d.phases, func(p phase) bool { return p.name == "failing" })]
+		failing.Tallies, failing.Traffic = []*history.Tally{request}, map[string]*history.Traffic{"STOCK_URL": {Calls: 2, Earliest: []time.Duration{0, second}}}
+		return d.review([]*history.Run{run}, Finding{Verdict: assert.Pass})
+	}
+	first := a.retries(a.subject.dependencies[0], false)
+	if next, doubt := review(first, 500*time.Millisecond); next != nil || doubt != "" {
+		t.Errorf("a retry before the answer was doubted: %q", doubt)
+	}
+	longer, _ := review(first, 2*time.Second)
+	if longer == nil || longer.length() <= first.length() {
+		t.Fatal("a retry after the answer was not watched for longer")
+	}
+	for second, doubted := range map[time.Duration]bool{2 * time.Second: false, 7 * time.Second: true} {
+		if next, doubt := review(longer, second); next != nil || (doubt != "") != doubted {
+			t.Errorf("with its last call at %v: %q", second, doubt)
+		}
+	}
+}
+
+func TestARedisClientThatConnectsForEachRequestGetsAHang(t *testing.T) {
+	for connections, shared := range map[int64]bool{1: true, 10: false} {
+		run := &history.Run{Requests: []string{"orders"}}
+		for range surveyAlone + 1 {
+			run.Phases = append(run.Phases, &history.Phase{End: time.Second})
+		}
+		alone := run.Phases[surveyAlone]
+		alone.Tallies, alone.Traffic = []*history.Tally{{Count: 10}}, map[string]*history.Traffic{"cache": {Calls: connections, Bytes: 500}}
+		d := &dependency{name: "cache", shared: true}
+		if d.readSurvey(run); d.shared != shared {
+			t.Errorf("with %d connections, shared is %t", connections, d.shared)
+		}
+	}
+}
+
 func TestSeveralCallsExcuseNoAttemptsOnOnePath(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
 	a.subject.dependencies[0].fanOut = 3

@@ -6,6 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -18,6 +20,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/overload/overload/internal/audit"
+	"github.com/overload/overload/internal/testserver"
 	"github.com/overload/overload/plans"
 )
 
@@ -149,6 +152,33 @@ func TestAuditOfAServiceThatGoesRoundTheProxy(t *testing.T) {
 	dir := t.TempDir()
 	inDir(t, dir, 3, auditOfLab(t, "--dependency $DIRECT", "--only", "retries")...)
 	mustFind(t, dir, "retries inconclusive: the service seems to go round our proxy")
+}
+
+func TestAuditCutsCallsOnATCPDependency(t *testing.T) {
+	t.Parallel()
+	testserver.Require(t, testserver.Node("cut.js"))
+	store, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	go func() {
+		for {
+			conn, err := store.Accept()
+			if err != nil {
+				return
+			}
+			go func() {
+				defer conn.Close()
+				_, _ = io.Copy(conn, conn)
+			}()
+		}
+	}()
+	dir, address := t.TempDir(), freeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	inDir(t, dir, 1, "audit", "http://"+address, "--run", fmt.Sprintf("node %q %s", testserver.Script("cut.js"), port),
+		"--dependency", "STORE_URL=echo://"+store.Addr().String(), "--only", "survival", "--json", "a.json")
+	mustFind(t, dir, "survival fail: the process died")
 }
 
 func TestAuditOfAServiceTooFastToOverload(t *testing.T) {
