@@ -118,7 +118,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 	waiting := s.InFlight(s.Sent).In(w).Quantile(queueing.Outliers) > 0.5 || s.Timeouts.Count > 0
 	made, callers := calls.Begun(w).Sum(), calls.Callers(w, usual.Calls)
 	// It must have been seen open by then, and afterwards. Just then it may be trying a call.
-	free := calls.SparedBesideTrials(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > made+queueing.Few
+	free := calls.Spared(queueing.Window{To: min(w.From+2, w.To)}, usual.Calls) >= queueing.Few && calls.Spared(w, usual.Calls) > made+queueing.Few
 	busiest := opening(calls, w, usual).Highest(w.To, func(part queueing.Window) float64 { return calls.Begun(part).Sum() })
 	fell := "calls to " + c.proxy + " fell"
 	addOne := noFailureYet(s, within) + "Add a circuit breaker, or lower its threshold, and count timeouts as failures."

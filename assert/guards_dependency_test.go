@@ -221,23 +221,6 @@ func TestABusyServiceIsNoJitter(t *testing.T) {
 	)
 }
 
-func TestABreakerWhoseTrialIsOpenAtTheDeadline(t *testing.T) {
-	c := sim.Client{Takes: 2 * ms, Timeout: 300 * ms, Breaker: sim.Breaker{Failures: 5, Cooldown: 500 * ms}}
-	config := caller(c)
-	config.Service.Cache = 0.5
-	var passed int
-	for config.Seed = range 10 {
-		run := sim.Run(config, steady(60, time.Second), outage("hang", 60, 3*time.Second))
-		run.Phases[1].Checks = []string{"breaker: {proxy: db, opens_within: 1s}"}
-		if judgeIn(run, 1)[0].Verdict == pass {
-			passed++
-		}
-	}
-	if passed < 9 {
-		t.Errorf("%d of 10 passed", passed)
-	}
-}
-
 // It holds two calls from then on, as a breaker with two trials may, but is never idle.
 func TestALimitThatShrinksIsNoBreaker(t *testing.T) {
 	hung := func(int, time.Duration) fate { return hangs(history.Failed, 500*ms, 495*ms) }

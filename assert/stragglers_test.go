@@ -106,3 +106,12 @@ func TestSheddingByChanceBeforeAStaleCopy(t *testing.T) {
 	}})
 	expect(t, "queue_bounded", unsure, "nothing ties", run)
 }
+
+func TestRareSlowAnswersInTheBaselineAreNoMisses(t *testing.T) {
+	calm := act{name: "calm", rate: 50, each: every(12, fate{took: 120 * ms}, fate{took: 10 * ms})}
+	run := play(calm, act{rate: 300, length: 5 * time.Second, each: slots(12, until(time.Second, fate{took: 30 * ms}, fate{took: 240 * ms}))})
+	run.Phases[1].Checks = []string{"p99_near: {queue: 8, workers: 4, baseline: calm}"}
+	if r := judgeIn(run, 1)[0]; r.Verdict == pass {
+		t.Errorf("work that became eight times as slow passed: %s", r.Message)
+	}
+}

@@ -65,8 +65,9 @@ func (r Reading) latest(decided, least time.Duration) arrivals {
 func (r Reading) decisions(sparedLight bool) []arrivals {
 	ways := []arrivals{r.latest(r.RoundTrip(), 0), r.latest(r.Shed.Latency.Percentile(50), 0)}
 	// The hits of a cache get in however full it is, and would bury the sign. But stale copies that are served during a refresh would
-	// make one if left out, so a light load must have ruled out shedding by chance.
-	if hit := r.slowTrip(); sparedLight && r.Served.Net.Percentile(100*Outliers) < hit && r.Served.Net.Percentile(100-100*Stray) > Few*hit {
+	// make one if left out, so the misses must have queued, and a light load have been spared.
+	queued := r.Served.Net.Percentile(100-100*Stray) > max(r.Unloaded.Longest(), r.Unloaded.Most)
+	if hit := r.slowTrip(); sparedLight && queued && r.Served.Net.Percentile(100*Outliers) < hit {
 		ways = append(ways, r.latest(r.RoundTrip(), hit))
 	}
 	return ways

@@ -112,14 +112,7 @@ func (c Calls) Callers(w Window, perRequest float64) float64 {
 // Spared is how many more calls a window's requests would have made, had the service made those that it was free to.
 // A full pool makes few calls too, and turns the rest away at once; but it always has
 // as many calls open as it ever has, or requests that wait in it.
-func (c Calls) Spared(w Window, perRequest float64) float64 { return c.spared(w, perRequest, 1) }
-
-// SparedBesideTrials is the same, but a few may wait if it had far more in calls before. A limit that has shrunk looks so too.
-func (c Calls) SparedBesideTrials(w Window, perRequest float64) float64 {
-	return c.spared(w, perRequest, c.places())
-}
-
-func (c Calls) spared(w Window, perRequest, places float64) (spared float64) {
+func (c Calls) Spared(w Window, perRequest float64) (spared float64) {
 	s := c.Stretch
 	most, open, begun, callers := c.most(), c.Open(w), c.Begun(w), s.Sent
 	// Where only some requests call, and those fail, a gap between them is no call that was spared.
@@ -127,23 +120,11 @@ func (c Calls) spared(w Window, perRequest, places float64) (spared float64) {
 		callers, perRequest = failed, 1
 	}
 	for i, waiting := range c.waiting(c.usualAnswer()).In(w) {
-		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], places-waiting, 1); free > 1-Outliers {
+		if one, free := (Window{w.From + i, w.From + i + 1}), min(most-open[i], 1-waiting, 1); free > 1-Outliers {
 			spared += max(free*(one.Due(callers)-one.Disturbed(callers))*perRequest-Likely*begun[i], 0)
 		}
 	}
 	return spared
-}
-
-// places is under half of the requests that were seen in calls at once. That takes both to be seen to their ends.
-func (c Calls) places() float64 {
-	places, waiting := 1.0, c.waiting(c.usualAnswer())
-	if c.Stretch.Left.Count > 0 || max(c.Abandoned.Max(), c.Stuck.Max()) > noSlower(c.Stretch.Sent.Latency.Max()) {
-		return places
-	}
-	for i, open := range c.Open(c.Stretch.Load()) {
-		places = max(places, (min(waiting[i], open)-1)/2)
-	}
-	return places
 }
 
 // Cut reports that something stopped the calls before the earliest traces had used up their attempts. An answer

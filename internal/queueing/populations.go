@@ -28,11 +28,12 @@ func (s Stretch) misses(light Stretch) (t ServiceTime, quick float64) {
 	return ServiceTime{Mean: idle.Percentile(50 + 50*quick), Slow: idle.Max(), Samples: float64(idle.Over(split))}, quick
 }
 
-// BehindCache is the time and spread of those slow answers, if the quick ones skipped this stretch's queue, and left enough in it to make its p99.
+// BehindCache is the time and spread of those slow answers, if the quick ones took no work and skipped this stretch's queue to the end, and left enough in it to make its p99.
 func (s Stretch) BehindCache(light Stretch) (ServiceTime, bool) {
 	t, quick := s.misses(light)
 	idle, loaded := light.Served.Net, s.Served.Net
-	skipped := loaded.Percentile(50*quick) <= noSlower(idle.Percentile(50*quick))
+	last, late := s.Load().Part(2, 3).Latency(s.Served)
+	skipped := last.Percentile(50*quick)-late <= s.slowTrip()
 	between := idle.Percentile(75+25*quick) - idle.Percentile(25+75*quick)
 	return ServiceTime{Mean: t.Mean, Spread: Ratio(between, t.Mean) / normalIQR}, quick > 0 && skipped && loaded.Percentile(100-200*Stray) > t.Mean/2
 }

@@ -9,7 +9,7 @@ let store;
 
 function connect() {
   const socket = net.connect(port, hostname, () => { store = socket; });
-  socket.on('data', (data) => waiting.splice(0, data.length).forEach((response) => response.end('ok')));
+  socket.on('data', (data) => waiting.splice(0, String(data).split('\n').length - 1).forEach((response) => response.end('ok')));
   socket.on('error', () => {});
   socket.on('close', () => {
     if (waiting.length > 0) process.exit(1);
@@ -22,5 +22,5 @@ connect();
 http.createServer((request, response) => {
   if (!store) return response.writeHead(503).end();
   waiting.push(response);
-  store.write('?');
+  store.write('is this in stock?\n');
 }).listen(process.argv[2], '127.0.0.1');
