@@ -99,7 +99,7 @@ func (r requests) count() measure {
 // lessOverdue doubts a phase's answers that came after the timeout. Our stalls do not count
 // toward that, though the service may have worked on through them.
 func (r requests) lessOverdue(m measure, of scope) measure {
-	if overdue := of.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && of.retried().Count == 0 {
+	if overdue := of.tally(history.OK).Latency.Over(r.run.TimeoutOf(r.request)); overdue > 0 && r.run.Stalled > 0 && of.retried().Count == 0 && r.outcome != anyOutcome {
 		switch m.doubt.Message += ", and " + units.Plural(overdue, "answer") + " were in time only because we stood still"; r.outcome {
 		case history.OK:
 			m.sure.low -= float64(overdue)

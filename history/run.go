@@ -70,6 +70,11 @@ func (r *Run) TimeoutOf(request string) time.Duration {
 	return longest
 }
 
+// CallsGRPC reports whether a request is a gRPC call. In a history that lists none, the target tells.
+func (r *Run) CallsGRPC(request string) bool {
+	return slices.Contains(r.GRPC, request) || r.GRPC == nil && strings.HasPrefix(r.Target, "grpc")
+}
+
 // Span is a stretch of a run.
 type Span struct {
 	From time.Duration `json:"from"`
@@ -105,9 +110,4 @@ type Fault struct {
 	Connect bool `json:"connect,omitempty"` // a blackhole that reset open connections, so only connects wait
 
 	RetryAfter time.Duration `json:"retry_after,omitempty"` // the wait that its replies ask for
-}
-
-// CallsGRPC reports whether a request is a gRPC call. In a history that lists none, the target tells.
-func (r *Run) CallsGRPC(request string) bool {
-	return slices.Contains(r.GRPC, request) || r.GRPC == nil && strings.HasPrefix(r.Target, "grpc")
 }
