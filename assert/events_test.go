@@ -52,4 +52,8 @@ func TestAUnaryCallBesideAStreamLacksNoEvent(t *testing.T) {
 	expect(t, "ok.first_event.p99 <= 210ms", unsure, "no event", run)
 	other.Events = nil
 	expect(t, "ok.first_event.p99 <= 210ms", pass, "", run)
+	for target, verdict := range map[string]assert.Verdict{"grpc://127.0.0.1:1": pass, "http://127.0.0.1:1": unsure} {
+		run.Target, run.GRPC = target, nil
+		expect(t, "ok.first_event.p99 <= 210ms", verdict, "", run)
+	}
 }

@@ -28,7 +28,7 @@ func TestALimitThatHidesAnotherFault(t *testing.T) {
 	broken := fate{outcome: history.Failed, cause: "500", took: ms}
 	tell(t,
 		story{"errors are few among all, but many of the admitted", check, unsure, "mostly 500", []act{calm, {rate: 600, each: besideSlots(50, always(broken))}}},
-		story{"a rare request waits longer each time", check, unsure, "backlog of request report", []act{calm, {rate: 300, each: besideSlots(150, func(_ int, at time.Duration) fate {
+		story{"a rare request waits longer each time", check, unsure, "nothing is seen to limit the backlog of request report", []act{calm, {rate: 300, each: besideSlots(150, func(_ int, at time.Duration) fate {
 			return fate{request: "report", took: 400*ms + at/12}
 		})}}},
 	)

@@ -28,8 +28,11 @@ func readP99Near(s *settings) check {
 // judge holds a pass against each request that was shed, if another never was: that one may be slow for reasons of its own, and widen the bound.
 func (c p99Near) judge(s scope) Result {
 	result, all := c.together(s), s.stretch()
-	shed := slices.DeleteFunc(slices.Clone(all.Mixed()), func(name string) bool { return s.only(name).stretch().Shed.Count == 0 })
-	if result.Verdict != Pass || len(shed) == len(all.Mixed()) {
+	if result.Verdict != Pass {
+		return result
+	}
+	shed := slices.DeleteFunc(slices.Clone(all.Mixed()), func(name string) bool { return all.Only(name).Shed.Count == 0 })
+	if len(shed) == len(all.Mixed()) {
 		return result
 	}
 	for _, name := range shed {

@@ -183,6 +183,8 @@ func TestWhoseTimeoutItWas(t *testing.T) {
 	expect(t, "queue_bounded", pass, "", run)
 	run.GRPC = run.Requests
 	expect(t, "queue_bounded", unsure, "deadline that we sent", run)
+	run.GRPC, run.Target = nil, "grpc://127.0.0.1:50051"
+	expect(t, "queue_bounded", unsure, "deadline that we sent", run)
 
 	run = play(calm, act{each: every(10, local, fate{outcome: history.Timeout, took: 300 * ms})})
 	run.Timeouts = map[string]time.Duration{"work": 300 * ms}

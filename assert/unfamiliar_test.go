@@ -501,7 +501,7 @@ func TestAQueueThatStandsBetweenSpells(t *testing.T) {
 
 // The phase ends in a trough of this service, so its first and last figures would show a fall.
 func TestABacklogInWavesIsNotSaidToFall(t *testing.T) {
-	if result := judgeTrial(sim.DrawQueue(9403159))[0]; !strings.Contains(result.Message, ": it held up to ") {
+	if result := judgeTrial(sim.DrawQueue(9403159))[0]; !strings.Contains(result.Message, "the backlog of request work: it held up to ") {
 		t.Errorf("%s: %s", result.Verdict, result.Message)
 	}
 }

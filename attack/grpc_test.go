@@ -98,7 +98,8 @@ func TestGRPCStreamsHaveEvents(t *testing.T) {
 	}
 	config := calling(serveGRPC(t, onlyOld)+"StreamingOutputCall", `{"responseParameters": [{}, {}, {}], "responseStatus": {"code": 14}}`)
 	events := newRig(t, config).send(Load{Burst: 2}).want(counts{"rejected UNAVAILABLE": 2}).Phases[0].Tally("").Events
-	if events.First.Seen.Count() != 2 || events.Gaps.Seen.Count() < 4 { // on a busy machine, the wait for the status may count too
+	// On a busy machine, a long wait for the status is a gap too.
+	if gaps := events.Gaps.Seen; events.First.Seen.Count() != 2 || gaps.Count() < 4 || gaps.Count()-gaps.Over(leastSilence-ms) > 4 {
 		t.Errorf("%d first events and %d gaps", events.First.Seen.Count(), events.Gaps.Seen.Count())
 	}
 }

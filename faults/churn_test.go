@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/internal/testserver"
 )
 
 func TestChangesNeverWaitOnConnections(t *testing.T) {
@@ -134,7 +135,7 @@ func checkPrefix(t *testing.T, config faults.Config, lossless bool, next func() 
 		}
 		<-wrote
 	}
-	config.Upstream = serve(t, func(conn *net.TCPConn) { talk(conn, down, up) })
+	config.Upstream = testserver.TCP(t, func(conn *net.TCPConn) { talk(conn, down, up) })
 	r := start(t, config, "none")
 	var wg sync.WaitGroup
 	for i := range 120 {

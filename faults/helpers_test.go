@@ -13,6 +13,7 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/testserver"
 )
 
 const (
@@ -33,29 +34,6 @@ func needLinux(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("needs Linux")
 	}
-}
-
-// serve runs handle for each connection, and closes the connection after it.
-func serve(t testing.TB, handle func(*net.TCPConn)) string {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				handle(conn.(*net.TCPConn))
-			}()
-		}
-	}()
-	return listener.Addr().String()
 }
 
 func echo(conn *net.TCPConn) { _, _ = io.Copy(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}) }
@@ -82,7 +60,7 @@ func start(t *testing.T, config faults.Config, text string) *rig {
 
 func startEcho(t *testing.T, text string) *rig {
 	t.Helper()
-	return start(t, faults.Config{Upstream: serve(t, echo)}, text)
+	return start(t, faults.Config{Upstream: testserver.TCP(t, echo)}, text)
 }
 
 func (r *rig) apply(text string) {

@@ -143,7 +143,7 @@ func TestOurDelayDoesNotTripTheUpstreamsIdleTimeout(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"latency: 600ms", "bottleneck: {service_time: 600ms}"} {
 		var served atomic.Int64
-		upstream := serve(t, func(conn *net.TCPConn) {
+		upstream := testserver.TCP(t, func(conn *net.TCPConn) {
 			if _, err := io.ReadFull(conn, make([]byte, len(get))); err == nil {
 				served.Add(1)
 				_, _ = io.WriteString(conn, ok) // and it closes at once, as if its idle timeout were 0

@@ -11,6 +11,7 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/testserver"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // ends starts an http proxy, and gives both ends of a connection through it once first has been sent.
 func ends(t *testing.T, text, first string) (r *rig, caller, server *net.TCPConn) {
 	accepted := make(chan *net.TCPConn)
-	r = start(t, faults.Config{HTTP: true, Upstream: serve(t, func(conn *net.TCPConn) {
+	r = start(t, faults.Config{HTTP: true, Upstream: testserver.TCP(t, func(conn *net.TCPConn) {
 		accepted <- conn
 		<-t.Context().Done()
 	})}, text)
@@ -147,7 +148,7 @@ func TestHTTPDoesNotCancelUpstreamWork(t *testing.T) {
 func TestHTTPTurnsAwayOtherProtocols(t *testing.T) {
 	t.Parallel()
 	var reached atomic.Bool
-	r := start(t, faults.Config{HTTP: true, Upstream: serve(t, func(*net.TCPConn) { reached.Store(true) })}, "none")
+	r := start(t, faults.Config{HTTP: true, Upstream: testserver.TCP(t, func(*net.TCPConn) { reached.Store(true) })}, "none")
 	for _, sent := range []string{
 		"PRI * HTTP/2.0\r\n\r\nXX\r\n\r\n",
 		"\x16\x03\x01\x02\x00\x01", // TLS, which has no end of line to wait for
@@ -167,7 +168,7 @@ func TestHTTPTurnsAwayOtherProtocols(t *testing.T) {
 
 func TestHTTPRecordsAttemptsByID(t *testing.T) {
 	t.Parallel()
-	r := start(t, faults.Config{HTTP: true, Upstream: serve(t, echo), Correlate: "x-request-id"}, "status: 204")
+	r := start(t, faults.Config{HTTP: true, Upstream: testserver.TCP(t, echo), Correlate: "x-request-id"}, "status: 204")
 	conn := r.dial()
 	for _, id := range []string{"a", "b", "a", "a"} {
 		send(t, conn, "GET / HTTP/1.1\r\nHost: a\r\nX-REQUEST-ID: "+id+"\r\n\r\n")

@@ -17,6 +17,7 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/testserver"
 )
 
 // inOwnProcess runs the test again in a process of its own, as nobody if we are root, and tells whether this is that process.
@@ -69,7 +70,7 @@ func TestRefuseBlackholeAndHangWithoutRoot(t *testing.T) {
 			} else {
 				probe.Close()
 			}
-			r := start(t, faults.Config{Listen: listen, Upstream: serve(t, echo)}, "blackhole")
+			r := start(t, faults.Config{Listen: listen, Upstream: testserver.TCP(t, echo)}, "blackhole")
 			for _, text := range []string{"blackhole", "refuse", "blackhole: connect", "none", "blackhole"} {
 				r.apply(text)
 				if text == "none" {
@@ -147,7 +148,7 @@ func TestCallersThatGiveUpLeaveNothingBehind(t *testing.T) {
 		return
 	}
 	const batch = 250
-	upstream := serve(t, echo)
+	upstream := testserver.TCP(t, echo)
 	backTo := func(fds, goroutines int) func() bool {
 		return func() bool { return descriptors(t) <= fds && runtime.NumGoroutine() <= goroutines }
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/testserver"
 )
 
 func abandoned(n int64) func(*history.Traffic) bool {
@@ -23,7 +24,7 @@ func TestWhatHangCaughtStaysStuck(t *testing.T) {
 	t.Parallel()
 	needLinux(t)
 	for _, http := range []bool{false, true} {
-		r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: http}, "hang")
+		r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: http}, "hang")
 		stays, leaves := r.dial(), r.dial()
 		send(t, stays, get)
 		send(t, leaves, get)
@@ -69,7 +70,7 @@ func TestPooledConnectionHangsWhenItNextSends(t *testing.T) {
 func TestALimitOfThreeNeverShowsFour(t *testing.T) {
 	t.Parallel()
 	needLinux(t)
-	answers := serve(t, func(conn *net.TCPConn) {
+	answers := testserver.TCP(t, func(conn *net.TCPConn) {
 		for buffer := make([]byte, len(get)); ; {
 			if _, err := io.ReadFull(conn, buffer); err != nil {
 				return
@@ -124,7 +125,7 @@ func TestALimitOfThreeNeverShowsFour(t *testing.T) {
 func TestConcurrentCallsAreAllCounted(t *testing.T) {
 	t.Parallel()
 	for _, http := range []bool{false, true} {
-		r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: http}, "{latency: 1h, stream: upstream}")
+		r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: http}, "{latency: 1h, stream: upstream}")
 		for range 5 {
 			send(t, r.dial(), get)
 		}
@@ -136,7 +137,7 @@ func TestConcurrentCallsAreAllCounted(t *testing.T) {
 func TestBytesThatNobodyAskedForStartNoWait(t *testing.T) {
 	t.Parallel()
 	speak := make(chan struct{})
-	r := start(t, faults.Config{Upstream: serve(t, func(conn *net.TCPConn) {
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, func(conn *net.TCPConn) {
 		<-speak
 		_, _ = io.WriteString(conn, "beat")
 	})}, "none")
@@ -190,7 +191,7 @@ func TestATCPProxyNotesHTTP2(t *testing.T) {
 
 func TestUncountedCallsStillMeetFaults(t *testing.T) {
 	t.Parallel()
-	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Correlate: "X-Id", Uncounted: []string{"/healthz"}}, "status: 503")
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: true, Correlate: "X-Id", Uncounted: []string{"/healthz"}}, "status: 503")
 	for path, id := range map[string]string{"/healthz?deep=1": "", "/healthz/more": "", "/healthz": "7"} {
 		conn := r.dial()
 		send(t, conn, "GET "+path+" HTTP/1.1\r\nHost: db\r\nX-Id: "+id+"\r\nConnection: close\r\n\r\n")
@@ -205,7 +206,7 @@ func TestUncountedCallsStillMeetFaults(t *testing.T) {
 
 func TestATraceTellsPathsApart(t *testing.T) {
 	t.Parallel()
-	r := start(t, faults.Config{Upstream: serve(t, echo), HTTP: true, Correlate: "X-Id"}, "{status: 503, retry_after: 1s}")
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: true, Correlate: "X-Id"}, "{status: 503, retry_after: 1s}")
 	for _, target := range []string{"/stock", "/stock?again=1", "/price", "/stock", "/tax"} {
 		conn := r.dial()
 		send(t, conn, "GET "+target+" HTTP/1.1\r\nHost: db\r\nX-Id: 7\r\nConnection: close\r\n\r\n")

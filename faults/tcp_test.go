@@ -14,11 +14,12 @@ import (
 	"time"
 
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/internal/testserver"
 )
 
 func TestHalfCloseIsPassedOn(t *testing.T) {
 	t.Parallel()
-	upstream := serve(t, func(conn *net.TCPConn) {
+	upstream := testserver.TCP(t, func(conn *net.TCPConn) {
 		_, _ = conn.Write([]byte("hello "))
 		all, _ := io.ReadAll(conn)
 		_, _ = conn.Write(all)
@@ -40,7 +41,7 @@ func TestHalfCloseIsPassedOn(t *testing.T) {
 
 func TestUpstreamFailuresAreResets(t *testing.T) {
 	t.Parallel()
-	resets := serve(t, func(conn *net.TCPConn) {
+	resets := testserver.TCP(t, func(conn *net.TCPConn) {
 		_, _ = conn.Read(make([]byte, 4))
 		_ = conn.SetLinger(0)
 	})
@@ -66,7 +67,7 @@ func TestSlowReaderSlowsTheSender(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{"none", "latency: 10ms"} {
 		stopped := make(chan int, 1)
-		upstream := serve(t, func(conn *net.TCPConn) {
+		upstream := testserver.TCP(t, func(conn *net.TCPConn) {
 			total, block := 0, make([]byte, 1<<20)
 			for total < 200<<20 {
 				_ = conn.SetWriteDeadline(time.Now().Add(300 * time.Millisecond))
@@ -129,7 +130,7 @@ func TestReset(t *testing.T) {
 func TestShareOfConnectionsFollowsTheSeed(t *testing.T) {
 	t.Parallel()
 	pattern := func(seed uint64) (hits []byte) {
-		r := start(t, faults.Config{Upstream: serve(t, echo), Seed: seed}, "{reset: true, share: 50%}")
+		r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), Seed: seed}, "{reset: true, share: 50%}")
 		for range 64 {
 			hits = append(hits, map[bool]byte{true: '.', false: 'x'}[r.try(patience) == nil])
 		}
@@ -157,7 +158,7 @@ func TestFirstConnectionMeetsTheFault(t *testing.T) {
 		}
 		first <- err
 	}()
-	r := start(t, faults.Config{Listen: holder.Addr(), Upstream: serve(t, echo)}, "hang")
+	r := start(t, faults.Config{Listen: holder.Addr(), Upstream: testserver.TCP(t, echo)}, "hang")
 	if err := <-first; !os.IsTimeout(err) || r.Stats().ToUpstream > 0 {
 		t.Errorf("the first call gave %v", err)
 	}
@@ -165,7 +166,7 @@ func TestFirstConnectionMeetsTheFault(t *testing.T) {
 
 func TestSliceTruncateAndSlowClose(t *testing.T) {
 	t.Parallel()
-	upstream := serve(t, func(conn *net.TCPConn) { _, _ = conn.Write([]byte("0123456789")) })
+	upstream := testserver.TCP(t, func(conn *net.TCPConn) { _, _ = conn.Write([]byte("0123456789")) })
 	for text, want := range map[string]struct {
 		bytes string
 		least time.Duration
@@ -199,7 +200,7 @@ func TestDiscardLosesTheReplyAndClosesWhenLifted(t *testing.T) {
 
 func TestListenErrors(t *testing.T) {
 	t.Parallel()
-	busy := serve(t, echo)
+	busy := testserver.TCP(t, echo)
 	_, port, _ := net.SplitHostPort(busy)
 	for _, c := range []struct {
 		config faults.Config

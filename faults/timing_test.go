@@ -9,13 +9,14 @@ import (
 	"time"
 
 	"github.com/overload/overload/faults"
+	"github.com/overload/overload/internal/testserver"
 )
 
 // Upper bounds here only tell one delay from many in a row. How close the delay is, is for the benchmark.
 
 func TestLatencyIsPaidOnceForALargeReply(t *testing.T) {
 	t.Parallel()
-	upstream := serve(t, func(conn *net.TCPConn) { _, _ = conn.Write(make([]byte, 10e6)) })
+	upstream := testserver.TCP(t, func(conn *net.TCPConn) { _, _ = conn.Write(make([]byte, 10e6)) })
 	r, begun := start(t, faults.Config{Upstream: upstream}, "latency: 200ms"), time.Now()
 	n, err := io.Copy(io.Discard, r.dial())
 	// A delay for each read would take 30s.
@@ -86,7 +87,7 @@ func TestWhatIsHeldWhenAFaultIsLifted(t *testing.T) {
 
 func TestBandwidthIsSharedByAllConnections(t *testing.T) {
 	t.Parallel()
-	upstream := serve(t, func(conn *net.TCPConn) { _, _ = conn.Write(make([]byte, 100e3)) })
+	upstream := testserver.TCP(t, func(conn *net.TCPConn) { _, _ = conn.Write(make([]byte, 100e3)) })
 	for text, least := range map[string]time.Duration{
 		"bandwidth: 1MB/s":                time.Second,
 		"{bandwidth: 100kB/s, per: call}": time.Second, // 10s, if it were shared

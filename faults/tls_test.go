@@ -14,6 +14,7 @@ import (
 
 	"github.com/overload/overload/faults"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/testserver"
 )
 
 // secureServer repeats how it was called. Its certificate is for example.com.
@@ -96,7 +97,7 @@ func TestTLSOnEitherSide(t *testing.T) {
 func TestTLSBeforeAPlainUpstream(t *testing.T) {
 	t.Parallel()
 	authority, trust := newAuthority(t)
-	r := start(t, faults.Config{Upstream: serve(t, echo), Authority: authority}, "none")
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), Authority: authority}, "none")
 	trust.ServerName = "stock.internal" // as in a container network
 	conn := tls.Client(r.dial(), trust)
 	send(t, conn, "ping")

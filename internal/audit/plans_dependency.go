@@ -274,7 +274,7 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	if outage := &plan.phases[at]; d.http {
 		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, {slow, k.slowness(d)}}
 	} else {
-		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage has a request for each.
+		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage is longer, to reach more of it.
 		spike := min(fillingRate, k.maxRate)
 		outage.variants, outage.duration = []variant{{dead, "refuse"}, {"cut", "{reset: true, after: 20ms}"}}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
 		plan.phases = slices.Insert(plan.phases, at, phase{name: "filling", rates: []rate{{request: plan.request, perSecond: spike}}, duration: seconds(largestPool / spike), drain: true})

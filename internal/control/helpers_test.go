@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/internal/control"
+	"github.com/overload/overload/internal/testserver"
 )
 
 const patience = 20 * time.Second
@@ -37,26 +38,14 @@ func startOurs(t *testing.T, token string) string {
 
 // startEcho echoes, and closes once it has echoed a full stop.
 func startEcho(t *testing.T) string {
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
+	return testserver.TCP(t, func(conn *net.TCPConn) {
+		for buffer := make([]byte, 32<<10); ; {
+			n, err := conn.Read(buffer)
+			if _, _ = conn.Write(buffer[:n]); err != nil || buffer[n-1] == '.' {
 				return
 			}
-			go func() {
-				defer conn.Close()
-				for buffer := make([]byte, 32<<10); ; {
-					n, err := conn.Read(buffer)
-					if _, _ = conn.Write(buffer[:n]); err != nil || buffer[n-1] == '.' {
-						return
-					}
-				}
-			}()
 		}
-	}()
-	return listener.Addr().String()
+	})
 }
 
 // call gives the status and body of a reply. Headers come as name, value.

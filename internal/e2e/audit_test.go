@@ -157,27 +157,11 @@ func TestAuditOfAServiceThatGoesRoundTheProxy(t *testing.T) {
 func TestAuditCutsCallsOnATCPDependency(t *testing.T) {
 	t.Parallel()
 	testserver.Require(t, testserver.Node("cut.js"))
-	store, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer store.Close()
-	go func() {
-		for {
-			conn, err := store.Accept()
-			if err != nil {
-				return
-			}
-			go func() {
-				defer conn.Close()
-				_, _ = io.Copy(conn, conn)
-			}()
-		}
-	}()
+	store := testserver.TCP(t, func(conn *net.TCPConn) { _, _ = io.Copy(conn, conn) })
 	dir, address := t.TempDir(), freeAddress(t)
 	_, port, _ := net.SplitHostPort(address)
 	inDir(t, dir, 1, "audit", "http://"+address, "--run", fmt.Sprintf("node %q %s", testserver.Script("cut.js"), port),
-		"--dependency", "STORE_URL=echo://"+store.Addr().String(), "--only", "survival", "--json", "a.json")
+		"--dependency", "STORE_URL=echo://"+store, "--only", "survival", "--json", "a.json")
 	mustFind(t, dir, "survival fail: the process died")
 }
 

@@ -54,21 +54,22 @@ func (r Reading) arrivalsOf(attempts []history.Attempt, since, decided time.Dura
 	return found
 }
 
-// latest is the last arrivals of the steady load, less the answers that took under so long.
-func (r Reading) latest(decided, least time.Duration) arrivals {
-	attempts, since := r.Latest(r.Request)
-	attempts = slices.DeleteFunc(attempts, func(a history.Attempt) bool { return a.To-a.From < least && slices.Contains(r.served, a.Outcome) })
-	return r.arrivalsOf(attempts, max(since, r.Start+r.Length(Window{0, r.Steady.From})), decided)
+// latest is the last attempts, and since when they are all of the steady load.
+func (r Reading) latest() (attempts []history.Attempt, since time.Duration) {
+	attempts, since = r.Latest(r.Request)
+	return attempts, max(since, r.Start+r.Length(Window{0, r.Steady.From}))
 }
 
-// decisions is those arrivals in each way that may show a limit. One on their number decides on arrival, which comes first here, and a deadline just before it replies.
+// decisions is their arrivals in each way that may show a limit. One on their number decides on arrival, which comes first here, and a deadline just before it replies.
 func (r Reading) decisions(sparedLight bool) []arrivals {
-	ways := []arrivals{r.latest(r.RoundTrip(), 0), r.latest(r.Shed.Latency.Percentile(50), 0)}
+	attempts, since := r.latest()
+	ways := []arrivals{r.arrivalsOf(attempts, since, r.RoundTrip()), r.arrivalsOf(attempts, since, r.Shed.Latency.Percentile(50))}
 	// The hits of a cache get in however full it is, and would bury the sign. But stale copies that are served during a refresh would
 	// make one if left out, so the misses must have queued, and a light load have been spared.
 	queued := r.Served.Net.Percentile(100-100*Stray) > max(r.Unloaded.Longest(), r.Unloaded.Most)
 	if hit := r.slowTrip(); sparedLight && queued && r.Served.Net.Percentile(100*Outliers) < hit {
-		ways = append(ways, r.latest(r.RoundTrip(), hit))
+		misses := slices.DeleteFunc(attempts, func(a history.Attempt) bool { return a.To-a.From < hit && slices.Contains(r.served, a.Outcome) })
+		ways = append(ways, r.arrivalsOf(misses, since, r.RoundTrip()))
 	}
 	return ways
 }

@@ -55,11 +55,18 @@ func (r Reading) shedsAnyway() bool {
 	s := r.seen
 	fullQueue := s.ceiling && r.Level && r.waited(r.Steady) && !r.deserted()
 	byPattern := s.fixedShare && !s.spared && r.Run.Capacity == 0 && !r.waitedToFill() && !fullQueue
-	// What a cache has in flight follows its misses, and so does shedding that only those meet.
+	return r.ShedsAtAnyLoad || byPattern || r.mayShedMisses() || !s.behindMore && r.shedsOneRequestByChance()
+}
+
+// mayShedMisses reports a cache with no full queue in sight. What it has in flight follows its misses, and so does shedding that only those meet.
+func (r Reading) mayShedMisses() bool {
+	s := r.seen
+	if r.Mixed() != nil || s.onlyUnderLoad() || r.Run.Capacity != 0 {
+		return false
+	}
 	_, cached := populations(r.Served.Net)
 	full := r.Queued || s.onlyWhenFull || (s.fuller || s.behindMore) && r.InFlight(r.Admitted).In(r.Steady).Quantile(Outliers) >= Few
-	withMisses := cached && r.Mixed() == nil && !s.onlyUnderLoad() && r.Run.Capacity == 0 && !full
-	return r.ShedsAtAnyLoad || byPattern || withMisses || !s.behindMore && r.shedsOneRequestByChance()
+	return cached && !full
 }
 
 // shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are

@@ -34,8 +34,9 @@ func (r Reading) OwnLimit() bool {
 	if !r.AmongOthers() {
 		return false
 	}
+	attempts, since := r.latest()
 	var ahead [2]Series // of the admitted, and of the shed
-	for _, a := range r.latest(r.RoundTrip(), 0) {
+	for _, a := range r.arrivalsOf(attempts, since, r.RoundTrip()) {
 		ahead[int(a.shed)] = append(ahead[int(a.shed)], a.ahead)
 	}
 	return ahead[1].Quantile(0.25) > ahead[0].Quantile(0.75)
