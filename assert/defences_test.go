@@ -75,6 +75,8 @@ func TestDrains(t *testing.T) {
 	expect(t, check, fail, "(1 rejected)", left)
 	left.Stalls = []history.Span{{From: 950 * ms, To: 1100 * ms}}
 	expect(t, check, unsure, "no whole answer", left)
+	left.Stalls, left.Stalled = []history.Span{{From: 100 * ms, To: 300 * ms}}, 350*ms // a long run has not listed it
+	expect(t, check, unsure, "no whole answer", left)
 	for took, want := range map[time.Duration]assert.Verdict{500 * ms: unsure, 200 * ms: fail} {
 		errs := run(300*ms, sim.Shutdown{Waits: true}, 0)
 		errs.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 1030*ms - took, End: 1030 * ms}, {Sent: 1110*ms - took, End: 1110 * ms}}
@@ -277,7 +279,7 @@ func TestCapacityAsAValue(t *testing.T) {
 func TestAnswersAfterTheTimeout(t *testing.T) {
 	run := play(act{each: every(2, fate{took: timeout + 200*ms}, healthy)})
 	run.Stalled = time.Second
-	expect(t, "ok.share >= 99%", unsure, "stood still", run)
+	expect(t, "ok.share >= 99%", unsure, "not at all, and 150 answers were in time only because we stood still", run)
 	expect(t, "timeout.count <= 3", unsure, "stood still", run)
 	expect(t, "ok.share >= 40%", pass, "", run)
 

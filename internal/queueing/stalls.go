@@ -41,25 +41,28 @@ func (s Stretch) LongestStall() (longest time.Duration) {
 	return longest
 }
 
-// heldBack is how many requests our stalls kept back just before and during a window. Catching
-// up adds no more load than that. A long run lists only its longest stalls, and then it may be any number.
-func (s Stretch) heldBack(w Window) float64 {
-	sum := func(stalls []history.Span) (sum time.Duration) {
-		for _, stall := range stalls {
-			sum += stall.To - stall.From
-		}
-		return sum
+func total(stalls []history.Span) (sum time.Duration) {
+	for _, stall := range stalls {
+		sum += stall.To - stall.From
 	}
-	if sum(s.Run.Stalls) < s.Run.Stalled {
+	return sum
+}
+
+// unlisted is the time of the stalls that may have come at any moment, since a long run lists only its longest.
+func (s Stretch) unlisted() time.Duration { return max(s.Run.Stalled-total(s.Run.Stalls), 0) }
+
+// heldBack is how many requests our stalls kept back just before and during a window. Catching up adds no more load than that.
+func (s Stretch) heldBack(w Window) float64 {
+	if s.unlisted() > 0 {
 		return math.Inf(1)
 	}
 	from, to := s.edges(w)
-	return math.Ceil(Ratio(float64(s.Sent.Count), s.Duration.Seconds()) * sum(s.stalls(from, to, history.WakeFactor)).Seconds())
+	return math.Ceil(Ratio(float64(s.Sent.Count), s.Duration.Seconds()) * total(s.stalls(from, to, history.WakeFactor)).Seconds())
 }
 
 // bunched is how many of a window's requests went out on top of the planned load, as we caught up at twice the rate.
 func (s Stretch) bunched(w Window) float64 {
-	if math.IsInf(s.heldBack(w), 1) {
+	if s.unlisted() > 0 {
 		return math.Inf(1)
 	}
 	from, to := s.edges(w)

@@ -69,7 +69,7 @@ func (p *stopping) countAnswers() (answers []history.Caught) {
 	for _, o := range []history.Outcome{history.OK, history.Degraded, history.Rejected} {
 		for _, c := range p.caught(o) {
 			switch after := c.End - c.Stalled - p.At; {
-			case o == history.Rejected && c.Begun && c.End-p.At-min(c.Stalled, p.after.StalledBetween(p.At-p.race, c.End)) > p.after.RoundTrip():
+			case o == history.Rejected && c.Begun && c.End-p.At-min(c.Stalled, p.after.StalledBetween(p.At-p.race, c.End)+p.after.unlisted()) > p.after.RoundTrip():
 				p.Lost[o]++ // a stream that ends in a rejection was cut
 				continue
 			case o == history.Rejected && c.Begun && c.End > p.At+p.after.RoundTrip():
