@@ -15,6 +15,7 @@ func TestRecoveriesThatMislead(t *testing.T) {
 	tell(t,
 		story{"too few requests to show it", check, unsure, "only 10 requests", []act{calm, down, {rate: 5, each: back.each}}},
 		story{"a rare request stays down", check, fail, "request local was still down", []act{mixed, down, rareDown}},
+		story{"a common request stays down", check, fail, "; the harm was to local", []act{{name: "calm", each: every(2, local, healthy)}, down, {each: every(2, askedAs("local", rejected), healthy)}}},
 		story{"another request is named", "recovers: {within: 1s, baseline: calm, request: work}", pass, "100% ok", []act{mixed, down, rareDown}},
 		story{"a slow request that the baseline lacks", check, pass, "work: from 1s on", []act{calm, down, {each: every(2, fate{request: "report", took: 200 * ms}, healthy)}}},
 		story{"one of three is no longer sent", check, unsure, "report was not sent", []act{{name: "calm", each: func(i int, _ time.Duration) fate {

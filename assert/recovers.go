@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -75,6 +76,7 @@ func (s scope) rested() time.Duration {
 func (c recovers) everyRequest(s scope) Result {
 	sameMix := slices.Equal(s.stretch().MixAgainst(s.at(c.baseline).phase()), queueing.Series{1})
 	var parts []Result
+	var down []string
 	if sameMix {
 		parts = append(parts, c.compare(s).judge(c.within))
 	}
@@ -83,8 +85,11 @@ func (c recovers) everyRequest(s scope) Result {
 		if one.at(c.baseline).tally(history.OK).Count == 0 {
 			continue
 		}
-		switch r := c.compare(one); {
-		case (!sameMix || parts[0].Verdict != Fail) && r.state(r.from(c.within)) == Fail:
+		r := c.compare(one)
+		switch state := r.state(r.from(c.within)); {
+		case sameMix && parts[0].Verdict == Fail && state != Pass:
+			down = append(down, name)
+		case state == Fail:
 			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.from(c.within))).advise(keptDown)
 		case !sameMix && r.Sent.Count == 0:
 			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
@@ -93,6 +98,9 @@ func (c recovers) everyRequest(s scope) Result {
 			alone.Message = name + ": " + alone.Message
 			parts = append(parts, alone)
 		}
+	}
+	if len(down) > 0 && len(down) < len(s.stretch().Mixed()) {
+		parts[0].Message += "; the harm was to " + strings.Join(down, ", ")
 	}
 	return all(parts...)
 }
