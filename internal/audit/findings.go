@@ -150,12 +150,11 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 		decisive.Verdict = assert.Inconclusive
 	}
 	f.Verdict, f.Message, f.Advice = decisive.Verdict, decisive.Message, decisive.Advice
-	switch {
-	case f.Verdict != assert.Inconclusive:
-	case busy(runs) && !f.settled:
-		f.Advice = "The machine was busy. Ask again on a quieter one, with --only " + q.Name + "."
-	case f.Advice != "":
+	if f.Verdict == assert.Inconclusive && f.Advice != "" {
 		f.Advice = "In the plan that --save writes: " + f.Advice
+	}
+	if f.Verdict == assert.Inconclusive && busy(runs) && !f.settled {
+		f.Advice = strings.TrimSpace("The machine was busy, which may be why. Ask again on a quieter one, with --only " + q.Name + ". " + f.Advice)
 	}
 	maps.Copy(f.Evidence, decisive.Evidence)
 }

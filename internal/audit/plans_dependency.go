@@ -110,6 +110,8 @@ func (k *knowledge) unanswered(step string, d *dependency, fault string, within 
 			return k.unanswered(step, d, fault, 5*waited, requests), ""
 		case requests == 1:
 			return k.unanswered(step, d, fault, within, severalRequests), ""
+		case found.Evidence["requests"] > 0 && 5*waited < within:
+			return nil, "no request waited for it, as with a client that connects in the background or has an open breaker, so there was no timeout to see"
 		}
 		return nil, ""
 	}

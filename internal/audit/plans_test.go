@@ -331,3 +331,17 @@ func TestAClimbGoesOnWhileItsTopStepIsServed(t *testing.T) {
 		}
 	}
 }
+
+func TestAClientThatNeverWaitsIsNotBlamedOnTheMachine(t *testing.T) {
+	a := informed(shop(t, "redis", "5s"), 100)
+	quick := Finding{Verdict: assert.Inconclusive, Evidence: map[string]float64{"requests": 1, "longest_ms": 2}}
+	several, _ := a.connectTimeout(a.subject.dependencies[0]).review(nil, quick)
+	if next, doubt := several.review(nil, quick); next != nil || !strings.Contains(doubt, "no request waited") {
+		t.Errorf("after several quick answers: %q", doubt)
+	}
+	for _, evidence := range []map[string]float64{nil, {"requests": 5, "longest_ms": 4600}} {
+		if _, doubt := several.review(nil, Finding{Verdict: assert.Inconclusive, Evidence: evidence}); doubt != "" {
+			t.Errorf("with %v: %q", evidence, doubt)
+		}
+	}
+}

@@ -53,7 +53,7 @@ func reword(question string, r assert.Result, requests int64) string {
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
 		if requests > 1 {
-			return "with every call failing, " + units.Count(requests) + " requests made " + units.Plural(int(value), "attempt")
+			return "with every call failing, " + units.Count(requests) + " requests came with " + units.Plural(int(value), "call") + ", its own reconnects included"
 		}
 		return "with every call failing, one request made " + units.Plural(int(value), "attempt")
 	case isolation:
