@@ -56,6 +56,15 @@ func TestLimitOnRate(t *testing.T) {
 	}
 }
 
+func TestASoundServiceIsToldItsLongestWait(t *testing.T) {
+	expect(t, "five turns and its own", near(model{workers: 2, slots: 10, service: 100 * ms}), Options{}, func(r Result) bool {
+		_, rest, _ := strings.Cut(strings.Join(r.Advice, " "), "Nothing needs to change, if its callers can wait ")
+		text, _, _ := strings.Cut(rest, " ")
+		wait, err := time.ParseDuration(text)
+		return err == nil && within(wait.Seconds(), 0.6, 0, 0.1)
+	})
+}
+
 func TestLimitOnRateThatDelays(t *testing.T) {
 	for _, service := range []time.Duration{5 * ms, 20 * ms, 100 * ms} {
 		m := near(model{workers: unlimited, service: service, rate: 100, burst: 20, paced: true})

@@ -29,6 +29,9 @@ func swept(t *testing.T, text string, runs int) *Sweep {
 		if v.Word || v.Number >= 0.1 {
 			r = all["fail"]
 		}
+		if over.Variable == "share" && v.Number > 0.15 {
+			r = of(surge(16, "ok.p999 < 1s"))
+		}
 		return sweep.Trial{Verdict: r.Verdict(), Runs: []*history.Run{r.runs[0].History}, Reused: over.Variable == "rate"}, nil
 	}))
 }
@@ -47,6 +50,7 @@ func TestSweepInEveryFormat(t *testing.T) {
 		}},
 		{swept(t, "delay=50ms..200ms", 3), "not narrowed and confirmed", map[string]string{"edges": "[]", "unsure.0.reason": "unconfirmed", "interrupted": "true"}},
 		{swept(t, "rate=0.05..0.2", 100), "The target was not restarted", nil},
+		{swept(t, "share=0.12,0.2", 100), "says what they need. At 0.2, ", map[string]string{"unsure.0.reason": "inconclusive"}},
 		{swept(t, "delay=50ms..200ms", 0), "nothing ran", map[string]string{"points": "[]"}},
 		{swept(t, "delay=50ms,<b>none", 100), "Only the listed values", map[string]string{"edges.0.to": "<b>none"}},
 	} {
