@@ -87,7 +87,12 @@ func (c p99Near) failing(q, all queue, each queueing.ServiceTime, p passage) tim
 	return front + c.tolerated(c.bound(p, queueing.TailDeviations+queueing.Likely))
 }
 
-// mostlySkipped reports that the usual answer took far less than any passage, as the hits of a cache do.
-func (t tail) mostlySkipped(p passage) bool {
-	return t.of.Net.Percentile(50).Seconds() < queueing.Outliers*p.own
+// skipped is the share of answers that took far less than any passage, as the hits of a cache do.
+func (t tail) skipped(p passage) float64 {
+	return 1 - queueing.Ratio(t.of.Net.Over(queueing.Seconds(queueing.Outliers*p.own)), t.of.Count)
 }
+
+func (t tail) mostlySkipped(p passage) bool { return t.skipped(p) > 0.5 }
+
+// usualWait is the median time of the others.
+func (t tail) usualWait(p passage) time.Duration { return t.of.Net.Percentile(50 + 50*t.skipped(p)) }

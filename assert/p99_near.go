@@ -119,7 +119,8 @@ func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
 	case ahead.Mean > each.Mean && !admitted.within(limit):
 		result = inconclusive("it may have waited behind slower requests").advise("If they share one queue, leave out request, or give their service_time.")
-	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers:
+	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers,
+		p.deviation > 0 && admitted.within(limit) && admitted.usualWait(p) > c.tolerated(c.bound(p, 1)): // a median is within one deviation of the mean
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Check workers, and look for a longer queue: queue_bounded with max_held counts it.")
 	case q.ManyLeft() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")

@@ -115,3 +115,14 @@ func TestRareSlowAnswersInTheBaselineAreNoMisses(t *testing.T) {
 		t.Errorf("work that became eight times as slow passed: %s", r.Message)
 	}
 }
+
+// The spread that a cold start lends to a short baseline would cover the wait on an eighth of the workers.
+func TestAColdStartExcusesNoMissingWorkers(t *testing.T) {
+	run := func(workers int, rate float64) *history.Run {
+		service := sim.Service{Workers: workers, Queue: 24, Time: 10 * ms, Cold: sim.Cold{Until: 700 * ms, Times: 12}}
+		return sim.Run(sim.Config{Service: service, Timeout: 3 * time.Second}, sim.Phase{Name: "calm", Rate: 8, Duration: 6 * time.Second}, steady(rate, 5*time.Second))
+	}
+	const check = "p99_near: {queue: 24, workers: 8, baseline: calm}"
+	expect(t, check, unsure, "the usual wait was too long", run(1, 350))
+	expect(t, check, pass, "", run(8, 2400))
+}
