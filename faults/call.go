@@ -139,6 +139,9 @@ func (c *call) meet(r *regime, fresh bool) {
 		c.faulted()
 	}
 	for _, m := range added {
+		if len(r.faults) > 1 && c.request.Load() {
+			c.record.Met(m.shown())
+		}
 		if m.begin != nil {
 			m.begin(m)
 		}

@@ -235,3 +235,13 @@ func TestAHangThatCatchesOnlyHandshakes(t *testing.T) {
 		t.Errorf("%d handshakes", n)
 	}
 }
+
+func TestOnlyTheFaultsThatARequestMetAreOnRecord(t *testing.T) {
+	t.Parallel()
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: true}, "[{hang: true, path: /misspelt}, {status: 503, share: 100%}]")
+	send(t, r.dial(), get)
+	r.await("the call meet a fault", func(t *history.Traffic) bool { return len(t.Met) > 0 })
+	if met := r.finish().Met; !slices.Equal(met, []string{"status: 503, share: 100%"}) {
+		t.Errorf("met %q", met)
+	}
+}

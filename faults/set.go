@@ -49,17 +49,21 @@ func (s Set) Validate(http bool) error {
 func (s Set) Describe(proxy string) []history.Fault {
 	var described []history.Fault
 	for _, f := range s.faults {
-		text := f.text
-		if strings.HasPrefix(text, "{") {
-			text = text[1 : len(text)-1]
-		}
 		effect := f.start()
 		described = append(described, history.Fault{
-			Proxy: proxy, Kind: f.kind.name, Text: text, Share: f.share, Path: f.path,
+			Proxy: proxy, Kind: f.kind.name, Text: f.shown(), Share: f.share, Path: f.path,
 			Varies: effect.varies, Connect: effect.evicts && f.kind.door == doorSilent, RetryAfter: effect.retryAfter,
 		})
 	}
 	return described
+}
+
+// shown is its text without braces.
+func (f fault) shown() string {
+	if strings.HasPrefix(f.text, "{") {
+		return f.text[1 : len(f.text)-1]
+	}
+	return f.text
 }
 
 // String gives text that [Parse] reads as the same set.

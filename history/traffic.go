@@ -1,6 +1,9 @@
 package history
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A caller that hangs up and calls again can be seen in the wrong order, but not for this long.
 const lasting = 5 * time.Millisecond
@@ -18,6 +21,8 @@ type Traffic struct {
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
 
+	// Met has the text of each fault that a request met, where an http proxy had several.
+	Met []string `json:"met,omitempty"`
 	// Handshakes is those of Abandoned that were connections with no reply yet, and that had not begun with an HTTP request.
 	Handshakes int64 `json:"handshakes,omitempty"`
 
@@ -154,6 +159,18 @@ func (c *Call) Faulted() {
 			if t.Faulted++; c.trace != nil {
 				c.trace.Faulted |= c.bit
 			}
+		}
+	})
+}
+
+// Met records which of several faults the call met.
+func (c *Call) Met(fault string) {
+	if c == nil {
+		return
+	}
+	c.proxy.record(func(t *Traffic) {
+		if !slices.Contains(t.Met, fault) {
+			t.Met = append(t.Met, fault)
 		}
 	})
 }
