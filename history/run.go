@@ -44,6 +44,8 @@ type Run struct {
 	Capacities map[string]float64 `json:"capacities,omitempty"`
 	// CapacityDoubts has the share by which chance may have put each of those off, and under "" the same for Capacity.
 	CapacityDoubts map[string]float64 `json:"capacity_doubts,omitempty"`
+	// CapacityFallbacks is set where fallbacks were part of a capacity.
+	CapacityFallbacks bool `json:"capacity_fallbacks,omitempty"`
 	// Signals are in the order of their phases.
 	Signals []Signal `json:"signals,omitempty"`
 	// Planned has, for each phase and each of Requests, how many are expected to fall due. It is

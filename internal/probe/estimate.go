@@ -51,6 +51,9 @@ func (e *estimate) measure() {
 	if cut := e.run.Interrupted && e.last.Index == len(e.run.Phases)-1; e.last.Name == stepOverload && !cut {
 		e.over = queueing.Read(e.last)
 		e.Behaviour = behaviourOf(e.over)
+		if share := queueing.Ratio(e.over.Steady.Due(e.over.Of(history.Degraded)), e.over.Steady.Due(e.over.Served)); share > queueing.SustainedShare {
+			e.FallbackShare = share
+		}
 	}
 	e.OwnLimit = e.Behaviour == "" && ownLimit(e.last)
 	loaded = slices.DeleteFunc(loaded, ownLimit)

@@ -44,6 +44,9 @@ func (e *estimate) explain() {
 	if slow := e.shape.Stragglers; slow.Share > 0 {
 		e.say("About %s of its answers took %s longer than those around them. They come by chance, so its capacity is known only loosely.", units.Share(slow.Share), units.Duration(slow.Typical()))
 	}
+	if e.FallbackShare > 0 {
+		e.say("In overload, %s of its answers were fallbacks, and these figures count them.", units.Share(e.FallbackShare))
+	}
 	if first := steps(e.run, stepFirst); len(first) > 0 && first[0].Index > 0 {
 		e.say("It got quicker as it warmed up, so the probe began again. These figures are the later ones.")
 	}
@@ -56,6 +59,10 @@ func (e *estimate) explain() {
 	}
 	if e.MachineBusy {
 		e.Advice = []string{"Probe again when this machine is quiet, before you change anything."}
+	}
+	if e.last.Phase != nil && e.last.LapsedLogin() != "" {
+		e.say("Its requests came to be answered %s, so they may no longer have reached its work.", e.last.LapsedLogin())
+		e.Advice = []string{"If a login expired, renew it with every under setup, and probe again. If a redirect is how it sheds load, list its status under --rejections."}
 	}
 	if e.stillShut {
 		e.say("It was still rejecting single requests %s after the load stopped.", units.Duration(e.watched))

@@ -55,6 +55,8 @@ type Result struct {
 	MachineBusy bool `json:"machine_busy,omitempty"` // our own machine kept us waiting, so the figures may be far off
 	OwnLimit    bool `json:"own_limit,omitempty"`    // our own side gave out before the service did
 
+	FallbackShare float64 `json:"-"` // of its answers in overload, if they are more than a few
+
 	Explanation []string `json:"explanation"`      // a few sentences, to be shown as one paragraph
 	Advice      []string `json:"advice,omitempty"` // what to change, likewise
 	Curve       []Point  `json:"curve,omitempty"`  // by rising offered load

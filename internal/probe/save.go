@@ -78,8 +78,8 @@ func Plan(run *history.Run, request string) (string, error) {
 		line("      - queue_bounded: {max_held: %d} # workers and slots, with a margin", maxHeld)
 	}
 	line("      - rejections_fast: {p99: %s}", e.rejectionLimit())
-	// The p99 would be that of the stragglers, which a short baseline may miss.
-	if e.Limit != LimitRate && e.shape.Stragglers.Share == 0 {
+	// The p99 would be that of the stragglers, which a short baseline may miss. It leaves out fallbacks, which the figures count.
+	if e.Limit != LimitRate && e.shape.Stragglers.Share == 0 && e.FallbackShare == 0 {
 		tolerance := max(0.5+min(e.idle.Spread, 1)/2, busyMachine.Seconds()/answer)
 		line("      - p99_near: {queue: %d, workers: %d, baseline: calm, tolerance: %.0f%%} # allows for a busy machine", slots, e.Workers, 10*math.Ceil(10*tolerance))
 	}
@@ -88,7 +88,9 @@ func Plan(run *history.Run, request string) (string, error) {
 		line("      - ok.max <= %s # none starves", planSeconds(3*answer+1))
 		line("      - timeout.count == 0")
 	}
-	line("      - ok.rate >= %s # it keeps serving meanwhile", planRate(e.leastGoodput(fault != "")))
+	if ok := 1 - e.FallbackShare; ok > queueing.Outliers {
+		line("      - ok.rate >= %s # it keeps serving meanwhile", planRate(ok*e.leastGoodput(fault != "")))
+	}
 	return text.String(), nil
 }
 

@@ -117,3 +117,31 @@ func TestNoPlanWithoutOverload(t *testing.T) {
 		}
 	}
 }
+
+// relabelled is the probe of a bounded service, in which each ok answer to an overload was something else.
+func relabelled(t *testing.T, outcome history.Outcome, cause string) *history.Run {
+	t.Helper()
+	_, run, _ := probeModel(t, model{workers: 3, slots: 15, service: 30 * ms}, 1, Options{})
+	for _, s := range steps(run, stepOverload) {
+		for _, tally := range s.Tallies {
+			if tally.Outcome == history.OK {
+				tally.Outcome, tally.Causes = outcome, map[string]int64{cause: tally.Count}
+			}
+		}
+	}
+	return run
+}
+
+func TestSavedPlanAsksNoOKOfAServiceThatFallsBack(t *testing.T) {
+	run := relabelled(t, history.Degraded, "200")
+	text, err := Plan(run, "target: http://127.0.0.1:8080/work\n")
+	if err != nil || strings.Contains(text, "ok.rate") || strings.Contains(text, "p99_near") || !says(Estimate(run), "100% of its answers were fallbacks") {
+		t.Errorf("%v\n%s", err, text)
+	}
+}
+
+func TestALapsedLoginIsNamed(t *testing.T) {
+	if r := Estimate(relabelled(t, history.Rejected, "401")); !says(r, "answered 401") || says(r, "Nothing needs to change") {
+		t.Error(r.Explanation, r.Advice)
+	}
+}

@@ -62,6 +62,10 @@ func (s *stage) measure(ctx context.Context, request string) error {
 		return err
 	}
 	s.say("%s is %s", what, units.Rate(found.Capacity))
+	if found.FallbackShare > 0 {
+		s.fallbacks = true
+		s.say("%s of that is fallbacks", units.Share(found.FallbackShare))
+	}
 	names := []string{request}
 	if alone {
 		names = []string{plan.Mix, config.Requests[0].Name}
@@ -92,6 +96,7 @@ func (s *stage) noteCapacities() {
 		}
 	}
 	s.run.Capacity, s.run.Capacities = s.capacities[main], maps.Clone(s.capacities)
+	s.run.CapacityFallbacks = s.fallbacks
 	delete(s.run.Capacities, plan.Mix)
 	if len(s.capacityDoubts) > 0 {
 		s.run.CapacityDoubts = maps.Clone(s.capacityDoubts)

@@ -38,6 +38,7 @@ type runner struct {
 	variants       []plan.Variant
 	capacities     map[string]float64 // by request or [plan.Mix]; measured once, so that every variant gets the same load
 	capacityDoubts map[string]float64
+	fallbacks      bool // were part of a capacity
 	setupSent      []atomic.Uint64
 	atRest         *rest // how a target that outlives our services answered at first
 }
