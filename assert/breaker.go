@@ -134,7 +134,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 		result = unlessExplained(fail("%s only because the service's workers were stuck in them", fell).advise("Give the call a timeout, if it has none. %s", addOne), s, c.proxy)
 	case slow:
 		result = unlessExplained(fail("%s, but most answers still took %s", fell, units.Duration(answers.Percentile(50))).
-			advise("Requests wait with no call open. If they retry while a breaker is open, have them give up at once. If they queue for a pool, add a breaker."), s, c.proxy)
+			advise("Requests wait with no call open. If they retry while a breaker is open, have them give up at once. If they queue for a pool, add a breaker. If they wait for a slow fallback, callers are not spared either: to allow that, judge proxy.%s.calls instead.", c.proxy), s, c.proxy)
 	case share > queueing.Trickle || atFirst > queueing.ManyCalls:
 		result = inconclusive("from %s on, %s got %s of its usual calls, which is more than a trickle", units.Duration(within), c.proxy, units.Share(max(share, atFirst))).
 			advise("Raise the rate, so that the breaker's probes are a small share, and fail every call.")

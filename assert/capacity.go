@@ -46,15 +46,23 @@ func (t threshold) underOffered(s scope, limit measure) *Result {
 	return nil
 }
 
+// ofGoodput reads again the result of a threshold that asks for a share of the capacity.
+func (t threshold) ofGoodput(s scope, result Result, limit measure) Result {
+	if !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK {
+		return result
+	}
+	switch q := s.only(t.left.request).queue(); {
+	case result.Verdict == Fail && s.run.CapacityFallbacks && q.RateIn(q.Load(), q.Served) >= limit.value:
+		return inconclusive("%s, which counts fallbacks too", result.Message).
+			advise("Describe the fallback under rejected in place of degraded, or compare ok.rate with a rate that you know.").with(result.Evidence)
+	case result.Verdict == Pass && q.Finding != queueing.TooShort:
+		return q.lasting(result, limit)
+	}
+	return result
+}
+
 // lasting holds a pass against the end of the phase. A backlog from before it, or a good start, can make up an average that the service no longer serves.
-func (t threshold) lasting(s scope, result Result, limit measure) Result {
-	if result.Verdict != Pass || !t.capacity || !strings.HasPrefix(t.op, ">") || t.left.outcome != history.OK {
-		return result
-	}
-	q := s.only(t.left.request).queue()
-	if q.Finding == queueing.TooShort {
-		return result
-	}
+func (q queue) lasting(result Result, limit measure) Result {
 	// Chance may explain a small shortfall, but not one with timeouts beside it.
 	last := q.FinalGoodput()
 	if last.High < limit.value || last.Value < limit.value && q.Load().Part(2, 3).Due(q.Timeouts) >= queueing.Few {

@@ -111,6 +111,8 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return new(q.servedNothing())
 	case q.Burst && float64(q.Sent.Count) > c.most && peak == c.most:
 		return nil
+	case !pressed(q.Reading, requests) && q.PassedOn != nil:
+		return q.noPushBack()
 	case !pressed(q.Reading, requests):
 		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 	case !pinned:
@@ -130,6 +132,9 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 func pressed(r queueing.Reading, inside float64) bool {
 	if r.Of(history.Degraded).Count > 0 && r.Of(history.OK).Count >= queueing.MinSamples {
 		r = queueing.Read(r.WithoutFallbacks())
+	}
+	if r.PassedOn != nil && !r.Overrun && r.InFlight(r.Admitted).In(r.Steady).Median() < inside+1 {
+		return false // its rejections may be failed calls, and its waits only slow ones
 	}
 	// Whatever its rejections are for, a count that is full while others wait is a limit at work.
 	return (r.WantedRoom(inside) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)

@@ -44,6 +44,19 @@ func TestProtects(t *testing.T) {
 	}
 }
 
+func TestAListed502IsNoAnswerAtASignal(t *testing.T) {
+	for cause, want := range map[string]history.Outcome{"502": history.Failed, "503": history.Rejected} {
+		run, now := &history.Run{Requests: []string{"work"}, Signals: []history.Signal{{Service: "api", Name: "TERM"}}}, time.Unix(1e9, 0)
+		recorder := history.NewRecorder(run)
+		recorder.Begin(now, &history.Phase{Duration: time.Second})
+		recorder.Signal(0, now.Add(100*ms))
+		recorder.Request(history.Sample{Request: "work", Outcome: history.Rejected, Cause: cause, Due: now, Sent: now, End: now.Add(300 * ms)})
+		if caught := recorder.Finish(now.Add(time.Second)).Signals[0].Caught; len(caught[want]) != 1 {
+			t.Errorf("%s: %v", cause, caught)
+		}
+	}
+}
+
 func TestDrains(t *testing.T) {
 	const check = "drains: {service: api, within: 1s}"
 	run := func(takes time.Duration, shutdown sim.Shutdown, after float64) *history.Run {
@@ -81,6 +94,14 @@ func TestDrains(t *testing.T) {
 		errs := run(300*ms, sim.Shutdown{Waits: true}, 0)
 		errs.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 1030*ms - took, End: 1030 * ms}, {Sent: 1110*ms - took, End: 1110 * ms}}
 		expect(t, check, want, "in flight", errs)
+	}
+	// A proxy in front that answers 502 at any time does so at the signal too.
+	for at, want := range map[time.Duration]assert.Verdict{0: unsure, 900 * ms: fail} {
+		listed := run(300*ms, sim.Shutdown{Waits: true}, 0)
+		listed.Signals[0].Caught[history.Failed] = []history.Caught{{Sent: 900 * ms, End: 1100 * ms}}
+		bad := play(act{length: time.Second, each: until(at, healthy, fate{outcome: history.Rejected, cause: "502", took: 200 * ms})}).Phases[0].Tallies
+		listed.Phases[0].Tallies = append(listed.Phases[0].Tallies, bad[len(bad)-1])
+		expect(t, check, want, "in flight", listed)
 	}
 	// It serves on for a while, and then breaks what it has in hand. Errors that come at once break nothing.
 	for took, want := range map[time.Duration]assert.Verdict{ms: pass, 90 * ms: unsure} {

@@ -139,7 +139,7 @@ func (s scope) unreached() *Result {
 			}
 		case t.Calls == 0 && t.Faulted == 0 && (t.Bytes == 0 || s.proxy(f.Proxy).HTTP):
 			return new(s.noTraffic(f.Proxy))
-		case t.Faulted == 0 && (s.proxy(f.Proxy).HTTP || f.Share < 1):
+		case t.Faulted == 0 && (s.proxy(f.Proxy).HTTP || f.Share < 1), t.Met != nil && !slices.Contains(t.Met, f.Text):
 			return new(inconclusive("no call to proxy %s met its fault (%s)", f.Proxy, f.Text).
 				advise("Check the fault's path and share. On a tcp proxy, share applies to each connection."))
 		}
@@ -157,8 +157,11 @@ func (s scope) usedBy(proxy string, index int) bool {
 
 func (s scope) noTraffic(proxy string) Result {
 	if s.usedBy(proxy, s.index) {
-		return inconclusive("proxy %s saw no traffic in phase %q", proxy, s.phase().Name).
-			advise("A cache may have spared it, or an earlier fault may have left a breaker open or its workers stuck. Put a calm phase before this one, and send a request that calls it.")
+		found := inconclusive("proxy %s saw no traffic in phase %q", proxy, s.phase().Name)
+		if cause := s.stretch().OtherCause(proxy); cause != "" {
+			return found.advise("Requests may have got no further than %s. Give each a phase of its own.", cause)
+		}
+		return found.advise("A cache may have spared it, or an earlier fault may have left a breaker open or its workers stuck. Put a calm phase before this one, and send a request that calls it.")
 	}
 	return inconclusive("proxy %s saw no traffic", proxy).
 		advise("The service seems to be wired past the proxy. Point it at ${proxy.%s}, and send a request that calls it.", proxy)
@@ -166,10 +169,22 @@ func (s scope) noTraffic(proxy string) Result {
 
 // unlessExplained withholds a verdict that something other than the fault on that proxy may have brought about.
 func unlessExplained(result Result, s queueing.Stretch, proxy string) Result {
-	if cause := s.OtherCause(proxy); cause != "" && result.Verdict != Inconclusive {
-		return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency.").with(result.Evidence)
+	if cause := s.OtherCause(proxy); cause != "" {
+		return explainedBy(cause, result)
 	}
 	return result
+}
+
+// passUnless is the same for a cause that can only flatter, if there is one.
+func passUnless(cause string, result Result) Result {
+	if cause != "" && result.Verdict == Pass {
+		return explainedBy(cause, result)
+	}
+	return result
+}
+
+func explainedBy(cause string, result Result) Result {
+	return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency.").with(result.Evidence)
 }
 
 func unlessStarved(result Result, run *history.Run) Result {

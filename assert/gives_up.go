@@ -35,7 +35,7 @@ func (c givesUp) judge(s scope) Result {
 	var result Result
 	if s.under(c.proxy, "blackhole") {
 		result = unlessExplained(c.answers(s), s.stretch(), c.proxy)
-	} else if result = c.hangsUp(s); result.Verdict != Pass {
+	} else if result = passUnless(s.stretch().FailedElsewhere(c.proxy, 1-queueing.Outliers), c.hangsUp(s)); result.Verdict != Pass {
 		result = *cmp.Or(s.multiplexed(c.proxy), &result)
 	}
 	if result.Verdict == Fail && s.heldUpNext() {
@@ -80,7 +80,7 @@ func (c givesUp) hangsUp(s scope) Result {
 			advise("%s", setOne).with(figures)
 	case decided == 0:
 		return inconclusive("no call to %s waited in the hang long enough to tell", c.proxy).advise("Make the phase longer, and send a request that calls it.")
-	case s.under(c.proxy, "truncate", "discard"):
+	case s.under(c.proxy, "truncate", "discard") || slices.ContainsFunc(s.faults(c.proxy, "status", "reset"), func(f history.Fault) bool { return f.Path != "" }):
 		return inconclusive("another fault on %s closes calls too, so it may be we who ended them", c.proxy).advise("Leave the hang alone on that proxy.").with(figures)
 	case t.ClosedByExit(decided):
 		return inconclusive("calls to %s waited up to %s, and a signal ended a service while some were open", c.proxy, units.Duration(waits.Max())).

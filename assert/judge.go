@@ -82,6 +82,12 @@ func judge(c parsed, err error, s scope) Result {
 	if gap := s.gap(c.aboutUnsent); gap != nil {
 		return *gap
 	}
+	if named[c.name] != nil {
+		if reply := s.stretch().LapsedLogin(); reply != "" {
+			return inconclusive("requests came to be answered %s, and may no longer have reached the service's work", reply).
+				advise("If a login expired, renew it with every under setup. If a redirect is how it sheds load, list its status under rejections.")
+		}
+	}
 	result := c.judge(s)
 	if result.Verdict == Fail && !c.aboutUnsent || result.Verdict == Pass && named[c.name] != nil {
 		result = unlessStarved(result, s.run)
@@ -89,15 +95,30 @@ func judge(c parsed, err error, s scope) Result {
 	for _, f := range s.faults(history.Target) {
 		result.Message += " (with " + f.Text + " in front of the target)"
 	}
-	if result.Verdict == Inconclusive && named[c.name] != nil && s.heldUpNext() {
-		result.Advice = strings.TrimSpace("The next phase cuts off its last requests, so set drain: true on this one. " + result.Advice)
-	} else if result.Verdict == Inconclusive || result.Verdict == Fail && named[c.name] == nil {
-		if _, spoilt := s.stretch().Undisturbed(); spoilt {
-			result.Advice += " Its last requests ran into the next phase, and fared worse: to rule that out, set drain: true on this one."
-		}
-	}
-	if result.Verdict != Pass && named[c.name] != nil && s.under(history.Target) && !s.standsIn() {
-		result.Advice = "The fault on target counts in every time, and may be the cause. " + result.Advice
+	if result.Verdict != Pass {
+		result.Advice = s.widerAdvice(result, named[c.name] != nil)
 	}
 	return result
+}
+
+// widerAdvice adds the causes that lie outside the check.
+func (s scope) widerAdvice(result Result, isNamed bool) string {
+	advice := result.Advice
+	if result.Verdict == Inconclusive && isNamed && s.heldUpNext() {
+		advice = strings.TrimSpace("The next phase cuts off its last requests, so set drain: true on this one. " + advice)
+	} else if result.Verdict == Inconclusive || !isNamed {
+		if _, spoilt := s.stretch().Undisturbed(); spoilt {
+			advice += " Its last requests ran into the next phase, and fared worse: to rule that out, set drain: true on this one."
+		}
+	}
+	if !isNamed {
+		return advice
+	}
+	if failed := s.tally(history.Failed); result.Verdict == Fail && strings.HasPrefix(queueing.Commonest(failed), "4") && queueing.Ratio(failed.Count, s.tally().Count) > queueing.Stray {
+		advice = "Some were answered " + queueing.Commonest(failed) + ", which may be the fault of the request or its data: mend that, or list it under expect. If not: " + advice
+	}
+	if s.under(history.Target) && !s.standsIn() {
+		advice = "The fault on target counts in every time, and may be the cause. " + advice
+	}
+	return advice
 }

@@ -1,11 +1,13 @@
 package assert_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/sim"
 )
@@ -151,7 +153,9 @@ func TestRejectionsThatAreItsTimeoutOnASlowDependency(t *testing.T) {
 	expect(t, "protects: {request: health}", pass, "", run(sim.Client{Timeout: 500 * ms}, sim.Service{Workers: 10}))
 
 	inTime, late := fate{took: 80 * ms, calls: []call{{took: 79 * ms}}}, fate{outcome: history.Rejected, took: 100 * ms, calls: []call{{took: 99 * ms}}}
-	expect(t, "queue_bounded", unsure, "passed on the failures of db", play(calm, act{rate: 300, fault: "latency", each: every(2, late, inTime)}))
+	for _, check := range []string{"queue_bounded", "concurrency_limit: {proxy: db, max: 40}"} {
+		expect(t, check, unsure, "passed on the failures of db", play(calm, act{rate: 300, fault: "latency", each: every(2, late, inTime)}))
+	}
 }
 
 func TestABulkheadUnderAHang(t *testing.T) {
@@ -286,4 +290,70 @@ func TestAPoolWhoseCallersGiveUpWaiting(t *testing.T) {
 
 func TestAPassSaysThatABreakerMayHideRetries(t *testing.T) {
 	expect(t, "retries: {proxy: db, max: 2}", pass, "hides retries", play(calm, act{fault: "status", each: until(400*ms, attempts(), fallback)}))
+}
+
+// withOther puts a fault on a second http dependency in the last phase, which that many calls met.
+func withOther(run *history.Run, f history.Fault, calls int64) *history.Run {
+	last := run.Phases[len(run.Phases)-1]
+	f.Proxy, run.Proxies = "stock", append(run.Proxies, history.Proxy{Name: "stock", HTTP: true})
+	last.Faults, last.Traffic["stock"] = append(last.Faults, f), &history.Traffic{Calls: calls, Faulted: calls}
+	return run
+}
+
+func TestAnotherDependencyCanEndTheCalls(t *testing.T) {
+	const why = "the fault on stock may be why"
+	down, flaky, slow := history.Fault{Kind: "status", Share: 1}, history.Fault{Kind: "status", Share: 0.5}, history.Fault{Kind: "latency", Share: 1, Varies: true}
+	closes := func() *history.Run {
+		return play(calm, act{fault: "hang", each: always(fate{outcome: history.Failed, took: 200 * ms, calls: []call{{took: 199 * ms, hung: true}}})})
+	}
+	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, why, withOther(closes(), down, 300))
+	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", withOther(closes(), flaky, 300))
+	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", withOther(closes(), slow, 300))
+	expect(t, "gives_up: {proxy: db, within: 50ms}", fail, "", withOther(closes(), down, 300))
+	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "no further than the fault on db", edited(func(run *history.Run) {
+		withOther(run, down, 0).Phases[0].Traffic["stock"] = &history.Traffic{Calls: 300}
+	}, calm, act{fault: "hang", each: always(healthy)}))
+
+	tries := func(gaps ...time.Duration) *history.Run {
+		return play(calm, act{fault: "status", each: always(attempts(gaps...))})
+	}
+	expect(t, "retries: {proxy: db, max: 4}", unsure, why, withOther(tries(20*ms, 20*ms), down, 300))
+	expect(t, "retries: {proxy: db, max: 4}", pass, "", withOther(tries(20*ms, 20*ms), flaky, 300))
+	expect(t, "retries: {proxy: db, budget: 1.2}", unsure, why, withOther(tries(), flaky, 300))
+
+	spread := func() *history.Run {
+		random := rand.New(rand.NewPCG(1, 2))
+		return play(calm, act{fault: "status", each: func(int, time.Duration) fate { return attempts(100*ms + time.Duration(random.Int64N(int64(80*ms)))) }})
+	}
+	expect(t, "retries: {proxy: db, jitter: true}", unsure, why, withOther(spread(), slow, 600))
+	expect(t, "retries: {proxy: db, jitter: true}", pass, "", withOther(spread(), slow, 300))
+}
+
+func TestEachOfSeveralFaultsMustBeMet(t *testing.T) {
+	for met, want := range map[string]assert.Verdict{"latency": unsure, "latency hang": pass} {
+		run := withFault(play(act{fault: "latency", each: always(healthy)}), 0, "db", "hang")
+		run.Phases[0].Traffic["db"].Met = strings.Fields(met)
+		expect(t, "ok.share >= 99%", want, "", run)
+	}
+}
+
+func TestSeveralFaultsOnOneDependency(t *testing.T) {
+	beside := func(f history.Fault, acts ...act) *history.Run {
+		f.Proxy = "db"
+		return edited(func(run *history.Run) { run.Phases[1].Faults = append(run.Phases[1].Faults, f) }, acts...)
+	}
+	closes := act{fault: "hang", each: always(hangs(history.Failed, 200*ms, 200*ms))}
+	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "closes calls too", beside(history.Fault{Kind: "status", Share: 1, Path: "/b"}, calm, closes))
+	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", beside(history.Fault{Kind: "status", Share: 0.3}, calm, closes))
+
+	// It retries each 503, and nothing else.
+	some := act{fault: "status", each: every(10, attempts(20*ms), attempts())}
+	expect(t, "retries: {proxy: db, budget: 1.2}", unsure, "in one way", beside(history.Fault{Kind: "status", Share: 0.1}, calm, some))
+}
+
+func TestARetryAfterSetsTheGaps(t *testing.T) {
+	for gap, want := range map[time.Duration]assert.Verdict{500 * ms: unsure, 100 * ms: fail} {
+		asked := edited(func(run *history.Run) { run.Phases[1].Faults[0].RetryAfter = 500 * ms }, calm, act{length: 5 * time.Second, fault: "status", each: always(attempts(gap, gap))})
+		expect(t, "retries: {proxy: db, backoff: true}", want, "did not grow", asked)
+	}
 }

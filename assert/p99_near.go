@@ -115,6 +115,8 @@ func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 	switch why := limited.notLimited(); {
 	case why != nil:
 		result = *why
+	case admitted.of.Count < min(p99Samples, q.Of(history.Degraded).Count):
+		result = tooFew(admitted.of.Count, "answers were no fallback", p99Samples).advise("Fallbacks are left out. Judge their time with a threshold on degraded.p99.")
 	case admitted.of.Count < p99Samples:
 		result = tooFew(admitted.of.Count, "requests were admitted", p99Samples)
 	case ahead.Mean > each.Mean && !admitted.within(limit):

@@ -164,6 +164,8 @@ func (q queue) mayHoldMoreThan(key string, most float64) *Result {
 		return new(found.advise("It may still hold requests that we hung up on. Raise the timeout, so that we see every request to its end, or judge a gauge."))
 	case q.Held.Value > most+1 && q.Held.Low <= most+1 && q.Steady.Disturbed(q.Sent) > 0:
 		return new(found.advise(ourLateness))
+	case q.InFlight(q.Shed).In(q.Steady).Median() > q.Held.Value:
+		return new(found.advise("Most were waiting to be rejected, and it may hold those too. Have it reject at once, as rejections_fast asks."))
 	case q.InFlight(q.Admitted).Quantile(1) > 2*q.Held.Value:
 		return new(found.advise("It held far more for a moment. A pause does that, and so does a limit that gives way. Run again, or judge a gauge."))
 	}
@@ -181,6 +183,8 @@ func (q queue) unseen() string {
 		return "; but " + units.Plural(q.Timeouts.Count, "request") + " timed out, and so few can wait in a queue of their own unseen"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
+	case 2*q.Of(history.Degraded).Net.Over(q.Unloaded.Longest()) > q.Served.Count:
+		return "; most answers were fallbacks after " + units.Duration(q.Of(history.Degraded).Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
 	case q.ShedsWhenLight() && !q.Queued: // our idle connections come to lead to such a replica, so it sheds more under load, and behind more
 		return "; but it rejected under a light load too, and a dead replica behind some connections looks the same"
 	case q.PushBack == queueing.Rate && q.Unloaded.Samples == 0 && q.Run.Capacity == 0:

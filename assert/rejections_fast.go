@@ -61,7 +61,11 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	if slow.Request != "" {
 		return inconclusive("rejections took %s at p99, but most of request %s took over %s", p99, slow.Request, units.Duration(c.limit)).advise("Judge it alone, with request: %s.", slow.Request)
 	}
-	return pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
+	result := pass("%s rejections took %s at p99, within %s", units.Count(n), p99, units.Duration(c.limit))
+	if q.Overrun {
+		result.Message += "; but " + q.share(q.Timeouts) + " timed out with no rejection, which fails queue_bounded"
+	}
+	return result
 }
 
 // slowRequest is one of several whose rejections were mostly slow, if there is one. A rare request's would not reach the p99 of all, or not in every tenth.

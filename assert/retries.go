@@ -62,10 +62,10 @@ func (c retries) judge(s scope) Result {
 	}
 	var parts []Result
 	if c.most != unset {
-		parts = append(parts, c.few(s, calls, traces))
+		parts = append(parts, passUnless(calls.Stretch.FailedElsewhere(c.proxy, 1-queueing.Outliers), c.few(s, calls, traces)))
 	}
 	if c.budget != unset {
-		parts = append(parts, s.withinBudget(c.proxy, c.budget))
+		parts = append(parts, passUnless(calls.Stretch.FailedElsewhere(c.proxy, 0), s.withinBudget(c.proxy, c.budget)))
 	}
 	result := s.byConnections(c.proxy, all(append(parts, c.waits(s, traces)...)...))
 	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Several() && (c.most != unset || c.budget != unset) {
@@ -80,16 +80,28 @@ func (c retries) waits(s scope, traces []*history.Trace) (parts []Result) {
 		parts = append(parts, s.waitedAsAsked(c.proxy, traces))
 	}
 	if c.backoff {
-		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.grow))
+		parts = append(parts, c.unlessAsked(s, s.judgeGaps(c.proxy, traces, gaps.grow)))
 	}
 	if c.jitter {
-		parts = append(parts, s.judgeGaps(c.proxy, traces, gaps.spread))
+		parts = append(parts, passUnless(s.stretch().VariedElsewhere(c.proxy), s.judgeGaps(c.proxy, traces, gaps.spread)))
 	}
 	if result := all(parts...); result.Verdict == Fail && s.calls(c.proxy).MayBeDistinct(s.usual(c.proxy)) {
 		return []Result{inconclusive("%s; but a request makes several calls to one path when all is well, so those may be no retries", result.Message).
 			advise("Send a request that makes a single call. If it stops at its first failed call, they are retries: %s", result.Advice).with(result.Evidence)}
 	}
 	return parts
+}
+
+// unlessAsked withholds a failure to back off where our own Retry-After may have set the gaps.
+func (c retries) unlessAsked(s scope, result Result) Result {
+	gap := max(result.Evidence["first_gap_ms"], result.Evidence["last_gap_ms"])
+	for _, f := range s.faults(c.proxy) {
+		if result.Verdict == Fail && f.RetryAfter > 0 && gap > (1-queueing.Alike)*units.Milliseconds(f.RetryAfter) {
+			return inconclusive("%s; but we asked for a wait of %s", result.Message, units.Duration(f.RetryAfter)).
+				advise("Judge backoff under a fault with no retry_after.").with(result.Evidence)
+		}
+	}
+	return result
 }
 
 func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Result {

@@ -29,6 +29,10 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	}
 	made := share * float64(calls.Calls)
 	failing := queueing.Ratio(calls.Faulted, calls.Calls)
+	provoking := failing // it may retry only one kind of failure
+	for _, f := range s.faults(proxy, "status", "reset") {
+		provoking = min(provoking, f.Share)
+	}
 	calling := 1.0
 	if usual.PerSecond > 0 {
 		calling = min(usual.Calls, 1)
@@ -62,8 +66,8 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 	case made-calls.OwnCalls(usual) > budget*most*(1+queueing.Stray)+queueing.Few:
 		result = fail("%s, over the budget of %s", found, units.Number(budget)).
 			advise("A cap on attempts still multiplies the load when every call fails. Allow retries only up to a share of all calls, as with a bucket that successes refill.")
-	case failing < 1-queueing.Stray && 1+failing < budget*(1+queueing.Outliers) || t.Of(history.OK).Count == t.Sent.Count && !s.under(proxy, "status", "reset"):
-		result = inconclusive("%s, but too few of them failed to press a budget", found).advise("Fail every call, with status: 503.")
+	case provoking < 1-queueing.Stray && 1+provoking < budget*(1+queueing.Outliers) || t.Of(history.OK).Count == t.Sent.Count && !s.under(proxy, "status", "reset"):
+		result = inconclusive("%s, but too few of them failed to press a budget", found).advise("Fail every call in one way, with status: 503.")
 	case queueing.Ratio(t.Timeouts.Count, t.Sent.Count) > queueing.Stray || rising || mayStillRetry(traced, t.End) || t.Sent.Net.Percentile(100-100*queueing.Stray) > t.Duration/2:
 		result = inconclusive("%s, but the service was not seen to stop trying", found).advise("Make the phase several times as long as all attempts take, and the timeout longer than they take.")
 	case queueing.Ratio(t.Left.Count, t.Sent.Count) > queueing.Stray:

@@ -129,7 +129,7 @@ func (g gaps) grow() Result {
 	case to < immediate:
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
-		return inconclusive("requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Leave out backoff, or allow three attempts.").with(figures)
+		return inconclusive("most requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Fail every call, and allow three attempts. Or leave out backoff.").with(figures)
 	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	case ticks && first.IQR() > max(2*latest.IQR(), queueing.Alike*to):

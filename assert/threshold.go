@@ -156,7 +156,7 @@ func (t threshold) judge(s scope) Result {
 	if t.per > 0 {
 		result = t.everyWindow(s, right)
 	} else {
-		result = t.lasting(s, t.compare(s, left, right, ""), right)
+		result = t.ofGoodput(s, t.compare(s, left, right, ""), right)
 	}
 	return t.ownRequests(s, result, right)
 }

@@ -58,12 +58,17 @@ func (r *Recorder) signal(index int, change func(*Signal)) {
 	}
 }
 
+// BadGateway is the cause with which a proxy in front says that the service gave it no answer.
+const BadGateway = "502"
+
 // catch lists a finished attempt under the signals that it met.
 func (r *Recorder) catch(s Sample, sent, end time.Duration) {
 	outcome := s.Outcome
 	switch {
 	case outcome == Rejected && (s.Cause == string(Reset) || s.Cause == string(Refused)):
 		outcome = Outcome(s.Cause) // a plan may list it as push-back, but it is no answer
+	case outcome == Rejected && s.Cause == BadGateway:
+		outcome = Failed
 	case outcome == OK || outcome == Degraded || outcome == Rejected:
 		r.heard = end
 	}

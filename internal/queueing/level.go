@@ -85,11 +85,14 @@ func (r Reading) swings() bool {
 	if r.Steady.DueEach(r.Shed).plus(r.Steady.DueEach(r.Sent), -OverloadShare).Quantile(0) > 0 {
 		return false // something limited it even when it admitted most
 	}
+	held := r.Inside.In(r.Steady)
+	if r.seen.onlyWhenFull && held.Quantile(0) > (1-Alike)*held.Quantile(1) {
+		return false // it stayed full, while slow requests had every worker
+	}
 	// The first few of a lump may fall in the bucket before its opening.
 	if admitted := r.Cycles.each(func(w Window) float64 { return Window{w.From - 1, w.To - 1}.Due(r.Admitted) }); len(admitted) > 0 && r.Cycles.Shut > 0 {
 		return len(admitted) < 2 || admitted.Steps().Median() > 1+Outliers*admitted.Median()
 	}
-	held := r.Inside.In(r.Steady)
 	return r.Cycles.Shut > 0 && held.Quantile(0.25) < held.Quantile(0.75)/2-1
 }
 

@@ -42,12 +42,32 @@ func (s Stretch) OtherCause(proxy string) string {
 			return signal.Name + " to " + signal.Service
 		}
 	}
+	return s.otherFault(proxy, func(history.Fault) bool { return true })
+}
+
+func (s Stretch) otherFault(proxy string, matters func(history.Fault) bool) string {
 	for _, f := range s.Faults {
-		if f.Proxy != proxy && f.Proxy != history.Target && f.Share > Outliers && (s.Index == 0 || !slices.Contains(s.Run.Phases[0].Faults, f)) {
+		if f.Proxy != proxy && f.Proxy != history.Target && f.Share > Outliers && (s.Index == 0 || !slices.Contains(s.Run.Phases[0].Faults, f)) && matters(f) {
 			return "the fault on " + f.Proxy
 		}
 	}
 	return ""
+}
+
+// FailedElsewhere is such a fault that fails over a share of its calls. A request may end there, and cancel its calls to that proxy, or never make them.
+func (s Stretch) FailedElsewhere(proxy string, share float64) string {
+	return s.otherFault(proxy, func(f history.Fault) bool {
+		calls := s.CallsTo(f.Proxy)
+		byOthers := s.Request != "" && len(calls.Traces) > 0 && calls.AllTraced() && len(calls.RequestTraces()) == 0
+		return f.Share > share && !byOthers && (slices.Contains(failing, f.Kind) || f.Kind == "blackhole" || calls.Abandoned.Count() > 0)
+	})
+}
+
+// VariedElsewhere is such a fault that varies, on a dependency that each attempt may call too.
+func (s Stretch) VariedElsewhere(proxy string) string {
+	return s.otherFault(proxy, func(f history.Fault) bool {
+		return f.Varies && float64(s.CallsTo(f.Proxy).Calls) > (1+Unlike)*float64(s.Scheduled())
+	})
 }
 
 // WentElsewhere reports that, in a window, requests spent most of their time in calls to another dependency, as a fallback makes.

@@ -37,6 +37,9 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 	for o, lost := range p.Lost {
 		// By Little's law, so many of those that go wrong anyway are in flight at any moment. None can end before the first has had the time.
 		load, wrong := p.before.Load(), p.before.Of(o)
+		if o == history.Failed && p.before.Of(history.Rejected).Causes[history.BadGateway] > 0 {
+			wrong = p.before.Of(o, history.Rejected)
+		}
 		anyway := load.Done(wrong) * Ratio(wrong.Net.Mean(), max(p.before.Length(load)-wrong.Net.Mean(), p.before.Width))
 		if float64(lost) <= anyway+Sure*math.Sqrt(anyway) || o == history.Timeout && p.before.Served.Count == 0 {
 			p.Doubtful += lost
