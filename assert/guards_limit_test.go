@@ -19,6 +19,7 @@ func TestLimitsOnConcurrencyThatMislead(t *testing.T) {
 	work := three(fate{})
 	tell(t,
 		story{"it fans out for a moment", atProxy, fail, "7 calls", []act{{each: every(100, fate{took: 5 * ms, calls: slices.Repeat([]call{{took: ms}}, 7)}, fate{took: ms})}}},
+		story{"the fault leaves it nothing to serve", atProxy, unsure, "did serve before", []act{calm, {fault: "status", each: three(fate{outcome: history.Failed, cause: "500"})}}},
 		story{"it serves nothing", atProxy, unsure, "served nothing", []act{{each: three(fate{outcome: history.Failed, cause: "500"})}}},
 		story{"a request that may have no limit was not pressed", "concurrency_limit: {max: 5, proxy: db}", unsure, "more local requests", []act{calm, {rate: 300, each: func(i int, at time.Duration) fate {
 			if i%30 == 1 {

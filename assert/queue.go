@@ -144,8 +144,11 @@ func (q queue) timingOut() Result {
 
 func (q queue) servedNothing() Result {
 	most := q.CommonestOf(history.Outcomes()...)
-	return inconclusive("the service served nothing: %s %s", q.share(q.Of(most)), most).
-		advise("Check the URL and the request, and that one request alone is answered within the timeout.")
+	found := inconclusive("the service served nothing: %s %s", q.share(q.Of(most)), most)
+	if len(q.Faults) > 0 && q.Run.Phases[0].Count(q.Request, history.OK) >= queueing.MinSamples && len(q.Run.Phases[0].Faults) == 0 {
+		return found.advise("It did serve before the fault on %s. To load it through a dependency, use a latency well under its timeout.", q.Faults[0].Proxy)
+	}
+	return found.advise("Check the URL and the request, and that one request alone is answered within the timeout.")
 }
 
 // holdsMoreThan allows for the error of counting from outside.
