@@ -309,6 +309,9 @@ func TestAnotherDependencyCanEndTheCalls(t *testing.T) {
 	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, why, withOther(closes(), down, 300))
 	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", withOther(closes(), flaky, 300))
 	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", withOther(closes(), slow, 300))
+	tooSlow := withOther(closes(), slow, 300)
+	tooSlow.Phases[1].Traffic["stock"].HungUp = 290
+	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, why, tooSlow)
 	expect(t, "gives_up: {proxy: db, within: 50ms}", fail, "", withOther(closes(), down, 300))
 	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "no further than the fault on db", edited(func(run *history.Run) {
 		withOther(run, down, 0).Phases[0].Traffic["stock"] = &history.Traffic{Calls: 300}

@@ -245,3 +245,16 @@ func TestOnlyTheFaultsThatARequestMetAreOnRecord(t *testing.T) {
 		t.Errorf("met %q", met)
 	}
 }
+
+func TestACallerThatLeavesASlowCallIsOnRecord(t *testing.T) {
+	t.Parallel()
+	r := start(t, faults.Config{Upstream: testserver.TCP(t, echo), HTTP: true}, "{latency: 1m}")
+	conn := r.dial()
+	send(t, conn, get)
+	r.await("the call meet the fault", func(t *history.Traffic) bool { return t.Faulted > 0 })
+	conn.Close()
+	r.await("the hang-up", func(t *history.Traffic) bool { return t.HungUp > 0 })
+	if n := r.finish().HungUp; n != 1 {
+		t.Errorf("%d hang-ups", n)
+	}
+}

@@ -23,6 +23,8 @@ type Traffic struct {
 
 	// Met has the text of each fault that a request met, where an http proxy had several.
 	Met []string `json:"met,omitempty"`
+	// HungUp is the faulted calls that their callers closed. On an http proxy, that was before the reply was whole.
+	HungUp int64 `json:"hung_up,omitempty"`
 	// Handshakes is those of Abandoned that were connections with no reply yet, and that had not begun with an HTTP request.
 	Handshakes int64 `json:"handshakes,omitempty"`
 
@@ -191,7 +193,12 @@ func (c *Call) Hung(at time.Time) {
 // HungUp records, just before its End, that the caller did not wait for the whole reply.
 func (c *Call) HungUp() {
 	if c != nil {
-		c.proxy.record(func(*Traffic) { c.hungUp = true })
+		c.proxy.record(func(t *Traffic) {
+			if c.faulted && !c.hungUp {
+				t.HungUp++
+			}
+			c.hungUp = true
+		})
 	}
 }
 

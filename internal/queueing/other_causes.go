@@ -59,7 +59,9 @@ func (s Stretch) FailedElsewhere(proxy string, share float64) string {
 	return s.otherFault(proxy, func(f history.Fault) bool {
 		calls := s.CallsTo(f.Proxy)
 		byOthers := s.Request != "" && len(calls.Traces) > 0 && calls.AllTraced() && len(calls.RequestTraces()) == 0
-		return f.Share > share && !byOthers && (slices.Contains(failing, f.Kind) || f.Kind == "blackhole" || calls.Abandoned.Count() > 0)
+		tooSlow := slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == f.Proxy && p.HTTP }) &&
+			Ratio(calls.HungUp, calls.Calls) > max(share-Outliers, Outliers) // the last ones may end in the next phase
+		return f.Share > share && !byOthers && (slices.Contains(failing, f.Kind) || f.Kind == "blackhole" || calls.Abandoned.Count() > 0 || tooSlow)
 	})
 }
 
