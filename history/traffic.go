@@ -30,6 +30,7 @@ type Traffic struct {
 
 	Earliest []time.Duration `json:"earliest,omitempty"` // when the first few calls began
 	Repeats  int             `json:"repeats,omitempty"`  // the most times that those went to one path again
+	Again    int             `json:"again,omitempty"`    // and to that of the first
 
 	Traces  []*Trace        `json:"traces,omitempty"` // of the first ids seen in the phase
 	Buckets []TrafficBucket `json:"buckets,omitempty"`
@@ -67,6 +68,8 @@ type ProxyRecorder struct {
 	traces map[string]*Trace
 	paths  map[string]int // how many of the phase's earliest calls went to each
 	http2  bool
+
+	firstPath string
 }
 
 // Call is a call in progress. A nil one records nothing.
@@ -117,10 +120,12 @@ func (p *ProxyRecorder) CallTo(at time.Time, id, path string) *Call {
 	if t.Calls++; len(t.Earliest) < maxEarliest {
 		if t.Earliest = append(t.Earliest, now); len(t.Earliest) == 1 {
 			clear(p.paths)
+			p.firstPath = path
 		}
 		if path != "" {
 			t.Repeats = max(t.Repeats, p.paths[path])
 			p.paths[path]++
+			t.Again = max(p.paths[p.firstPath]-1, 0)
 		}
 	}
 	c := &Call{proxy: p, trace: p.trace(t, id)}

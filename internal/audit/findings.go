@@ -129,7 +129,7 @@ func (f *Finding) take(q history.Question, runs []*history.Run) {
 				result.Message, result.Advice = c.Means+": "+result.Message, ""
 			}
 			if c.Role == "" {
-				result.Message = reword(q.Name, result, runs[i].Phases[c.Phase].Scheduled())
+				result.Message = reword(q.Name, result, runs[i].Phases[c.Phase])
 			}
 			if variant := runs[i].Variant; variant != "" && result.Verdict != assert.Pass {
 				result.Message += " (" + strings.ReplaceAll(variant, "_", " ") + ")"

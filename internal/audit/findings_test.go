@@ -163,3 +163,14 @@ func TestGoodputThatABusyMachineMayHaveLoweredIsAskedAgain(t *testing.T) {
 		}
 	}
 }
+
+func TestACallLeftOpenIsToldFromAWait(t *testing.T) {
+	for took, want := range map[time.Duration]string{500 * time.Millisecond: "left its hung call open", 2 * time.Second: "it waited 2.3s"} {
+		request := &history.Tally{Count: 1}
+		request.Latency.Record(took)
+		late := assert.Result{Verdict: assert.Fail, Evidence: map[string]float64{"longest_ms": 2300}}
+		if got := reword(responseTimeout, late, &history.Phase{Tallies: []*history.Tally{request}}); !strings.Contains(got, want) {
+			t.Errorf("answered after %v: %s", took, got)
+		}
+	}
+}

@@ -162,6 +162,8 @@ func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed b
 			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
 		case before != nil && before.Calls > 0:
 			return k.retriesOfMany(d, fault), ""
+		case found.Verdict == assert.Fail:
+			return nil, notAttempts(d, runs[0].Phases[quiet-1], p, timed)
 		case found.Verdict == assert.Pass && d.fanOut > 1 && t.Repeats+1 >= hastyAttempts:
 			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
@@ -177,6 +179,22 @@ func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed b
 		return nil, ""
 	}
 	return plan
+}
+
+// notAttempts is why the many calls of a lone request may not be its attempts, or "".
+func notAttempts(d *dependency, calm, failing *history.Phase, timed bool) string {
+	t, pool, most := failing.Traffic[d.name], cmp.Or(calm.Traffic[d.name], &history.Traffic{}).Peak(), mostAttempts
+	if timed {
+		most = hastyAttempts - 1
+	}
+	switch {
+	case t == nil:
+	case d.http && d.fanOut == 1 && t.Again+1 < hastyAttempts && calledAfterAnswer(failing, t):
+		return "its later calls went to another path and outlasted the request, as the health checks of an open breaker do: in a plan, list that path under uncounted"
+	case !d.http && pool > 1 && int(t.Calls)-pool <= most:
+		return fmt.Sprintf("it made %d connections, which may only be refilling its pool of %d", t.Calls, pool)
+	}
+	return ""
 }
 
 // calledAfterAnswer reports that the last call of a phase's lone request came only once it had been answered.
@@ -265,20 +283,21 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	pace := k.gentle(d.callers[0])
 	enough := lasting(time.Second, enoughSamples*3/4, pace)
 	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], untilFailure: true, phases: append(calm(rates, enough),
-		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace)},
+		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace), drain: true},
 		phase{name: "back", rates: rates, duration: within + enough, checks: []check{
 			{text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
 			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
 		}},
 	)}
 	// Each way to fail has its own path in a service, on which a slot can leak.
-	at := len(plan.phases) - 2
+	// The latency outlasts any timeout that would pass, and unlike a hang it lets go of a service that has none.
+	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + "}"}
 	if outage := &plan.phases[at]; d.http {
-		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, {slow, k.slowness(d)}}
+		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, late}
 	} else {
 		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage is longer, to reach more of it.
 		spike := min(fillingRate, k.maxRate)
-		outage.variants, outage.duration = []variant{{dead, "refuse"}, {"cut", "{reset: true, after: 20ms}"}}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
+		outage.variants, outage.duration = []variant{{dead, "refuse"}, {"cut", "{reset: true, after: 20ms}"}, late}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
 		plan.phases = slices.Insert(plan.phases, at, phase{name: "filling", rates: []rate{{request: plan.request, perSecond: spike}}, duration: seconds(largestPool / spike), drain: true})
 	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {

@@ -345,3 +345,29 @@ func TestAClientThatNeverWaitsIsNotBlamedOnTheMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsThatMayBeNoAttemptsFailNothing(t *testing.T) {
+	for _, c := range []struct {
+		scheme, calm, failing string
+		doubted               bool
+	}{
+		{"http", "/a", "/a /up /up /up /up", true}, {"http", "/a", "/a /a /up /a /a", false},
+		{"postgres", "1 2 3 4", "1 2 3 4 5", true}, {"postgres", "1", "1 2 3 4 5", false}, {"postgres", "1 2", "1 2 3 4 5 6 7", false},
+	} {
+		a := informed(shop(t, c.scheme, "5s"), 100)
+		d := a.retries(a.subject.dependencies[0], false)
+		run := &history.Run{Proxies: []history.Proxy{{Name: "STOCK_URL"}}}
+		recorder, now := history.NewRecorder(run), time.Unix(1e9, 0)
+		proxy := recorder.Proxy("STOCK_URL")
+		for _, p := range d.phases {
+			recorder.Begin(now, &history.Phase{Duration: time.Second})
+			for path := range strings.FieldsSeq(map[string]string{"calm": c.calm, "failing": c.failing}[p.name]) {
+				now = now.Add(time.Millisecond)
+				proxy.CallTo(now, "", path)
+			}
+		}
+		if _, doubt := d.review([]*history.Run{recorder.Finish(now)}, Finding{Verdict: assert.Fail}); (doubt != "") != c.doubted {
+			t.Errorf("%+v: %q", c, doubt)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/units"
 )
 
@@ -33,11 +34,14 @@ func inWords(message string) string {
 }
 
 // reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
-func reword(question string, r assert.Result, requests int64) string {
+func reword(question string, r assert.Result, p *history.Phase) string {
 	value, waited := r.Evidence["value"], units.Duration(seconds(r.Evidence["longest_ms"]/1000))
 	if r.Verdict == assert.Fail && r.Evidence["longest_ms"] > 0 {
 		switch question {
 		case responseTimeout:
+			if took := p.Tally("").Latency.Max(); took > 0 && units.Milliseconds(took) < r.Evidence["longest_ms"]/2 {
+				return "it answered after " + units.Duration(took) + ", but left its hung call open for " + waited + " or more"
+			}
 			return "it waited " + waited + " or more on a hung call"
 		case connectTimeout:
 			return "it waited " + waited + " or more to connect"
@@ -52,10 +56,14 @@ func reword(question string, r assert.Result, requests int64) string {
 	case connectTimeout:
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
-		if requests > 1 {
-			return "with every call failing, " + units.Count(requests) + " requests came with " + units.Plural(int(value), "call") + ", its own reconnects included"
+		failing := "with every call reset, "
+		if len(p.Faults) > 0 && p.Faults[0].Kind == "status" {
+			failing = "with every call answered 503, "
 		}
-		return "with every call failing, one request made " + units.Plural(int(value), "attempt")
+		if p.Scheduled() > 1 {
+			return failing + units.Count(p.Scheduled()) + " requests came with " + units.Plural(int(value), "call") + ", those in the background included"
+		}
+		return failing + "one request made " + units.Plural(int(value), "attempt")
 	case isolation:
 		return "requests that never call it stayed ok while it was slow or hung"
 	case goodput:
