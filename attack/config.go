@@ -152,7 +152,7 @@ func (c Config) validateSettings() error {
 
 // Describe puts the requests, their timeouts and which of them may stream in a run.
 func (c Config) Describe(run *history.Run) {
-	run.Timeout, run.Requests, run.Timeouts, run.Streams, run.GRPC = cmp.Or(c.Timeout, DefaultTimeout), nil, nil, nil, nil
+	run.Timeout, run.Requests, run.Timeouts, run.Streams, run.GRPC, run.Redirected = cmp.Or(c.Timeout, DefaultTimeout), nil, nil, nil, nil, nil
 	for _, r := range c.Requests {
 		run.Requests = append(run.Requests, r.Name)
 		if r.Stream != "" || r.CallsGRPC() {
@@ -160,6 +160,9 @@ func (c Config) Describe(run *history.Run) {
 		}
 		if r.CallsGRPC() {
 			run.GRPC = append(run.GRPC, r.Name)
+		}
+		if r.Expect.namesRedirect() {
+			run.Redirected = append(run.Redirected, r.Name)
 		}
 		if r.Timeout > 0 {
 			if run.Timeouts == nil {

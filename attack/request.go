@@ -47,6 +47,11 @@ type Match struct {
 	BodyContains string            // once any Content-Encoding is undone
 }
 
+// namesRedirect does not count the whole class, which 3xx stands for and 399 gives away.
+func (m *Match) namesRedirect() bool {
+	return m != nil && slices.ContainsFunc(m.Status, func(status int) bool { return status/100 == 3 }) && !slices.Contains(m.Status, 399)
+}
+
 // Retry makes a request try again after any outcome but ok, degraded, abandoned and unsent.
 // The zero value never does.
 type Retry struct {

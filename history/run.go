@@ -40,6 +40,8 @@ type Run struct {
 	Streams []string `json:"streams,omitempty"`
 	// GRPC lists the requests that are gRPC calls, which tell the service our timeout. See [Run.CallsGRPC].
 	GRPC []string `json:"grpc,omitempty"`
+	// Redirected lists the requests whose expect names a redirect by its own status.
+	Redirected []string `json:"redirected,omitempty"`
 	// Capacities has the requests whose capacity was measured alone.
 	Capacities map[string]float64 `json:"capacities,omitempty"`
 	// CapacityDoubts has the share by which chance may have put each of those off, and under "" the same for Capacity.

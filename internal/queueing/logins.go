@@ -33,13 +33,13 @@ func (s Stretch) lapsedSince(first Stretch) string {
 		for _, reply := range loginReplies[o] {
 			n := s.Of(o).Causes[reply]
 			share, before := Ratio(n, s.Sent.Count), Ratio(first.Of(o).Causes[reply], first.Sent.Count)
-			// It may be how the service answers a fault, as on the dependency that checks logins.
-			otherwise := s.Sent.Count - s.Of(history.OK).Count
-			if o != history.OK {
-				otherwise -= n
+			// It may be how the service answers a fault, as on the dependency that checks logins. Only those that the fault spared are then ok.
+			otherwise := s.Sent.Count - n
+			if o != history.OK && !slices.ContainsFunc(s.Faults, func(f history.Fault) bool { return f.Share == 1 }) {
+				otherwise -= s.Of(history.OK).Count
 			}
-			answersFault := len(s.Faults) > 0 && otherwise < Few
-			if share > Outliers && rarer(before, share, float64(first.Sent.Count)) >= TailDeviations && end.Due(s.Of(o)) > LastingShare*end.Due(s.Sent) && !answersFault {
+			meant := len(s.Faults) > 0 && otherwise < Few || o == history.OK && slices.Contains(s.Run.Redirected, s.Request)
+			if share > Outliers && rarer(before, share, float64(first.Sent.Count)) >= TailDeviations && end.Due(s.Of(o)) > LastingShare*end.Due(s.Sent) && !meant {
 				return reply
 			}
 		}
