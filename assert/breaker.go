@@ -149,7 +149,7 @@ func (c breaker) heldBack(calls queueing.Calls, usual queueing.Usual, within tim
 			advise("Requests that share a call, as in a batch, and stop when it fails, do that with no breaker. Lower the rate, until each would make its own.")
 	case !free || w.Done(s.Timeouts) > 0:
 		result = inconclusive("%s, but the service was not seen free to make another, both by then and afterwards", fell).
-			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. To tell them apart, fail the calls at once, with status: 503, and lower the rate until no request has to wait.")
+			advise("A full pool looks like this, and so does a breaker that leaves its calls open or opened only just then. So does slow work before the breaker. To tell them apart, fail the calls at once, with status: 503, and lower the rate until the service is often idle.")
 	case calls.Refills(w):
 		result = inconclusive("%s, but those that came may be the retries of a full pool, or those of its next requests", fell).
 			advise("Requests that wait to retry can keep their places after a deadline has answered them. A breaker shows by making fewer calls once it has opened than at first: fail the calls at once, with status: 503, and raise the rate.")

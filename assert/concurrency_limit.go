@@ -154,7 +154,8 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 		figures["running"] = min(q.Goodput.Low*(each.Mean.Seconds()*(1-each.Spread/2)-q.Shed.Net.Percentile(50).Seconds()), q.Held.High)
 		if figures["running"] > c.most*(1+queueing.Alike)+0.5 {
 			return fail("%s answers at %s each means %s or more ran at once, over the max of %s",
-				units.Rate(q.Goodput.Value), units.Duration(each.Mean), units.Number(figures["running"]), whole(c.most)).advise(shareTheLimit).with(figures)
+				units.Rate(q.Goodput.Value), units.Duration(each.Mean), units.Number(figures["running"]), whole(c.most)).
+				advise("%s If a part of that time is spent outside the limit, give the rest as service_time.", shareTheLimit).with(figures)
 		}
 	}
 	const lookInside = "Those may be running or waiting. To count only the running, give a proxy or a gauge."
@@ -177,5 +178,5 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
 			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
-	return pass("held %s under saturation, within the max of %s", counted(q.Held.Value, "request"), whole(c.most)).with(figures)
+	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), q.unseen()).with(figures)
 }

@@ -103,6 +103,11 @@ func TestDrains(t *testing.T) {
 		listed.Phases[0].Tallies = append(listed.Phases[0].Tallies, bad[len(bad)-1])
 		expect(t, check, want, "in flight", listed)
 	}
+	for cause, want := range map[string]assert.Verdict{"502": unsure, "503": pass} {
+		later := run(300*ms, sim.Shutdown{Waits: true}, 0)
+		later.Phases[1].Tallies = append(later.Phases[1].Tallies, play(act{rate: 5, each: always(fate{outcome: history.Rejected, cause: cause, took: 200 * ms})}).Phases[0].Tallies...)
+		expect(t, check, want, "in flight", later)
+	}
 	// It serves on for a while, and then breaks what it has in hand. Errors that come at once break nothing.
 	for took, want := range map[time.Duration]assert.Verdict{ms: pass, 90 * ms: unsure} {
 		later := run(300*ms, sim.Shutdown{Waits: true}, 0)

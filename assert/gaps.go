@@ -184,7 +184,7 @@ func passUnless(cause string, result Result) Result {
 }
 
 func explainedBy(cause string, result Result) Result {
-	return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency.").with(result.Evidence)
+	return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency or path.").with(result.Evidence)
 }
 
 func unlessStarved(result Result, run *history.Run) Result {

@@ -80,7 +80,8 @@ func (c givesUp) hangsUp(s scope) Result {
 			advise("%s", setOne).with(figures)
 	case decided == 0:
 		return inconclusive("no call to %s waited in the hang long enough to tell", c.proxy).advise("Make the phase longer, and send a request that calls it.")
-	case s.under(c.proxy, "truncate", "discard") || slices.ContainsFunc(s.faults(c.proxy, "status", "reset"), func(f history.Fault) bool { return f.Path != "" }):
+	case s.under(c.proxy, "truncate", "discard") || slices.ContainsFunc(s.faults(c.proxy, "status", "reset"), func(f history.Fault) bool { return f.Path != "" }) ||
+		t.ByPaths() && t.HungUp-t.Abandoned.Count() >= queueing.Few:
 		return inconclusive("another fault on %s closes calls too, so it may be we who ended them", c.proxy).advise("Leave the hang alone on that proxy.").with(figures)
 	case t.ClosedByExit(decided):
 		return inconclusive("calls to %s waited up to %s, and a signal ended a service while some were open", c.proxy, units.Duration(waits.Max())).
@@ -96,7 +97,7 @@ func (c givesUp) hangsUp(s scope) Result {
 			advise("It may call again without end, never answer, or have a queue behind its calls. Check retries and queue_bounded, or lower the rate.").with(figures)
 	case t.Handshakes == t.Abandoned.Count():
 		return inconclusive("it closed %s to %s in time, but all were new, so that may be only its timeout on connecting and logging in", units.Plural(decided, "connection"), c.proxy).
-			advise("Put a calm phase just before this one, so that the hang finds connections in use or in a pool.").with(figures)
+			advise("Put a calm phase just before this one, so that the hang finds connections in use or in a pool. If it connects anew for each request, no hang gets further.").with(figures)
 	case !t.ForRequests(s.usual(c.proxy)):
 		return inconclusive("it closed %s to %s in time, but no request was seen to make one", units.Plural(decided, "call"), c.proxy).
 			advise("An open breaker or a cache leaves only calls of its own, such as health checks. Put a calm phase just before this one, and send a request that calls it.").with(figures)
@@ -121,6 +122,10 @@ func (c givesUp) answers(s scope) Result {
 	if !s.faults(c.proxy, "blackhole")[0].Connect {
 		setOne = "Open connections went silent too, so the call lacks a connect timeout, a response timeout, or both. To tell which, test the first with blackhole: connect and the second with hang."
 	}
+	besides, longest := t.Besides(c.proxy)
+	if besides > c.within/2 {
+		setOne = "Within must also cover the " + units.Duration(besides) + " that a request takes anyway. " + setOne
+	}
 	ok := t.Of(history.OK)
 	switch {
 	case t.Timeouts.Count > 0 || sent.Net.Max() > c.plainlyLate(t) || 2*(late-sent.Disturbed) > sent.Count:
@@ -135,9 +140,9 @@ func (c givesUp) answers(s scope) Result {
 	case ok.Count == sent.Count && !slowedByFault(t, 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup)):
 		return inconclusive("every request was ok and, but for any pause, as quick as before, so none seems to have called %s", c.proxy).
 			advise("Name a request that calls it. If the service answers with a fallback, describe that under degraded.").with(figures)
-	case sent.Net.Max()-c.anyway(s) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
+	case sent.Net.Max()-max(longest, c.anyway(s)) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
-			advise("An open breaker, stuck workers or a call in the background keep it from being tested. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
+			advise("An open breaker, stuck workers or a call in the background keep it from being tested, and other slow work hides a short wait. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
 	}
 	return pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest).with(figures)
 }

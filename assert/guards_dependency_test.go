@@ -27,7 +27,7 @@ func TestTimeoutsThatMislead(t *testing.T) {
 		story{"ok after a timeout, until its breaker opens", check, pass, "within 300ms", hole(until(250*ms, waited, quick))},
 		story{"ok after a timeout, once its cache expires", check, pass, "within 300ms", hole(until(time.Second, quick, waited))},
 		story{"a timeout as long as a usual answer", check, pass, "within 300ms", []act{
-			{name: "calm", each: always(fate{took: 280 * ms, calls: healthy.calls})}, {fault: "blackhole", each: always(fate{outcome: history.Degraded, took: 300 * ms})},
+			{name: "calm", each: always(fate{took: 280 * ms, calls: []call{{after: ms, took: 278 * ms}}})}, {fault: "blackhole", each: always(fate{outcome: history.Degraded, took: 300 * ms})},
 		}},
 	)
 	// Its health checks could account for as many late calls, but these carried ids.

@@ -85,7 +85,7 @@ func judge(c parsed, err error, s scope) Result {
 	if named[c.name] != nil {
 		if reply := s.stretch().LapsedLogin(); reply != "" {
 			return inconclusive("requests came to be answered %s, and may no longer have reached the service's work", reply).
-				advise("If a login expired, renew it with every under setup. If a redirect is how it sheds load, list its status under rejections.")
+				advise("If a login expired, renew it with every under setup. If a redirect is how it sheds load, list its status under rejections; if it is a right answer, under expect.")
 		}
 	}
 	result := c.judge(s)

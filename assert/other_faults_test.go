@@ -349,6 +349,16 @@ func TestSeveralFaultsOnOneDependency(t *testing.T) {
 	expect(t, "gives_up: {proxy: db, within: 500ms}", unsure, "closes calls too", beside(history.Fault{Kind: "status", Share: 1, Path: "/b"}, calm, closes))
 	expect(t, "gives_up: {proxy: db, within: 500ms}", pass, "", beside(history.Fault{Kind: "status", Share: 0.3}, calm, closes))
 
+	for hungUp, want := range map[int64]assert.Verdict{0: pass, 300: unsure} {
+		slow := history.Fault{Kind: "latency", Share: 1, Path: "/b"}
+		run := beside(slow, calm, closes)
+		run.Phases[1].Traffic["db"].HungUp = 300 + hungUp
+		expect(t, "gives_up: {proxy: db, within: 500ms}", want, "", run)
+		run = beside(slow, calm, act{fault: "status", each: always(attempts(20 * ms))})
+		run.Phases[1].Traffic["db"].HungUp = hungUp
+		expect(t, "retries: {proxy: db, max: 3}", want, "at most 2 calls", run)
+	}
+
 	// It retries each 503, and nothing else.
 	some := act{fault: "status", each: every(10, attempts(20*ms), attempts())}
 	expect(t, "retries: {proxy: db, budget: 1.2}", unsure, "in one way", beside(history.Fault{Kind: "status", Share: 0.1}, calm, some))
@@ -359,4 +369,21 @@ func TestARetryAfterSetsTheGaps(t *testing.T) {
 		asked := edited(func(run *history.Run) { run.Phases[1].Faults[0].RetryAfter = 500 * ms }, calm, act{length: 5 * time.Second, fault: "status", each: always(attempts(gap, gap))})
 		expect(t, "retries: {proxy: db, backoff: true}", want, "did not grow", asked)
 	}
+}
+
+func TestWorkBeforeAnOpenBreakerIsNoWaitToConnect(t *testing.T) {
+	works := act{name: "calm", each: always(fate{took: 230 * ms, calls: []call{{after: 80 * ms, took: 150 * ms}}})}
+	after := func(took time.Duration) []act {
+		return []act{works, {fault: "blackhole", each: always(fate{outcome: history.Rejected, took: took})}}
+	}
+	tell(t,
+		story{"it is all that they took", "gives_up: {proxy: db, within: 500ms}", unsure, "no request is known to have waited", after(80 * ms)},
+		story{"a timeout shorter than the usual call", "gives_up: {proxy: db, within: 500ms}", pass, "", after(180 * ms)},
+		story{"it fills within", "gives_up: {proxy: db, within: 100ms}", fail, "that a request takes anyway", after(130 * ms)},
+	)
+}
+
+func TestRetriesAtTwoLayers(t *testing.T) {
+	nested := act{length: 5 * time.Second, fault: "status", each: always(attempts(30*ms, 100*ms, 30*ms, 200*ms, 30*ms))}
+	expect(t, "retries: {proxy: db, backoff: true}", unsure, "two layers", play(calm, nested))
 }

@@ -104,6 +104,9 @@ func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 		if one, lags := q.Laggard(); lags && !q.Overrun {
 			return fail("%s", found).with(figures).advise("Nothing is seen to limit the backlog of request %s: %s. Give it a limit too.", one.Request, queue{one}.lag())
 		}
+		if q.ManyLeft() && !q.Overrun {
+			return fail("%s", found).with(figures).advise("Requests wait longer than that queue explains. Callers who left may have freed their slots, while their work stayed in the queue.")
+		}
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
 			return fail("%s", found).with(figures).
 				advise("The queue is no longer than that, but each request kept a worker for %s. Check workers and the service time, and look for work that slows down under load.", units.Duration(queueing.Seconds(turn)))

@@ -181,11 +181,13 @@ func (q queue) unseen() string {
 	case q.Starves && q.TimedOutByNext():
 		return "; but " + q.share(q.Timeouts) + " ran into the next phase, and timed out"
 	case q.Starves:
-		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout"
+		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout, and only a gauge can show whether their work left it then"
 	case q.Timeouts.Count >= queueing.Few:
 		return "; but " + units.Plural(q.Timeouts.Count, "request") + " timed out, and so few can wait in a queue of their own unseen"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
+	case queueing.Ratio(q.Shed.Net.Over(q.Served.Net.Percentile(50)+queueing.Hiccup), q.Admitted.Count) > queueing.Outliers:
+		return "; some rejections took longer than an answer, and only a gauge can show whether their work left the queue too"
 	case 2*q.Of(history.Degraded).Net.Over(q.Unloaded.Longest()) > q.Served.Count:
 		return "; most answers were fallbacks after " + units.Duration(q.Of(history.Degraded).Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"
 	case q.ShedsWhenLight() && !q.Queued: // our idle connections come to lead to such a replica, so it sheds more under load, and behind more

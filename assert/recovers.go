@@ -39,6 +39,8 @@ func (c recovers) judge(s scope) Result {
 		result.Advice = "Our retry added " + units.Plural(s.retried().Count, "attempt") + " to this phase, which alone may keep it down. If not: " + result.Advice
 	case len(t.Faults) > len(base.Faults) || t.Offered() > (1+queueing.Unlike)*base.Offered():
 		result.Advice = "This phase has more load or more faults than the baseline, which alone may keep it down. If not: " + result.Advice
+	case result.Advice == keptDown && t.Sent.Net.Percentile(90) < t.QuickAnswer() && 2*t.Shed.Count > t.Sent.Count:
+		result.Advice = "It turns requests away at once. Look for a breaker that stays open, and for slots that errors did not give back or that stuck calls still hold."
 	}
 	if result.Verdict == Pass && !c.triggered(s) {
 		return inconclusive("nothing had put the service down: %s", result.Message).

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/overload/overload/assert"
+	"github.com/overload/overload/attack"
 	"github.com/overload/overload/history"
 )
 
@@ -17,12 +18,22 @@ func TestALoginThatLapses(t *testing.T) {
 	tell(t,
 		story{"is no breaker", opens, unsure, lapsed + " 401", []act{calm, {fault: "status", each: until(600*ms, attempts(), refused)}}},
 		story{"a breaker before the dependency that checks logins", opens, pass, "", []act{calm, {fault: "status", each: until(100*ms, callsThenRefuses, refused)}}},
+		story{"nor behind a fallback that counts as ok", opens, unsure, lapsed + " 401", []act{calm, {fault: "status", each: until(600*ms, healthy, refused)}}},
+		story{"nor when it redirects then", opens, unsure, lapsed + " 302", []act{calm, {fault: "status", each: until(600*ms, healthy, toForm)}}},
 		story{"is no recovery", back, unsure, lapsed + " 302", []act{calm, down, {each: always(toForm)}}},
 		story{"nor a failure to recover", back, unsure, lapsed + " 401", []act{calm, down, {each: always(refused)}}},
 		story{"logins work again in time", back, pass, "", []act{calm, down, {each: until(800*ms, refused, healthy)}}},
 		story{"it always redirects", back, pass, "", []act{{name: "calm", each: always(toForm)}, down, {each: always(toForm)}}},
 		story{"a threshold judges what it says", "ok.share >= 99%", fail, "401", []act{calm, {each: always(refused)}}},
 	)
+}
+
+func TestARedirectThatThePlanExpects(t *testing.T) {
+	for status, want := range map[int]assert.Verdict{303: pass, 399: unsure} {
+		run := play(calm, act{name: "outage", fault: "status", each: always(attempts())}, act{each: always(fate{cause: "303", took: ms})})
+		attack.Config{Timeout: timeout, Requests: []attack.Request{{Name: "work", Expect: &attack.Match{Status: []int{200, 303, status}}}}}.Describe(run)
+		expect(t, "recovers: {within: 1s, baseline: calm}", want, "", run)
+	}
 }
 
 func TestRowsThatAreNotFound(t *testing.T) {
@@ -77,4 +88,26 @@ func TestQuickRejectionsBesideTimeouts(t *testing.T) {
 		}
 		return full(i, at)
 	}}))
+}
+
+func TestABacklogThatReachesADeadlineJustBeforeASignal(t *testing.T) {
+	late := fate{outcome: history.Failed, cause: "504", took: 400 * ms}
+	for from, want := range map[time.Duration]assert.Verdict{2200 * ms: unsure, 2600 * ms: fail} {
+		run := play(act{each: until(from, healthy, late)}, act{each: always(fate{outcome: history.Refused})})
+		signal := history.Signal{Phase: 1, Service: "api", Name: "TERM", Sent: true, At: 3 * time.Second, Exited: 3500 * ms, Caught: map[history.Outcome][]history.Caught{}}
+		for sent := 2610 * ms; sent < signal.At; sent += 10 * ms {
+			signal.Caught[history.Failed] = append(signal.Caught[history.Failed], history.Caught{Sent: sent, End: sent + late.took})
+		}
+		run.Signals = []history.Signal{signal}
+		expect(t, "drains: {service: api, within: 1s}", want, "in flight", run)
+	}
+}
+
+func TestMessagesNameWhatMayStayBehind(t *testing.T) {
+	cutOff := every(4, fate{outcome: history.Rejected, cause: "504", took: 400 * ms}, fate{took: 200 * ms})
+	tell(t,
+		story{"a deadline inside the slots", "queue_bounded", pass, "some rejections took longer", []act{calm, {rate: 300, length: 5 * time.Second, each: slots(30, cutOff)}}},
+		story{"slots that never came back", "recovers: {within: 1s, baseline: calm}", fail, "turns requests away at once",
+			[]act{calm, {name: "outage", fault: "status", each: always(attempts())}, {each: always(rejected)}}},
+	)
 }

@@ -62,10 +62,10 @@ func (c retries) judge(s scope) Result {
 	}
 	var parts []Result
 	if c.most != unset {
-		parts = append(parts, passUnless(calls.Stretch.FailedElsewhere(c.proxy, 1-queueing.Outliers), c.few(s, calls, traces)))
+		parts = append(parts, passUnless(calls.EndedEarly(1-queueing.Outliers), c.few(s, calls, traces)))
 	}
 	if c.budget != unset {
-		parts = append(parts, passUnless(calls.Stretch.FailedElsewhere(c.proxy, 0), s.withinBudget(c.proxy, c.budget)))
+		parts = append(parts, passUnless(calls.EndedEarly(0), s.withinBudget(c.proxy, c.budget)))
 	}
 	result := s.byConnections(c.proxy, all(append(parts, c.waits(s, traces)...)...))
 	if usual := s.usual(c.proxy); result.Verdict == Fail && usual.Several() && (c.most != unset || c.budget != unset) {
@@ -92,11 +92,11 @@ func (c retries) waits(s scope, traces []*history.Trace) (parts []Result) {
 	return parts
 }
 
-// unlessAsked withholds a failure to back off where our own Retry-After may have set the gaps.
+// unlessAsked withholds a finding of no backoff where our own Retry-After may have set the gaps.
 func (c retries) unlessAsked(s scope, result Result) Result {
 	gap := max(result.Evidence["first_gap_ms"], result.Evidence["last_gap_ms"])
 	for _, f := range s.faults(c.proxy) {
-		if result.Verdict == Fail && f.RetryAfter > 0 && gap > (1-queueing.Alike)*units.Milliseconds(f.RetryAfter) {
+		if result.Verdict != Pass && f.RetryAfter > 0 && gap > (1-queueing.Alike)*units.Milliseconds(f.RetryAfter) {
 			return inconclusive("%s; but we asked for a wait of %s", result.Message, units.Duration(f.RetryAfter)).
 				advise("Judge backoff under a fault with no retry_after.").with(result.Evidence)
 		}

@@ -118,11 +118,12 @@ func (g gaps) grow() Result {
 	sign := func(share float64) float64 { return (grew/n - share) * 2 * math.Sqrt(n) }
 	figures := evidence{"first_gap_ms": from / 1e6, "last_gap_ms": to / 1e6}
 	const backOff = "Wait before a retry, and about twice as long before each further one."
-	dip := from
+	dip, peak := from, 0.0
 	for i := 1; i < last; i++ {
 		between, _ := g.nth(i)
-		dip = min(dip, between.Quantile(1-queueing.Outliers))
+		dip, peak = min(dip, between.Quantile(1-queueing.Outliers)), max(peak, between.Quantile(queueing.Outliers))
 	}
+	flat := sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to
 	switch {
 	case dip < from/2-immediate:
 		return fail("gaps fell from %s to %s", gap(from), gap(dip)).advise(backOff).with(figures)
@@ -130,7 +131,10 @@ func (g gaps) grow() Result {
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("most requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Fail every call, and allow three attempts. Or leave out backoff.").with(figures)
-	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
+	case flat && peak > 2*max(from, to):
+		return inconclusive("gaps went from %s to over %s, and back to %s", gap(from), gap(peak), gap(to)).
+			advise("Retries at two layers do that, and their attempts multiply. Retry at one layer only.").with(figures)
+	case flat:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	case ticks && first.IQR() > max(2*latest.IQR(), queueing.Alike*to):
 		return inconclusive("first gaps were of many lengths and ended together, and the last were nearly all %s", gap(to)).

@@ -59,10 +59,23 @@ func (s Stretch) FailedElsewhere(proxy string, share float64) string {
 	return s.otherFault(proxy, func(f history.Fault) bool {
 		calls := s.CallsTo(f.Proxy)
 		byOthers := s.Request != "" && len(calls.Traces) > 0 && calls.AllTraced() && len(calls.RequestTraces()) == 0
-		tooSlow := slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == f.Proxy && p.HTTP }) &&
-			Ratio(calls.HungUp, calls.Calls) > max(share-Outliers, Outliers) // the last ones may end in the next phase
+		tooSlow := s.countsCalls(f.Proxy) && Ratio(calls.HungUp, calls.Calls) > max(share-Outliers, Outliers) // the last ones may end in the next phase
 		return f.Share > share && !byOthers && (slices.Contains(failing, f.Kind) || f.Kind == "blackhole" || calls.Abandoned.Count() > 0 || tooSlow)
 	})
+}
+
+// ByPaths reports that its paths had different faults. A request may then end at one, and cancel its calls to another.
+func (c Calls) ByPaths() bool {
+	faults := FaultsOn(c.Stretch.Phase, c.proxy)
+	return slices.ContainsFunc(faults, func(f history.Fault) bool { return f.Path != faults[0].Path && f.Kind != faults[0].Kind })
+}
+
+// EndedEarly is [Stretch.FailedElsewhere], or else a timeout on another of its own paths.
+func (c Calls) EndedEarly(share float64) string {
+	if c.ByPaths() && max(c.HungUp, c.Abandoned.Count()) >= Few {
+		return "a timeout on another of its paths"
+	}
+	return c.Stretch.FailedElsewhere(c.proxy, share)
 }
 
 // VariedElsewhere is such a fault that varies, on a dependency that each attempt may call too.

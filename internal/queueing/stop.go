@@ -41,6 +41,10 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 			wrong = p.before.Of(o, history.Rejected)
 		}
 		anyway := load.Done(wrong) * Ratio(wrong.Net.Mean(), max(p.before.Length(load)-wrong.Net.Mean(), p.before.Width))
+		// A backlog may have reached a deadline of the service's own only lately.
+		if turn := p.before.BucketsIn(wrong.Net.Mean()); o == history.Failed && p.tookAlike(o) && 2*turn < load.To {
+			anyway = max(anyway, Window{load.To - turn, load.To}.Done(wrong))
+		}
 		if float64(lost) <= anyway+Sure*math.Sqrt(anyway) || o == history.Timeout && p.before.Served.Count == 0 {
 			p.Doubtful += lost
 			delete(p.Lost, o)
@@ -57,6 +61,9 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 // failedLater is how many it took in after the signal and worked on, only to end them in an error that it had not made before.
 func (p *stopping) failedLater() int {
 	n := p.after.Of(history.Failed).Net.Over(p.race)
+	if listed := p.after.Of(history.Rejected); p.before.Load().Done(p.before.Of(history.Rejected)) == 0 {
+		n += min(listed.Net.Over(p.race), listed.Causes[history.BadGateway])
+	}
 	if p.before.Load().Done(p.before.Of(history.Failed)) > 0 || n < firstFew {
 		return 0
 	}
@@ -123,15 +130,21 @@ func (p *stopping) countLosses(answers []history.Caught) {
 
 // ownDeadline reports that each failure came as long after it was sent, while quicker requests went on being answered.
 func (p *stopping) ownDeadline(answers []history.Caught) bool {
-	took := func(all []history.Caught) (seconds Series) {
-		for _, c := range all {
-			seconds = append(seconds, (c.End - c.Sent).Seconds())
-		}
-		return seconds
+	failures := p.caught(history.Failed)
+	return slices.ContainsFunc(failures, func(c history.Caught) bool { return c.End < p.lastAnswer-p.race }) &&
+		p.tookAlike(history.Failed) && took(failures).Median() > (1+Alike)*took(answers).Median()
+}
+
+func (p *stopping) tookAlike(o history.Outcome) bool {
+	times := took(p.caught(o))
+	return times.Quantile(1)-times.Quantile(0) < p.race.Seconds()
+}
+
+func took(all []history.Caught) (seconds Series) {
+	for _, c := range all {
+		seconds = append(seconds, (c.End - c.Sent).Seconds())
 	}
-	failures := took(p.caught(history.Failed))
-	return slices.ContainsFunc(p.caught(history.Failed), func(c history.Caught) bool { return c.End < p.lastAnswer-p.race }) &&
-		failures.Quantile(1)-failures.Quantile(0) < p.race.Seconds() && failures.Median() > (1+Alike)*took(answers).Median()
+	return seconds
 }
 
 // lastCall is the latest that the service is known to have called a dependency, and so not to have stood still.

@@ -25,9 +25,8 @@ type Usual struct {
 
 // UsualAt takes it from the first phase in which an http proxy had calls and no fault.
 func (s Stretch) UsualAt(proxy string) Usual {
-	countsCalls := slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == proxy && p.HTTP })
 	for i, p := range s.Run.Phases[:s.Index] {
-		if !countsCalls || !p.Began() || len(FaultsOn(p, proxy)) > 0 {
+		if !s.countsCalls(proxy) || !p.Began() || len(FaultsOn(p, proxy)) > 0 {
 			continue
 		}
 		calm, ok := s.at(i), p.Tally(s.Request, history.OK)
@@ -46,6 +45,31 @@ func (s Stretch) UsualAt(proxy string) Usual {
 		return Usual{Calls: 1 / float64(max(len(s.Run.Requests), 1)), OK: 1, Mix: Series{1}}
 	}
 	return Usual{Calls: 1, OK: 1, Mix: Series{1}}
+}
+
+// Besides is how long a request usually took outside its calls to a proxy, and how long it may, in the quickest earlier phase with no fault.
+// A tcp proxy does not show when a call is open, so there it is the whole time.
+func (s Stretch) Besides(proxy string) (usual, longest time.Duration) {
+	for i := range s.Index {
+		calm := s.at(i)
+		ok := calm.Of(history.OK).Net
+		if len(calm.Faults) > 0 || ok.Count() == 0 {
+			continue
+		}
+		share, all := 1.0, calm.Only("")
+		if s.countsCalls(proxy) {
+			share = max(1-Ratio(all.CallsTo(proxy).Open(all.Load()).Sum(), all.InFlight(all.Sent).In(all.Load()).Sum()), 0)
+		}
+		p50, p90 := share*ok.Percentile(50).Seconds(), share*ok.Percentile(90).Seconds()
+		if most := Seconds(p50 + Few*(p90-p50)); longest == 0 || most < longest {
+			usual, longest = Seconds(p50), most
+		}
+	}
+	return usual, longest
+}
+
+func (s Stretch) countsCalls(proxy string) bool {
+	return slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == proxy && p.HTTP })
 }
 
 // lead is the buckets before its first call: where a request works before it calls, a first phase has none for that long.
