@@ -134,8 +134,11 @@ func (m *metric) ofRequests(outcome, stat string) error {
 }
 
 func (m *metric) ofProxy(name, stat string, at scope) error {
-	if m.unit, m.proxy, m.stat = asCount, name, stat; stat == "spacing" {
+	switch m.unit, m.proxy, m.stat = asCount, name, stat; stat {
+	case "spacing":
 		m.unit = asDuration
+	case "bytes":
+		m.unit = asBytes
 	}
 	m.measure = func(s scope) measure {
 		if !s.usedBy(name, len(s.run.Phases)-1) {
@@ -146,10 +149,12 @@ func (m *metric) ofProxy(name, stat string, at scope) error {
 			return s.callsTo(name)
 		case "spacing":
 			return s.spacingAt(name)
+		case "bytes":
+			return s.atEdges(exactly(float64(s.calls(name).Bytes)), "bytes")
 		}
 		return s.concurrentAt(name)
 	}
-	return cmp.Or(checkName("proxy", name, at.proxyNames()), checkName("figure of a proxy", stat, []string{"calls", "concurrent", "spacing"}), at.hidden(name))
+	return cmp.Or(checkName("proxy", name, at.proxyNames()), checkName("figure of a proxy", stat, []string{"calls", "concurrent", "spacing", "bytes"}), at.hidden(name))
 }
 
 func (m *metric) ofGauge(name, stat string, at scope) error {

@@ -100,3 +100,11 @@ func TestThresholdsThatHoldOfNothing(t *testing.T) {
 		story{"slow answers in both", "ok.rate >= 0.9x phase.calm", pass, "", []act{{name: "calm", each: always(slow)}, {each: always(slow)}}},
 	)
 }
+
+func TestBytesShowUseOfAKeptConnection(t *testing.T) {
+	for sent, want := range map[int64]assert.Verdict{0: fail, 500: pass} {
+		run := play(calm, act{each: always(fate{took: ms})})
+		run.Phases[1].Traffic["db"] = &history.Traffic{Bytes: sent}
+		expect(t, "proxy.db.bytes > 0B", want, "proxy.db.bytes was", run)
+	}
+}

@@ -98,6 +98,7 @@ func TestAFindingNamesNoMetric(t *testing.T) {
 		"request.quote.ok.rate was 5/s, and phase.before 40/s": "quote was served at 5/s, against 40/s before",
 		"request.list.ok.share was 12.5%, but we sent 4 late":  "list was 12.5% ok, but we sent 4 late",
 		"proxy.db.calls was 1,200, and all.count 13":           "the calls to db came to 1,200, and the requests to 13",
+		"proxy.db.bytes was 0B":                                "it sent 0B to db",
 		"proxy.db.spacing was 1.2ms":                           "its calls to db were 1.2ms apart",
 		"abandoned.count was 11, but we sent 9 late":           "11 hung up, but we sent 9 late",
 	} {

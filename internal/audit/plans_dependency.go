@@ -282,11 +282,15 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	}
 	pace := k.gentle(d.callers[0])
 	enough := lasting(time.Second, enoughSamples*3/4, pace)
+	used := ".calls >= 1"
+	if !d.http {
+		used = ".bytes > 0B" // it may still have its connections
+	}
 	plan := &draft{step: survival, dependency: d.name, request: d.callers[0], untilFailure: true, phases: append(calm(rates, enough),
 		phase{name: phaseOutage, rates: rates, duration: lasting(1500*time.Millisecond, 10, pace), drain: true},
 		phase{name: "back", rates: rates, duration: within + enough, checks: []check{
 			{text: fmt.Sprintf("recovers: {within: %s, baseline: calm}", span(within))},
-			{text: "proxy." + d.name + ".calls >= 1", means: "it never called the dependency again"},
+			{text: "proxy." + d.name + used, means: "it never called the dependency again"},
 		}},
 	)}
 	// Each way to fail has its own path in a service, on which a slot can leak.
@@ -306,9 +310,19 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 			return k.survival(d, 2*soonBack), ""
 		case found.Verdict == assert.Inconclusive && busy(runs): // the same again costs less
 		case found.Verdict != assert.Pass && within < latestBack:
-			return k.survival(d, latestBack), ""
+			return k.survival(d, latestBack).early(runs[len(runs)-1].Variant), ""
 		}
 		return nil, ""
 	}
 	return plan
+}
+
+// early moves the variant that failed ahead of the others, whose long runs may then be spared. The facts need the first.
+func (d *draft) early(name string) *draft {
+	for _, p := range d.phases {
+		if at := slices.IndexFunc(p.variants, func(v variant) bool { return v.name == name }); at > 1 {
+			p.variants[1], p.variants[at] = p.variants[at], p.variants[1]
+		}
+	}
+	return d
 }

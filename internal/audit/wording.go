@@ -20,6 +20,7 @@ var metricWords = []struct {
 	{regexp.MustCompile(`^ok\.share was (\S+%)`), "$1 of requests were ok"},
 	{regexp.MustCompile(`^proxy\.(\S+)\.calls was (\S+), and all\.count ([\d,]*\d)`), "the calls to $1 came to $2, and the requests to $3"},
 	{regexp.MustCompile(`^proxy\.(\S+)\.calls was`), "the calls to $1 came to"},
+	{regexp.MustCompile(`^proxy\.(\S+)\.bytes was ([^\s,]+)`), "it sent $2 to $1"},
 	{regexp.MustCompile(`^proxy\.(\S+)\.spacing was ([^\s,]+)`), "its calls to $1 were $2 apart"},
 	{regexp.MustCompile(`^timeout\.count was ([\d,]*\d)`), "$1 timed out"},
 	{regexp.MustCompile(`^abandoned\.count was ([\d,]*\d)`), "$1 hung up"},
