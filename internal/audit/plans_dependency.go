@@ -295,7 +295,7 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	)}
 	// Each way to fail has its own path in a service, on which a slot can leak.
 	// The latency outlasts any timeout that would pass, and unlike a hang it lets go of a service that has none.
-	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + "}"}
+	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + ", when_lifted: release}"}
 	if outage := &plan.phases[at]; d.http {
 		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, late}
 	} else {

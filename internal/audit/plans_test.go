@@ -377,7 +377,7 @@ func TestSurvivalLetsCallsTimeOut(t *testing.T) {
 		a := informed(shop(t, scheme, "5s"), 100)
 		longer, _ := a.survival(a.subject.dependencies[0], soonBack).review([]*history.Run{{Variant: slow}}, Finding{Verdict: assert.Fail})
 		outage, back := longer.phases[len(longer.phases)-2], longer.phases[len(longer.phases)-1]
-		if outage.variants[0].name != dead || outage.variants[1].fault != "{latency: 4.5s}" || !outage.drain || !strings.Contains(back.checks[1].text, used) {
+		if outage.variants[0].name != dead || outage.variants[1].fault != "{latency: 4.5s, when_lifted: release}" || !outage.drain || !strings.Contains(back.checks[1].text, used) {
 			t.Errorf("%s: %+v, %+v", scheme, outage, back)
 		}
 	}
