@@ -102,7 +102,7 @@ func (c breaker) opened(calls queueing.Calls, usual queueing.Usual) Result {
 }
 
 func quickAnswer(s queueing.Stretch, usual queueing.Usual) time.Duration {
-	return max(s.QuickAnswer(), 2*usual.Slow)
+	return max(s.QuickAnswer(), 2*usual.Times.Percentile(90))
 }
 
 // heldBack passes if the service was seen to leave out calls that it was free to make.
@@ -205,7 +205,7 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	}
 	// Of the requests that need the dependency: those that a cache answers are ok whatever the breaker does.
 	servedIn := func(w queueing.Window) float64 {
-		return 1 - (usual.OK-w.Due(s.Of(history.OK))/(w.Due(s.Sent)-w.Due(s.Of(history.Abandoned))))/min(usual.Calls, 1)
+		return 1 - (usual.OK-w.Due(s.Of(history.OK))/s.Awaited(w, usual.Times))/min(usual.Calls, 1)
 	}
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	own, _ := s.Undisturbed()

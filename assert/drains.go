@@ -73,13 +73,13 @@ func (c drains) answered(stop queueing.Stop, before queueing.Stretch) Result {
 		}
 	case stop.Doubtful > 0:
 		result = inconclusive("%d of the %d requests in flight got no whole answer, but that may not be the doing of %s", stop.Doubtful, inFlight, c.signal.Name).
-			advise("A pause may have kept the service from reading them, callers may have left, a fault began with it, or requests go wrong without the signal too, as at a deadline of its own. Run again, at a rate at which it answers many each second, and all of them ok.")
+			advise("A pause may have kept the service from reading them, callers may have left, a fault began with it, a proxy in front may have answered in its place, or requests go wrong without the signal too, as at a deadline of its own. Run again, at a rate at which it answers many each second, and all of them ok.")
 		if before.Timeouts.Count > before.Served.Count {
 			result = result.advise("Most requests timed out before the signal too. Raise the timeout well above the time that an answer takes.")
 		}
 	case stop.CutLater > 0:
 		result = inconclusive("it answered the requests in flight at %s, but cut %d that came later", c.signal.Name, stop.CutLater).
-			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight.")
+			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight. A proxy in front that is slow to give up on it looks the same.")
 	case !stop.Drained:
 		result = inconclusive("%d requests were in flight at %s, and %s was not seen to go on serving them", inFlight, c.signal.Name, c.signal.Service).
 			advise("Quick answers were on their way anyway, and rejections finish no work. Several must be in flight: raise the rate, and send a request that it takes 200ms or more to serve, or put latency on its dependency.")

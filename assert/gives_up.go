@@ -122,8 +122,7 @@ func (c givesUp) answers(s scope) Result {
 	if !s.faults(c.proxy, "blackhole")[0].Connect {
 		setOne = "Open connections went silent too, so the call lacks a connect timeout, a response timeout, or both. To tell which, test the first with blackhole: connect and the second with hang."
 	}
-	besides, longest := t.Besides(c.proxy)
-	if besides > c.within/2 {
+	if besides, _ := t.Besides(c.proxy); besides > c.within/2 {
 		setOne = "Within must also cover the " + units.Duration(besides) + " that a request takes anyway. " + setOne
 	}
 	ok := t.Of(history.OK)
@@ -140,9 +139,15 @@ func (c givesUp) answers(s scope) Result {
 	case ok.Count == sent.Count && !slowedByFault(t, 2*(s.at(0).tally(history.OK).Net.Percentile(90)+queueing.Hiccup)):
 		return inconclusive("every request was ok and, but for any pause, as quick as before, so none seems to have called %s", c.proxy).
 			advise("Name a request that calls it. If the service answers with a fallback, describe that under degraded.").with(figures)
-	case sent.Net.Max()-max(longest, c.anyway(s)) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
+	case ok.Count == sent.Count && t.SeldomCalled(c.proxy):
+		return inconclusive("every request was ok, and they hardly called %s before the fault either", c.proxy).
+			advise("Send requests that miss its cache. If the service answers with a fallback, describe that under degraded.").with(figures)
+	case sent.Net.Max()-c.anyway(s) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
-			advise("An open breaker, stuck workers or a call in the background keep it from being tested, and other slow work hides a short wait. Put a calm phase first, and set within a little above the service's timeout.").with(figures)
+			advise("An open breaker, stuck workers or a call in the background keep it from being tested, and other slow work hides a short wait. Put a calm phase first, with drain: true, and set within a little above the service's timeout.").with(figures)
+	case t.ResetAtStart(c.proxy) >= queueing.Few:
+		return inconclusive("it answered within %s, but the fault began by resetting %s, which may have opened a breaker before any connect", slowest, units.Plural(t.ResetAtStart(c.proxy), "call")).
+			advise("Set drain: true on the phase before, so that no call is open then.").with(figures)
 	}
 	return pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest).with(figures)
 }
@@ -161,15 +166,21 @@ func slowedByFault(t queueing.Stretch, usual time.Duration) bool {
 	return took.Percentile(100-100*queueing.Stray) > usual && (alike || overtaken || share > 0.5) && (slow[0] > 0 || slow.Sum() >= queueing.Few)
 }
 
-// anyway is how long an answer may take with no connect, if an earlier fault may have opened a breaker.
+// anyway is how long an answer may take with no connect, if an earlier fault or this one's resets may have opened a breaker.
 func (c givesUp) anyway(s scope) time.Duration {
+	_, besides := s.stretch().Besides(c.proxy)
+	stale := s.faults(c.proxy, "blackhole")[0].Connect && !s.proxy(c.proxy).HTTP // a pool finds its connections broken only as it uses them
 	switch before := s.at(s.index - 1); {
-	case s.index == 0 || !before.under(c.proxy):
+	case s.index == 0:
+		return 0
+	case !before.under(c.proxy) && (stale || s.stretch().ResetAtStart(c.proxy) > 0):
+		return besides
+	case !before.under(c.proxy):
 		return 0
 	case s.under(history.Target):
 		return c.within
 	default:
-		return min(s.at(0).tally(history.OK).Net.Percentile(50), before.tally().Net.Percentile(50))
+		return max(besides, min(s.at(0).tally(history.OK).Net.Percentile(50), before.tally().Net.Percentile(50)))
 	}
 }
 

@@ -371,16 +371,27 @@ func TestARetryAfterSetsTheGaps(t *testing.T) {
 	}
 }
 
-func TestWorkBeforeAnOpenBreakerIsNoWaitToConnect(t *testing.T) {
+func TestABlackHoleThatNoConnectMayHaveMet(t *testing.T) {
+	const check = "gives_up: {proxy: db, within: 500ms}"
 	works := act{name: "calm", each: always(fate{took: 230 * ms, calls: []call{{after: 80 * ms, took: 150 * ms}}})}
-	after := func(took time.Duration) []act {
-		return []act{works, {fault: "blackhole", each: always(fate{outcome: history.Rejected, took: took})}}
+	after := func(resets int64, took time.Duration) *history.Run {
+		return edited(func(run *history.Run) {
+			run.Phases[0].Traffic["db"].Faulted, run.Phases[1].Faults[0].Connect = resets, true
+		}, works, act{fault: "blackhole", each: always(fate{outcome: history.Rejected, took: took})})
 	}
-	tell(t,
-		story{"it is all that they took", "gives_up: {proxy: db, within: 500ms}", unsure, "no request is known to have waited", after(80 * ms)},
-		story{"a timeout shorter than the usual call", "gives_up: {proxy: db, within: 500ms}", pass, "", after(180 * ms)},
-		story{"it fills within", "gives_up: {proxy: db, within: 100ms}", fail, "that a request takes anyway", after(130 * ms)},
-	)
+	expect(t, check, unsure, "no request is known to have waited", after(2, 80*ms))
+	expect(t, check, pass, "", after(0, 80*ms))
+	expect(t, check, pass, "", after(2, 180*ms))
+	expect(t, check, unsure, "may have opened a breaker", after(7, 180*ms))
+	expect(t, "gives_up: {proxy: db, within: 100ms}", fail, "that a request takes anyway", after(0, 130*ms))
+
+	cached := func(i int, at time.Duration) fate {
+		if i == 0 {
+			return healthy
+		}
+		return every(20, fate{took: 300 * ms}, fate{took: 5 * ms})(i, at)
+	}
+	expect(t, check, unsure, "hardly called db", play(act{name: "calm", each: cached}, act{fault: "blackhole", each: every(20, fate{took: 300 * ms}, fate{took: 5 * ms})}))
 }
 
 func TestRetriesAtTwoLayers(t *testing.T) {

@@ -101,10 +101,10 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Swinging:
 		return new(inconclusive("the number held swung between %s and %s", whole(held.Quantile(0)), whole(held.Quantile(1))).
 			advise("It admits everything for a while and then sheds, so nothing is seen to limit its queue. If that is a limit on rate, run the phase for five of its windows. Otherwise cap the requests that it holds."))
-	case q.Finding == queueing.Unguarded:
+	case q.Finding == queueing.Unguarded && !q.ManyLeft():
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
 			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
-	case q.Finding == queueing.Deserted:
+	case q.Finding == queueing.Deserted || q.Finding == queueing.Unguarded:
 		return new(inconclusive("it rejects, but %s of admitted requests were abandoned, and that alone may be why its queue looks level", units.Share(queueing.Ratio(q.Left.Count, q.Admitted.Count))).
 			advise("Judge the queue in a phase without abandon, or have a few callers leave, well before its longest wait."))
 	case q.Finding == queueing.Slight:

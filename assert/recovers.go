@@ -150,10 +150,7 @@ func (r recovery) from(within time.Duration) queueing.Window {
 	return w
 }
 
-// awaited is the requests whose answers we waited for.
-func (r recovery) awaited(w queueing.Window) float64 {
-	return w.Due(r.Sent) - w.Due(r.Of(history.Abandoned))
-}
+func (r recovery) awaited(w queueing.Window) float64 { return r.Awaited(w, r.baseOK.Net) }
 
 // state is Pass for a stretch that is back at the baseline, and Fail for one that plainly is not.
 func (r recovery) state(w queueing.Window) Verdict {

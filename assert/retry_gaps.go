@@ -123,7 +123,8 @@ func (g gaps) grow() Result {
 		between, _ := g.nth(i)
 		dip, peak = min(dip, between.Quantile(1-queueing.Outliers)), max(peak, between.Quantile(queueing.Outliers))
 	}
-	flat := sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to
+	// Among many gaps, a pause is likely to lengthen one.
+	grown := to-from > max(immediate, float64(min(max(last, 2), queueing.Few))*queueing.Alike*from, g.wakeDelay, g.heldUp) && sign(0.5) > queueing.Sure
 	switch {
 	case dip < from/2-immediate:
 		return fail("gaps fell from %s to %s", gap(from), gap(dip)).advise(backOff).with(figures)
@@ -131,16 +132,15 @@ func (g gaps) grow() Result {
 		return fail("retries came at once, %s apart", gap(to)).advise(backOff).with(figures)
 	case last == 0:
 		return inconclusive("most requests were retried once, after %s, and one gap cannot grow", gap(from)).advise("Fail every call, and allow three attempts. Or leave out backoff.").with(figures)
-	case flat && peak > 2*max(from, to):
+	case !grown && peak > 2*max(from, to):
 		return inconclusive("gaps went from %s to over %s, and back to %s", gap(from), gap(peak), gap(to)).
 			advise("Retries at two layers do that, and their attempts multiply. Retry at one layer only.").with(figures)
-	case flat:
+	case sign(0.75) < -queueing.Sure || to-from < max(immediate, queueing.Stray*from) && latest.IQR() < queueing.Alike*to:
 		return fail("gaps did not grow: %s, then %s", gap(from), gap(to)).advise(backOff).with(figures)
 	case ticks && first.IQR() > max(2*latest.IQR(), queueing.Alike*to):
 		return inconclusive("first gaps were of many lengths and ended together, and the last were nearly all %s", gap(to)).
 			advise("Retries that wait for the next tick of a timer do that, and never slow down. %s", backOff).with(figures)
-	// Among many gaps, a pause is likely to lengthen one.
-	case to-from > max(immediate, float64(min(max(last, 2), queueing.Few))*queueing.Alike*from, g.wakeDelay, g.heldUp) && sign(0.5) > queueing.Sure:
+	case grown:
 		return pass("gaps grew from %s to %s", gap(from), gap(to)).with(figures)
 	}
 	return inconclusive("gaps went from %s to %s, which %s requests cannot tell from chance", gap(from), gap(to), whole(n)).advise("Make the phase longer, or double the wait each time if it does not.").with(figures)

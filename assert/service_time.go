@@ -49,6 +49,8 @@ func (s scope) notCalm(index int) *Result {
 	case share < 1-queueing.Outliers:
 		return new(inconclusive("the baseline, phase %s, was not calm: only %s was ok", base.Name, units.Share(share)).
 			advise("Lower its rate, and give it no faults."))
+	case base.Censored():
+		return new(inconclusive("the baseline, phase %s, lacks its slower answers, whose callers had left", base.Name).advise("Leave abandon out of it."))
 	case base.FallsBehind():
 		return new(inconclusive("the baseline, phase %s, was not calm: its queue grew", base.Name).advise("Lower its rate."))
 	}

@@ -38,3 +38,18 @@ func (r Reading) deserted() bool {
 		return one.Shed.Count == 0 && one.Left.Count >= Few && Read(one).deserted()
 	})
 }
+
+// Awaited is the requests of a window, less those whose callers left while the usual times still allowed for an answer.
+func (s Stretch) Awaited(w Window, usual history.Histogram) float64 {
+	abandoned, excused := s.Of(history.Abandoned), 1.0
+	if soon := (abandoned.Net.Percentile(50) - DownMargin) / DownFactor; soon > 0 && usual.Count() > 0 {
+		excused = Ratio(usual.Over(soon), usual.Count())
+	}
+	return w.Due(s.Sent) - min(w.Due(abandoned), excused*w.Due(s.Sent))
+}
+
+// Censored reports that many callers left after the quicker answers and before the slower, so that its times are too short.
+func (s Stretch) Censored() bool {
+	abandoned := s.Of(history.Abandoned)
+	return Ratio(abandoned.Count, s.Sent.Count) > Outliers && s.Served.Net.Percentile(100*Outliers) < abandoned.Net.Percentile(50)
+}

@@ -27,7 +27,10 @@ func (c Calls) Leavers(within time.Duration) (l Leavers) {
 	}
 	// All of these count from when a request was sent, but cuts from when its caller left.
 	var patience, stayers, before, cutAnyway, firstCalls, cuts Series
-	calling := map[string]bool{}
+	calling, lost := map[string]bool{}, map[string]bool{}
+	for _, name := range s.Run.Requests {
+		lost[name] = s.Unended(name).Count > 0 // another request's calls may simply be longer
+	}
 	for _, t := range traces {
 		last := t.Closed
 		if t.Open > 0 {
@@ -48,11 +51,13 @@ func (c Calls) Leavers(within time.Duration) (l Leavers) {
 				cuts = append(cuts, (t.HungUp - t.Ended).Seconds())
 			}
 		case !t.Left && own:
-			stayers = append(stayers, (last - t.Sent - stalled).Seconds())
+			if lost[t.Request] {
+				stayers = append(stayers, (last - t.Sent - stalled).Seconds())
+			}
 			if t.HungUp > 0 {
 				cutAnyway = append(cutAnyway, (t.HungUp - t.Sent).Seconds())
 			}
-		case !t.Left && t.Sent < s.Start:
+		case !t.Left && t.Sent < s.Start && lost[t.Request]:
 			before = append(before, (last - t.At[0] - stalled).Seconds())
 		}
 		if own {

@@ -10,8 +10,9 @@ import (
 // A lapsed login is refused, or redirected to a form, which is ok unless the plan expects otherwise.
 var (
 	unauthenticated = []string{"401", "UNAUTHENTICATED"}
+	redirects       = []string{"301", "302", "303", "307", "308"}
 	loginReplies    = map[history.Outcome][]string{
-		history.Failed: unauthenticated, history.Rejected: unauthenticated, history.OK: {"301", "302", "303", "307", "308"},
+		history.Failed: slices.Concat(unauthenticated, redirects), history.Rejected: unauthenticated, history.OK: redirects,
 	}
 )
 

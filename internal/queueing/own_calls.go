@@ -55,11 +55,16 @@ func (c Calls) TracedEndedWithin(d time.Duration) bool {
 func (c Calls) ForRequests(usual Usual) bool {
 	s := c.Stretch
 	return slices.ContainsFunc(c.Traces, func(t *history.Trace) bool { return t.Request != "" }) ||
-		s.Only("").Sent.Net.Max()-usual.Slow > c.Abandoned.Percentile(0)/2 || 2*c.PerRequest(s.Load()) > max(usual.Calls, 1)
+		s.Only("").Sent.Net.Max()-usual.Times.Percentile(90) > c.Abandoned.Percentile(0)/2 || 2*c.PerRequest(s.Load()) > max(usual.Calls, 1)
 }
 
-// ForStayers reports that some callers who did not leave waited about as long as the calls caught in a hang.
+// ForStayers reports that callers who did not leave waited as long as any call caught in a hang, and that each request which lost callers had some.
 func (c Calls) ForStayers() bool {
 	all, long := c.Stretch.Only(""), c.Abandoned.Percentile(50)/2
-	return all.Served.Net.Over(long)+all.Shed.Net.Over(long) >= Few
+	noneStayed := func(name string) bool {
+		one := all.Only(name)
+		return one.Left.Count > 0 && one.Served.Net.Over(long)+one.Shed.Net.Over(long) == 0
+	}
+	outlasted := c.Abandoned.Max() > alike(max(all.Served.Latency.Max(), all.Shed.Latency.Max()))+all.LongestStall()
+	return all.Served.Net.Over(long)+all.Shed.Net.Over(long) >= Few && !outlasted && !slices.ContainsFunc(all.Mixed(), noneStayed)
 }

@@ -85,6 +85,9 @@ func (p *stopping) countAnswers() (answers []history.Caught) {
 			case o == history.Rejected && c.Begun && c.End > p.At+p.after.RoundTrip():
 				p.Doubtful++ // we may only have read it late
 				continue
+			case o != history.OK && p.Exited > 0 && c.End > p.Exited-p.race && c.End-c.Sent > p.race && p.fronted(o):
+				p.Doubtful++
+				continue
 			case o == history.Rejected:
 				p.Rejected++
 			case after > p.race && (p.Exited == 0 || c.End < p.Exited+p.race && p.Exited > p.At+p.race):
@@ -96,6 +99,17 @@ func (p *stopping) countAnswers() (answers []history.Caught) {
 	}
 	p.Answered = len(answers)
 	return answers
+}
+
+// fronted reports such answers after the exit. Something in front makes those, and may make one of a broken connection too.
+func (p *stopping) fronted(o history.Outcome) bool {
+	return p.after.From(p.Exited-p.after.Start+p.after.Width).Due(p.after.Of(o)) >= firstFew
+}
+
+// likeLater reports a request that took just as long as most of those that found the service gone, as where a proxy in front works before it connects.
+func (p *stopping) likeLater(c history.Caught) bool {
+	later := p.after.Of(history.Failed, history.Rejected)
+	return p.Drained && later.Count >= Few && later.Net.Percentile(50) > p.race && (c.End-c.Sent-later.Net.Percentile(50)).Abs() < p.race
 }
 
 func (p *stopping) countLosses(answers []history.Caught) {
@@ -117,7 +131,7 @@ func (p *stopping) countLosses(answers []history.Caught) {
 			case c.Sent >= p.At:
 			case o == history.Refused || age <= race && !cutAtExit && (o == history.Reset || held <= 2*race):
 				p.Raced++
-			case o != history.Reset && newFault, o == history.Failed && ownDeadline:
+			case o != history.Reset && newFault, o == history.Failed && (ownDeadline || p.likeLater(c)):
 				p.Doubtful++
 			case o != history.Reset || heardSince || cutAtExit || age > LongestPause || p.Heard == 0 || p.before.Burst:
 				p.Lost[o]++
@@ -128,11 +142,13 @@ func (p *stopping) countLosses(answers []history.Caught) {
 	}
 }
 
-// ownDeadline reports that each failure came as long after it was sent, while quicker requests went on being answered.
+// ownDeadline reports that each failure came as long after it was sent, and not at one moment, while quicker requests were answered.
 func (p *stopping) ownDeadline(answers []history.Caught) bool {
 	failures := p.caught(history.Failed)
-	return slices.ContainsFunc(failures, func(c history.Caught) bool { return c.End < p.lastAnswer-p.race }) &&
-		p.tookAlike(history.Failed) && took(failures).Median() > (1+Alike)*took(answers).Median()
+	justOver := Ratio(took(failures).Quantile(0), took(answers).Quantile(1)) // as when a backlog grows into it
+	oneByOne := len(failures) >= firstFew && failures[len(failures)-1].End-failures[0].End > p.race && justOver > 1 && justOver < 1+Unlike && p.Drained
+	return (oneByOne || slices.ContainsFunc(failures, func(c history.Caught) bool { return c.End < p.lastAnswer-p.race })) &&
+		p.tookAlike(history.Failed) && took(failures).Median() > min((1+Alike)*took(answers).Median(), took(answers).Quantile(1)+Hiccup.Seconds())
 }
 
 func (p *stopping) tookAlike(o history.Outcome) bool {

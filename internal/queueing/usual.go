@@ -19,8 +19,8 @@ type Usual struct {
 	Falling   bool          // its calls were still getting fewer, as they do while a cache fills
 	Lull      time.Duration // the longest with no call, as where a cache or a batch makes them come in clumps
 	OK        float64
-	Slow      time.Duration
-	Mix       Series // how that of this stretch differs from the one that showed it
+	Times     history.Histogram // of its ok answers
+	Mix       Series            // how that of this stretch differs from the one that showed it
 }
 
 // UsualAt takes it from the first phase in which an http proxy had calls and no fault.
@@ -37,7 +37,7 @@ func (s Stretch) UsualAt(proxy string) Usual {
 			return Usual{
 				Calls: perRequest, ForOne: max(each, perRequest), Repeats: repeats, Together: together,
 				PerSecond: calls.Begun(w).Mean() / p.Width.Seconds(), Own: Ratio(calls.Untraced(), (p.End - p.Start).Seconds()),
-				Falling: calls.falling(w), Lull: calls.lull(w), OK: Ratio(ok.Count, p.Count(s.Request)), Slow: ok.Net.Percentile(90), Mix: s.MixAgainst(calm.Phase),
+				Falling: calls.falling(w), Lull: calls.lull(w), OK: Ratio(ok.Count, p.Count(s.Request)), Times: ok.Net, Mix: s.MixAgainst(calm.Phase),
 			}
 		}
 	}
@@ -52,7 +52,7 @@ func (s Stretch) UsualAt(proxy string) Usual {
 func (s Stretch) Besides(proxy string) (usual, longest time.Duration) {
 	for i := range s.Index {
 		calm := s.at(i)
-		ok := calm.Of(history.OK).Net
+		ok, _ := calm.Load().Part(1, 2).Latency(calm.Of(history.OK)) // once it had warmed up
 		if len(calm.Faults) > 0 || ok.Count() == 0 {
 			continue
 		}
@@ -66,6 +66,24 @@ func (s Stretch) Besides(proxy string) (usual, longest time.Duration) {
 		}
 	}
 	return usual, longest
+}
+
+// SeldomCalled reports that many requests made next to no calls to an http proxy in the phase before, as behind a warm cache.
+func (s Stretch) SeldomCalled(proxy string) bool {
+	if s.Index == 0 || !s.countsCalls(proxy) {
+		return false
+	}
+	before := s.at(s.Index - 1)
+	return !before.Under(proxy) && before.Sent.Count >= MinSamples && before.CallsTo(proxy).Calls < Few
+}
+
+// ResetAtStart is how many calls to an http proxy the fault broke as it began. They count in the phase before, which had none.
+func (s Stretch) ResetAtStart(proxy string) int64 {
+	resets := slices.ContainsFunc(FaultsOn(s.Phase, proxy), func(f history.Fault) bool { return f.Connect })
+	if !resets || s.Index == 0 || !s.countsCalls(proxy) || s.at(s.Index-1).Under(proxy) {
+		return 0
+	}
+	return s.at(s.Index - 1).CallsTo(proxy).Faulted
 }
 
 func (s Stretch) countsCalls(proxy string) bool {

@@ -1,0 +1,41 @@
+package assert_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/overload/overload/assert"
+	"github.com/overload/overload/history"
+)
+
+func leaves(after time.Duration) fate { return fate{outcome: history.Abandoned, took: after} }
+
+func TestCallersWhoLeaveHideNoHarm(t *testing.T) {
+	const back = "recovers: {within: 1s, baseline: calm}"
+	outage, slow := act{name: "outage", fault: "status", each: until(100*ms, attempts(), rejected)}, fate{took: 200 * ms}
+	stuck := leaves(time.Second)
+	stuck.calls = healthy.calls
+	tell(t,
+		story{"half stay stuck", back, fail, "50% ok", []act{calm, outage, {each: every(2, stuck, healthy)}}},
+		story{"half leave before any answer is due", back, pass, "100% ok", []act{{name: "calm", each: always(slow)}, outage, {each: every(2, leaves(50*ms), slow)}}},
+		story{"a baseline of the quick ones", back, unsure, "lacks its slower answers", []act{{name: "calm", each: every(2, leaves(100*ms), healthy)}, outage, {each: every(2, slow, healthy)}}},
+		story{"behind a breaker that closed", "breaker: {proxy: db, closes_within: 1s}", unsure, "only 50%", []act{calm, outage, {each: every(2, stuck, healthy)}}},
+	)
+}
+
+func TestOneRequestsTimeoutIsNotAnothers(t *testing.T) {
+	const check = "gives_up: {proxy: db, within: 1s}"
+	timed := hangs(history.Failed, 300*ms, 300*ms)
+	early := hangs(history.Abandoned, 200*ms, 200*ms)
+	early.request = "other"
+	tell(t,
+		story{"some calls last until we leave", check, unsure, "we who ended", []act{calm, {fault: "hang", each: every(4, hangs(history.Abandoned, 600*ms, 600*ms), timed)}}},
+		story{"one request's callers all leave", check, unsure, "we who ended", []act{calm, {fault: "hang", each: every(4, early, timed)}}},
+	)
+	for request, want := range map[string]assert.Verdict{"work": pass, "other": unsure} {
+		left := hangs(history.Timeout, 250*ms, 300*ms)
+		left.request = request
+		run := play(calm, act{fault: "hang", each: every(2, left, hangs(history.Failed, time.Second, time.Second))})
+		expect(t, "drops_abandoned: {proxy: db, within: 100ms}", want, "", run)
+	}
+}
