@@ -47,45 +47,6 @@ func (s Stretch) UsualAt(proxy string) Usual {
 	return Usual{Calls: 1, OK: 1, Mix: Series{1}}
 }
 
-// Besides is how long a request usually took outside its calls to a proxy, and how long it may, in the quickest earlier phase with no fault.
-// A tcp proxy does not show when a call is open, so there it is the whole time.
-func (s Stretch) Besides(proxy string) (usual, longest time.Duration) {
-	for i := range s.Index {
-		calm := s.at(i)
-		ok, _ := calm.Load().Part(1, 2).Latency(calm.Of(history.OK)) // once it had warmed up
-		if len(calm.Faults) > 0 || ok.Count() == 0 {
-			continue
-		}
-		share, all := 1.0, calm.Only("")
-		if s.countsCalls(proxy) {
-			share = max(1-Ratio(all.CallsTo(proxy).Open(all.Load()).Sum(), all.InFlight(all.Sent).In(all.Load()).Sum()), 0)
-		}
-		p50, p90 := share*ok.Percentile(50).Seconds(), share*ok.Percentile(90).Seconds()
-		if most := Seconds(p50 + Few*(p90-p50)); longest == 0 || most < longest {
-			usual, longest = Seconds(p50), most
-		}
-	}
-	return usual, longest
-}
-
-// SeldomCalled reports that many requests made next to no calls to an http proxy in the phase before, as behind a warm cache.
-func (s Stretch) SeldomCalled(proxy string) bool {
-	if s.Index == 0 || !s.countsCalls(proxy) {
-		return false
-	}
-	before := s.at(s.Index - 1)
-	return !before.Under(proxy) && before.Sent.Count >= MinSamples && before.CallsTo(proxy).Calls < Few
-}
-
-// ResetAtStart is how many calls to an http proxy the fault broke as it began. They count in the phase before, which had none.
-func (s Stretch) ResetAtStart(proxy string) int64 {
-	resets := slices.ContainsFunc(FaultsOn(s.Phase, proxy), func(f history.Fault) bool { return f.Connect })
-	if !resets || s.Index == 0 || !s.countsCalls(proxy) || s.at(s.Index-1).Under(proxy) {
-		return 0
-	}
-	return s.at(s.Index - 1).CallsTo(proxy).Faulted
-}
-
 func (s Stretch) countsCalls(proxy string) bool {
 	return slices.ContainsFunc(s.Run.Proxies, func(p history.Proxy) bool { return p.Name == proxy && p.HTTP })
 }
