@@ -6,6 +6,7 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
 )
 
 func leaves(after time.Duration) fate { return fate{outcome: history.Abandoned, took: after} }
@@ -38,4 +39,15 @@ func TestOneRequestsTimeoutIsNotAnothers(t *testing.T) {
 		run := play(calm, act{fault: "hang", each: every(2, left, hangs(history.Failed, time.Second, time.Second))})
 		expect(t, "drops_abandoned: {proxy: db, within: 100ms}", want, "", run)
 	}
+}
+
+func TestAdviceNamesTheCallersWhoLeft(t *testing.T) {
+	// Slots come back as callers leave, so more is admitted than the workers can pass in time.
+	freed := act{rate: 300, each: slots(16, every(2, leaves(50*ms), fate{took: 200 * ms}))}
+	tell(t, story{"a wait behind their work", "p99_near: {queue: 4, service_time: 10ms}", fail, "Callers who left may have freed their slots", []act{calm, freed}})
+
+	limited := sim.Config{Service: unbounded}
+	limited.Service.Limiter = sim.Limiter{Rate: 100, Burst: 40}
+	run := sim.Run(limited, steady(20, 3*time.Second), sim.Phase{Rate: 300, Duration: 6 * time.Second, Abandon: 100 * ms, Staying: 0.5})
+	expect(t, "queue_bounded", unsure, "were abandoned, and that alone may be why", run)
 }
