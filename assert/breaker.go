@@ -94,6 +94,10 @@ func opening(calls queueing.Calls, w queueing.Window, usual queueing.Usual) queu
 // opened asks that callers are spared too.
 func (c breaker) opened(calls queueing.Calls, usual queueing.Usual) Result {
 	s, result := calls.Stretch, c.heldBack(calls, usual, c.opens)
+	if result.Verdict == Pass && calls.LowBefore(s.From(c.opens), usual) {
+		return inconclusive("%s got few calls, but did so before this fault too", c.proxy).
+			advise("An earlier fault may have left the breaker open, or a cache may have filled. Put a calm phase just before this one, long enough for it to close, and send requests that miss any cache.").with(result.Evidence)
+	}
 	if answers, _ := s.From(c.opens).Latency(s.Sent); result.Verdict == Pass && answers.Percentile(90) > quickAnswer(s, usual) {
 		return inconclusive("calls to %s fell, but a tenth of the answers took over %s", c.proxy, units.Duration(answers.Percentile(90))).
 			advise("Callers may be waiting for its trial calls: turn them away meanwhile. A slow fallback does that too, and so does a pause of the service or of the machine.").with(result.Evidence)
@@ -204,9 +208,11 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 		}
 	}
 	// Of the requests that need the dependency: those that a cache answers are ok whatever the breaker does.
-	servedIn := func(w queueing.Window) float64 {
-		return 1 - (usual.OK-w.Due(s.Of(history.OK))/s.Awaited(w, usual.Times))/min(usual.Calls, 1)
+	servedOf := func(w queueing.Window, awaited float64) float64 {
+		return 1 - (usual.OK-w.Due(s.Of(history.OK))/awaited)/min(usual.Calls, 1)
 	}
+	servedIn := func(w queueing.Window) float64 { return servedOf(w, s.Awaited(w, usual.Times)) }
+	stayed := 1 - w.Due(s.Of(history.Abandoned))/w.Due(s.Sent) // it need not call for the others
 	served, atLast := servedIn(w), servedIn(w.Part(1, 2))
 	own, _ := s.Undisturbed()
 	worst := opening(calls, w, usual).Highest(min(own.To, w.To), func(part queueing.Window) float64 { return -servedIn(part) })
@@ -214,10 +220,10 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	switch opened := c.everOpened(before, usualIn(faulty)); {
 	case (usual.PerSecond == 0 || usual.Falling) && served >= queueing.Resumed && share < queueing.Resumed:
 		result = inconclusive("requests were ok again, but how many calls they usually make is not known").advise("Put a calm phase first, and send requests that miss any cache.")
-	case share < queueing.Resumed/2 || atFirst < queueing.Trickle && s.LongestStall() < s.Width && s.Length(opening(calls, w, usual)) > 2*usual.Lull:
+	case share < stayed*queueing.Resumed/2 || atFirst < stayed*queueing.Trickle && s.LongestStall() < s.Width && s.Length(opening(calls, w, usual)) > 2*usual.Lull:
 		result = fail("%s after it was healed, %s got only %s of its usual calls", after, c.proxy, units.Share(min(share, atFirst))).
 			advise("The breaker stayed open. Let it try a call sooner, and close when that succeeds.")
-	case served < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:
+	case servedOf(w, s.Overdue(w, usual.Times)) < queueing.Resumed/2 && w.Disturbed(s.Sent) < w.Due(s.Sent)/2:
 		result = fail("calls to %s had resumed %s after it was healed, but only %s of answers were ok", c.proxy, after, units.Share(w.Due(s.Of(history.OK))/w.Due(s.Sent))).
 			advise("The service goes on failing though its calls succeed. Look for state that the outage left behind.")
 	case opened.Verdict != Pass:
@@ -237,5 +243,5 @@ func (c breaker) closed(faulty scope, usualIn func(scope) queueing.Usual) Result
 	if result.Verdict == Fail {
 		result = unlessExplained(result, s, c.proxy)
 	}
-	return result.with(evidence{"healed_calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls})
+	return orAbandon(result, s).with(evidence{"healed_calls_per_request": calls.PerRequest(w), "usual_calls_per_request": usual.Calls})
 }

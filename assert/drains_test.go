@@ -58,3 +58,27 @@ func TestWhatAProxyInFrontMakesOfAnExit(t *testing.T) {
 	expect(t, check, unsure, "a deadline of its own", stopped(gone, last(5, history.Failed, 350*ms)))
 	expect(t, check, fail, "cut 5", stopped(gone, last(5, history.Failed, time.Second)))
 }
+
+func TestAnswersThatComeJustAsItExits(t *testing.T) {
+	const check = "drains: {service: api, within: 1s}"
+	cutAt := func(run *history.Run, exit time.Duration) *history.Run {
+		signal := &run.Signals[0]
+		signal.Exited = exit
+		for i, c := range signal.Caught[history.OK] {
+			signal.Caught[history.OK][i].End = min(c.End, exit)
+		}
+		return run
+	}
+	served := func(int) (history.Outcome, time.Duration) { return history.OK, 300 * ms }
+	expect(t, check, unsure, "answered in its place", cutAt(stopped(fate{took: ms}, served), 3150*ms))
+	expect(t, check, pass, "answered all 29", stopped(fate{took: ms}, served))
+
+	atDeadline := stopped(rejected, func(i int) (history.Outcome, time.Duration) {
+		if i == 28 {
+			return history.Rejected, 310 * ms
+		}
+		return served(i)
+	})
+	atDeadline.Phases[0] = play(act{each: every(10, fate{outcome: history.Rejected, took: 310 * ms}, fate{took: 300 * ms})}, act{each: always(rejected)}).Phases[0]
+	expect(t, check, pass, "1 of them by a rejection", atDeadline)
+}

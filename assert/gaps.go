@@ -187,6 +187,14 @@ func explainedBy(cause string, result Result) Result {
 	return inconclusive("%s; but %s may be why", result.Message, cause).advise("Judge it in a phase with no signal, and no fault on another dependency or path.").with(result.Evidence)
 }
 
+// orAbandon names our own hang-ups, where they may be why a result is inconclusive.
+func orAbandon(result Result, s queueing.Stretch) Result {
+	if result.Verdict == Inconclusive && s.ManyLeft() {
+		result.Advice = "Callers who left may be the cause, so judge it without abandon. " + result.Advice
+	}
+	return result
+}
+
 func unlessStarved(result Result, run *history.Run) Result {
 	if !queueing.MachineStarved(run) {
 		return result

@@ -3,6 +3,7 @@ package assert
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/overload/overload/history"
@@ -37,6 +38,12 @@ func (c givesUp) judge(s scope) Result {
 		result = unlessExplained(c.answers(s), s.stretch(), c.proxy)
 	} else if result = passUnless(s.stretch().FailedElsewhere(c.proxy, 1-queueing.Outliers), c.hangsUp(s)); result.Verdict != Pass {
 		result = *cmp.Or(s.multiplexed(c.proxy), &result)
+	}
+	slowAnyway := func(name string) bool {
+		return s.index > 0 && s.at(0).only(name).tally(history.OK).Net.Percentile(50) > c.within
+	}
+	if result.Verdict != Pass && s.under(c.proxy, "blackhole") && slices.ContainsFunc(s.stretch().Mixed(), slowAnyway) {
+		result.Advice = "One of the requests took that long in the first phase too, so name the one that calls " + c.proxy + ", with request. " + result.Advice
 	}
 	if result.Verdict == Fail && s.heldUpNext() {
 		return inconclusive("%s, but the next phase may have held them up", result.Message).with(result.Evidence)
@@ -125,8 +132,12 @@ func (c givesUp) answers(s scope) Result {
 	if besides, _ := t.Besides(c.proxy); besides > c.within/2 {
 		setOne = "Within must also cover the " + units.Duration(besides) + " that a request takes anyway. " + setOne
 	}
-	ok := t.Of(history.OK)
-	switch {
+	ok, waited := t.Of(history.OK), c.anyway(s)+queueing.Seconds(queueing.Outliers*c.within.Seconds())
+	mayBeOpen := c.anyway(s) > 0 || s.index > 0 && 2*s.at(s.index-1).tally(history.OK).Count < s.at(s.index-1).tally().Count
+	switch atLast, _ := t.Load().Part(queueing.LeastBuckets-1, queueing.LeastBuckets).Latency(t.Sent); {
+	case late > 0 && atLast.Count() > 0 && atLast.Max() <= c.within && t.BehindOverload():
+		return inconclusive("%s of %s requests took over %s, but only while the backlog of the phase before lasted", units.Count(late), units.Count(sent.Count), units.Duration(c.within)).
+			advise("Set drain: true on that phase, or put a calm one between.").with(figures)
 	case t.Timeouts.Count > 0 || sent.Net.Max() > c.plainlyLate(t) || 2*(late-sent.Disturbed) > sent.Count:
 		return fail("with %s gone, %s of %s requests took over %s, and %s timed out", c.proxy, units.Count(late), units.Count(sent.Count), units.Duration(c.within), units.Count(t.Timeouts.Count)).
 			advise("%s If it has the timeout, its retries or its queue add to the wait.", setOne).with(figures)
@@ -142,14 +153,18 @@ func (c givesUp) answers(s scope) Result {
 	case ok.Count == sent.Count && t.SeldomCalled(c.proxy):
 		return inconclusive("every request was ok, and they hardly called %s before the fault either", c.proxy).
 			advise("Send requests that miss its cache. If the service answers with a fallback, describe that under degraded.").with(figures)
-	case sent.Net.Max()-c.anyway(s) < queueing.Seconds(queueing.Outliers*c.within.Seconds()) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
+	case sent.Net.Max() < waited || mayBeOpen && t.SlowAnyway(waited) || c.stuckBefore(s) || (queueing.Window{To: t.Buckets()}).Done(t.Timeouts) > 0:
 		return inconclusive("no request is known to have waited for a connect to %s: the slowest took %s", c.proxy, slowest).
 			advise("An open breaker, stuck workers or a call in the background keep it from being tested, and other slow work hides a short wait. Put a calm phase first, with drain: true, and set within a little above the service's timeout.").with(figures)
 	case t.ResetAtStart(c.proxy) >= queueing.Few:
 		return inconclusive("it answered within %s, but the fault began by resetting %s, which may have opened a breaker before any connect", slowest, units.Plural(t.ResetAtStart(c.proxy), "call")).
 			advise("Set drain: true on the phase before, so that no call is open then.").with(figures)
 	}
-	return pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest).with(figures)
+	result := pass("with %s gone, answered %s within %s; only the answers were seen, not whether it also gave up its connects", c.proxy, units.Plural(sent.Count, "request"), slowest)
+	if quick := slices.DeleteFunc(slices.Clone(t.Mixed()), func(name string) bool { return t.Count(name) == 0 || t.Tally(name).Net.Max() >= waited }); len(quick) > 0 {
+		result.Message += "; but no " + strings.Join(quick, " or ") + " request waited, so that is untested"
+	}
+	return result.with(figures)
 }
 
 // slowedByFault reports answers over the usual time from the start of the phase, or in many parts of it. A pause makes neither.

@@ -46,7 +46,7 @@ func TestRejectionsThatADependencyCauses(t *testing.T) {
 			story{"the limit is our bottleneck's", check, unsure, "passed on the failures of db", []act{calm, {rate: 300, fault: "bottleneck", each: theirs(slowed())}}},
 			story{"the limit is its own, before a bottleneck", check, pass, "", []act{calm, {rate: 300, fault: "bottleneck", each: slowed()}}},
 			story{"one route fails with its calls", check, unsure, "passed on the failures of db", []act{twoRoutes, {rate: 300, fault: "status", each: every(10, local, passedOn)}}},
-			story{"one route's breaker is open", check, unsure, "kept neither", []act{twoRoutes, {rate: 300, fault: "hang", each: func(i int, at time.Duration) fate {
+			story{"one route's breaker is open", check, unsure, "no longer served at all", []act{twoRoutes, {rate: 300, fault: "hang", each: func(i int, at time.Duration) fate {
 				return every(10, local, until(20*ms, hangs(history.Rejected, 100*ms, 100*ms), rejected)(i, at))(i, at)
 			}}}},
 		)

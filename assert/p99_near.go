@@ -31,6 +31,12 @@ func (c p99Near) judge(s scope) Result {
 	if result.Verdict != Pass {
 		return result
 	}
+	if first, found := c.beforeIncident(s); found {
+		if then := first.together(s); then.Verdict == Fail {
+			return inconclusive("its baseline came after a fault or a signal, and against phase %s, %s", s.at(first.baseline).phase().Name, then.Message).
+				advise("It was slower afterwards, and that widens the bound. Take the earlier phase as the baseline.").with(result.Evidence)
+		}
+	}
 	shed := slices.DeleteFunc(slices.Clone(all.Mixed()), func(name string) bool { return all.Only(name).Shed.Count == 0 })
 	if len(shed) == len(all.Mixed()) {
 		return result
@@ -42,6 +48,17 @@ func (c p99Near) judge(s scope) Result {
 		}
 	}
 	return result
+}
+
+// beforeIncident is the check with the last calm phase that a fault or a signal parts from its baseline, if there is one.
+func (c p99Near) beforeIncident(s scope) (p99Near, bool) {
+	for i := c.baseline - 1; i >= 0 && len(s.at(c.baseline).phase().Faults) == 0; i-- {
+		if !s.at(i).stretch().IncidentSince(i) && s.at(c.baseline).stretch().IncidentSince(i) && s.notCalm(i) == nil {
+			c.baseline = i
+			return c, true
+		}
+	}
+	return c, false
 }
 
 // together tries the time of the misses too, where the hits of a cache have lowered a baseline's, and it holds no more than the plan says.

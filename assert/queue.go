@@ -34,6 +34,12 @@ func (q queue) noPushBack() *Result {
 	case q.PassedOn != nil:
 		return new(inconclusive("it rejected %s, but may only have passed on the failures of %s (%s)", q.share(q.Shed), q.PassedOn.Proxy, q.PassedOn.Text).
 			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use a latency well under its timeout."))
+	case q.PushBack == queueing.Unrelated && q.ShutOut():
+		return new(inconclusive("it rejected %s, but only of requests that it no longer served at all", q.share(q.Shed)).
+			advise("An open breaker or a spent quota does that at any load. Put this phase before any fault, or after one in which every request is ok again."))
+	case q.PushBack == queueing.Unrelated && q.ShedUnderEarlierFault():
+		return new(inconclusive("it rejected %s, but may have gone on doing what it began under an earlier fault", q.share(q.Shed)).
+			advise("Put a calm phase between that fault and this phase."))
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
 		if q.Unloaded.Samples > 0 && !q.ShedsAtAnyLoad {

@@ -32,13 +32,17 @@ func (c recovers) judge(s scope) Result {
 	if why != nil {
 		return *why
 	}
-	result, base := c.everyRequest(s), s.at(c.baseline).stretch()
+	result, base := orAbandon(c.everyRequest(s), s.stretch()), s.at(c.baseline).stretch()
 	switch t := s.stretch(); {
 	case result.Verdict != Fail:
 	case s.retried().Count > 0:
 		result.Advice = "Our retry added " + units.Plural(s.retried().Count, "attempt") + " to this phase, which alone may keep it down. If not: " + result.Advice
 	case len(t.Faults) > len(base.Faults) || t.Offered() > (1+queueing.Unlike)*base.Offered():
 		result.Advice = "This phase has more load or more faults than the baseline, which alone may keep it down. If not: " + result.Advice
+	case t.OKIn(t.From(c.within)) == 1 && slices.ContainsFunc(s.run.Signals, func(sent history.Signal) bool {
+		return sent.Phase > c.baseline && sent.Phase <= s.index && sent.Exited > 0
+	}):
+		result.Advice = "A restart leaves it cold, with its caches empty, which alone may make it slow. If not: " + result.Advice
 	case result.Advice == keptDown && t.Sent.Net.Percentile(90) < t.QuickAnswer() && 2*t.Shed.Count > t.Sent.Count:
 		result.Advice = "It turns requests away at once. Look for a breaker that stays open, and for slots that errors did not give back or that stuck calls still hold."
 	}
@@ -88,11 +92,14 @@ func (c recovers) everyRequest(s scope) Result {
 			continue
 		}
 		r := c.compare(one)
-		switch state := r.state(r.from(c.within)); {
+		w := r.from(c.within)
+		switch state := r.state(w); {
 		case sameMix && parts[0].Verdict == Fail && state != Pass:
 			down = append(down, name)
 		case state == Fail:
-			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(r.from(c.within))).advise(keptDown)
+			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(w)).advise(keptDown)
+		case sameMix && parts[0].Verdict == Pass && w.Due(r.ok) == 0 && r.awaited(w) >= queueing.Few:
+			parts = append(parts, inconclusive("no %s request was answered from %s on", name, units.Duration(c.within)).advise("Judge it alone, with request: %s.", name))
 		case !sameMix && r.Sent.Count == 0:
 			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
 		case !sameMix:
@@ -171,7 +178,7 @@ func (r recovery) state(w queueing.Window) Verdict {
 	switch {
 	case ok/n >= r.baseShare-allowed && !mostOver((p50+queueing.Slower(p50))/2) && latency.Percentile(100-100*slowest) <= queueing.Slower(p90):
 		return Pass
-	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/n < r.baseShare-queueing.Outliers-2*chance,
+	case (ok+w.Disturbed(r.Sent)-w.Disturbed(r.ok))/r.Overdue(w, r.baseOK.Net) < r.baseShare-queueing.Outliers-2*chance,
 		2*w.Disturbed(r.ok) < ok && mostOver(late+queueing.Slower(p50)):
 		return Fail
 	}

@@ -133,6 +133,9 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 	case calls.Cut(traces):
 		return inconclusive("most requests made no call to %s, or fewer than others, so none may have used up its attempts", c.proxy).
 			advise("A breaker or a retry budget cuts them short. Lower the rate, so that the first requests finish before it acts.").with(figures)
+	case calls.Spent(traces):
+		return inconclusive("at most %s to %s for a request, but an earlier fault may have spent its retry budget", units.Plural(worst, "call"), c.proxy).
+			advise("Judge it in the first phase with a fault.").with(figures)
 	}
 	result := pass("at most %s to %s for a request, within the max of %d", units.Plural(worst, "call"), c.proxy, c.most)
 	if 2*calls.Calls < t.WithoutFallbacks().Shed.Count {

@@ -241,7 +241,7 @@ func TestAPoolWhoseRequestsOutliveTheirDeadline(t *testing.T) {
 		expect(t, opens, unsure, "full pool", run(correlate, sim.Client{}, "status", "hang"))
 		sound := sim.Client{Breaker: sim.Breaker{Failures: 4, Cooldown: 1500 * ms}}
 		expect(t, opens, pass, "", run(correlate, sound, "status"))
-		expect(t, opens, pass, "", run(correlate, sound, "status", "hang"))
+		expect(t, opens, unsure, "before this fault too", run(correlate, sound, "status", "hang"))
 	}
 	// Its waits are drawn at random, so only the ids show that the calls are retries.
 	jittered := run(true, sim.Client{Jitter: sim.HalfJitter}, "status")

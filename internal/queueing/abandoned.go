@@ -1,7 +1,9 @@
 package queueing
 
 import (
+	"math"
 	"slices"
+	"time"
 
 	"github.com/overload/overload/history"
 )
@@ -41,11 +43,23 @@ func (r Reading) deserted() bool {
 
 // Awaited is the requests of a window, less those whose callers left while the usual times still allowed for an answer.
 func (s Stretch) Awaited(w Window, usual history.Histogram) float64 {
-	abandoned, excused := s.Of(history.Abandoned), 1.0
-	if soon := (abandoned.Net.Percentile(50) - DownMargin) / DownFactor; soon > 0 && usual.Count() > 0 {
-		excused = Ratio(usual.Over(soon), usual.Count())
+	patience := s.Of(history.Abandoned).Net.Percentile(50)
+	return s.lessExcused(w, usual, min(Seconds(patience.Seconds()/(1+Alike)), patience-Hiccup), Likely)
+}
+
+// Overdue is the same for a fail. It leaves out those whose callers left before an answer was plainly late.
+func (s Stretch) Overdue(w Window, usual history.Histogram) float64 {
+	return s.lessExcused(w, usual, (s.Of(history.Abandoned).Net.Percentile(50)-DownMargin)/DownFactor, 0)
+}
+
+// lessExcused leaves out as many of the abandoned as usually take longer than a time, and so many deviations more.
+func (s Stretch) lessExcused(w Window, usual history.Histogram, soon time.Duration, deviations float64) float64 {
+	sent, share := w.Due(s.Sent), 1.0
+	if soon > 0 && usual.Count() > 0 {
+		share = Ratio(usual.Over(soon), usual.Count())
 	}
-	return w.Due(s.Sent) - min(w.Due(abandoned), excused*w.Due(s.Sent))
+	chance := math.Sqrt(share * (1 - share) * sent * (1 + Ratio(sent, float64(usual.Count()))))
+	return sent - min(w.Due(s.Of(history.Abandoned)), share*sent+deviations*chance)
 }
 
 // Censored reports that many callers left after the quicker answers and before the slower, so that its times are too short.

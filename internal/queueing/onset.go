@@ -13,7 +13,7 @@ func timeoutsOf(s Stretch) *history.Tally { return s.Timeouts }
 // sparedLightLoad reports whether lighter phases plainly had less of such a loss than the steady load, or as much.
 func (r Reading) sparedLightLoad(loss func(Stretch) *history.Tally) (spared, sameShare bool) {
 	var lost, sent float64
-	for light := range r.lighter {
+	for _, light := range r.stillLight() {
 		lost, sent = lost+float64(loss(light).Count), sent+float64(light.Sent.Count)
 	}
 	sign := rarer(Ratio(lost, sent), Ratio(r.Steady.Due(loss(r.Stretch)), r.Steady.Due(r.Sent)), sent)

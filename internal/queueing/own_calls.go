@@ -55,7 +55,7 @@ func (c Calls) TracedEndedWithin(d time.Duration) bool {
 func (c Calls) ForRequests(usual Usual) bool {
 	s := c.Stretch
 	return slices.ContainsFunc(c.Traces, func(t *history.Trace) bool { return t.Request != "" }) ||
-		s.Only("").Sent.Net.Max()-usual.Times.Percentile(90) > c.Abandoned.Percentile(0)/2 || 2*c.PerRequest(s.Load()) > max(usual.Calls, 1)
+		s.Only("").Sent.Net.Max()-usual.Times.Percentile(90) > c.Abandoned.Percentile(0)/2 || 2*c.PerRequest(Window{To: s.Buckets()}) > max(usual.Calls, 1)
 }
 
 // ForStayers reports that callers who did not leave waited as long as any call caught in a hang, and that each request which lost callers had some.

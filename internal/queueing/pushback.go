@@ -55,7 +55,7 @@ func (r Reading) shedsAnyway() bool {
 	s := r.seen
 	fullQueue := s.ceiling && r.Level && r.waited(r.Steady) && !r.deserted()
 	byPattern := s.fixedShare && !s.spared && r.Run.Capacity == 0 && !r.waitedToFill() && !fullQueue
-	return r.ShedsAtAnyLoad || byPattern || r.mayShedMisses() || !s.behindMore && r.shedsOneRequestByChance()
+	return r.ShedsAtAnyLoad || r.ShutOut() || byPattern || r.mayShedMisses() || !s.behindMore && r.shedsOneRequestByChance()
 }
 
 // mayShedMisses reports a cache with no full queue in sight. What it has in flight follows its misses, and so does shedding that only those meet.
@@ -70,11 +70,11 @@ func (r Reading) mayShedMisses() bool {
 }
 
 // shedsOneRequestByChance reads alone the only request that is shed. The others come between its own at regular times, and are
-// always admitted, which is steadier than chance. One that is never served may only be failing on a fault of ours.
+// always admitted, which is steadier than chance.
 func (r Reading) shedsOneRequestByChance() bool {
 	return slices.ContainsFunc(r.Mixed(), func(name string) bool {
 		one := r.Only(name)
-		return one.Shed.Count == r.Shed.Count && (one.Served.Count == 0 && len(r.Faults) > 0 || Read(one).PushBack == Unrelated)
+		return one.Shed.Count == r.Shed.Count && Read(one).PushBack == Unrelated
 	})
 }
 

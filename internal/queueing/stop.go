@@ -85,7 +85,7 @@ func (p *stopping) countAnswers() (answers []history.Caught) {
 			case o == history.Rejected && c.Begun && c.End > p.At+p.after.RoundTrip():
 				p.Doubtful++ // we may only have read it late
 				continue
-			case o != history.OK && p.Exited > 0 && c.End > p.Exited-p.race && c.End-c.Sent > p.race && p.fronted(o):
+			case p.atExit(c) && p.fronted(o) && p.unusual(o, c):
 				p.Doubtful++
 				continue
 			case o == history.Rejected:
@@ -99,6 +99,22 @@ func (p *stopping) countAnswers() (answers []history.Caught) {
 	}
 	p.Answered = len(answers)
 	return answers
+}
+
+func (p *stopping) atExit(c history.Caught) bool {
+	return p.Exited > 0 && c.End > p.Exited-p.race && c.End-c.Sent > p.race
+}
+
+// unusual reports a rejection or a fallback that did not come at the service's own deadline, or an ok that came too soon, with others like it.
+func (p *stopping) unusual(o history.Outcome, c history.Caught) bool {
+	usual := p.before.Of(o).Net
+	if o != history.OK {
+		return usual.Count() < Few || (c.End-c.Sent-usual.Percentile(50)).Abs() > p.race/2
+	}
+	early := func(c history.Caught) bool {
+		return p.atExit(c) && c.End < p.Exited+p.race && noSlower(c.End-c.Sent) < usual.Percentile(100*Outliers)
+	}
+	return early(c) && len(slices.DeleteFunc(p.caught(o), func(c history.Caught) bool { return !early(c) })) >= firstFew
 }
 
 // fronted reports such answers after the exit. Something in front makes those, and may make one of a broken connection too.
