@@ -21,10 +21,13 @@ func TestCallersWhoLeaveHideNoHarm(t *testing.T) {
 		story{"half leave before any answer is due", back, pass, "100% ok", []act{{name: "calm", each: always(slow)}, outage, {each: every(2, leaves(50*ms), slow)}}},
 		story{"a baseline of the quick ones", back, unsure, "lacks its slower answers", []act{{name: "calm", each: every(2, leaves(100*ms), healthy)}, outage, {each: every(2, slow, healthy)}}},
 		story{"a third outlast callers who outwait the baseline", back, unsure, "without abandon", []act{{name: "calm", each: always(slow)}, outage, {each: every(3, leaves(260*ms), slow)}}},
-		story{"a rare request does", back, unsure, "no report request was answered", []act{
-			{name: "calm", each: every(60, askedAs("report", slow), healthy)}, outage, {length: 5 * time.Second, each: every(60, askedAs("report", leaves(260*ms)), healthy)},
+		story{"all callers of a rare request leave", back, unsure, "no report request was answered", []act{
+			{name: "calm", each: every(60, askedAs("report", slow), healthy)}, outage, {length: 5 * time.Second, each: every(60, askedAs("report", leaves(100*ms)), healthy)},
 		}},
-		story{"a few more of the usual slow ones leave", back, pass, "100% ok", []act{{name: "calm", each: every(8, slow, healthy)}, outage, {each: every(6, leaves(100*ms), healthy)}}},
+		story{"a few more of the usual slow ones leave", back, pass, "100% ok", []act{{name: "calm", each: func(i int, at time.Duration) fate {
+			return every(8, slow, every(4, fate{took: 60 * ms}, healthy)(i, at))(i, at)
+		}}, outage, {each: every(6, leaves(100*ms), healthy)}}},
+		story{"as many again hang beside the slow ones", back, unsure, "without abandon", []act{{name: "calm", each: every(20, slow, healthy)}, outage, {each: every(11, leaves(100*ms), healthy)}}},
 		story{"it makes no call for those who left", "breaker: {proxy: db, closes_within: 1s}", unsure, "without abandon", []act{calm, outage, {each: every(4, healthy, leaves(ms))}}},
 		story{"behind a breaker that closed", "breaker: {proxy: db, closes_within: 1s}", unsure, "only 50%", []act{calm, outage, {each: every(2, stuck, healthy)}}},
 	)

@@ -18,10 +18,13 @@ func TestABreakerLeftOpenIsNoPushBack(t *testing.T) {
 	}
 	well := act{name: "calm", rate: 40, each: beside(healthy)}
 	acts := []act{well, {name: "outage", rate: 40, length: time.Second, fault: "status", each: beside(attempts())}, {rate: 320, each: beside(rejected)}}
+	slowed := act{rate: 200, fault: "latency", each: every(4, fate{request: "health", took: 200 * ms, calls: []call{{took: 199 * ms}}}, rejected)}
 	tell(t,
 		story{"the queue", "queue_bounded", unsure, "no longer served at all", acts},
 		story{"the rejections", "rejections_fast", unsure, "no longer served at all", acts},
 		story{"a health check", "protects: {request: health}", unsure, "no overload was seen", acts},
+		story{"a health check, once all was well again", "protects: {request: health}", pass, "", []act{well, acts[1], {name: "healed", rate: 40, each: beside(healthy)}, acts[2]}},
+		story{"a priority that a lasting latency shuts out", "protects: {request: health}", pass, "", []act{well, slowed, slowed}},
 		story{"a quota, with no fault", "queue_bounded", unsure, "no longer served at all", []act{well, {rate: 320, each: func(i int, at time.Duration) fate {
 			return beside(until(200*ms, healthy, rejected)(i, at))(i, at)
 		}}}},
@@ -40,6 +43,9 @@ func TestABreakerMustBeSeenToOpen(t *testing.T) {
 		story{"it was still open", check, unsure, "before this fault too", []act{calm, opensAfter(2500 * ms), {name: "healed", each: always(rejected)}, open}},
 		story{"it had closed", check, pass, "", []act{calm, opensAfter(100 * ms), {name: "healed", each: until(time.Second, rejected, healthy)}, quickly}},
 		story{"the same fault goes on", check, pass, "", []act{calm, opensAfter(100 * ms), open}},
+		story{"slow calls had filled its pool", check, pass, "", []act{
+			calm, {name: "slow", fault: "latency", each: every(10, fate{took: 399 * ms, calls: []call{{took: 398 * ms}}}, rejected)}, quickly,
+		}},
 		story{"a cache had filled", check, unsure, "a cache may have filled", []act{calm, warm, again(every(20, attempts(), hit))}},
 	)
 	restarted := play(calm, act{name: "killed", each: always(fate{outcome: history.Refused})}, quickly)
@@ -81,6 +87,7 @@ func TestABlackHoleAfterAnIncident(t *testing.T) {
 	tell(t,
 		story{"an open breaker behind rare slow work", check, unsure, "no request is known to have waited", []act{tailed, opensAfter(100 * ms), gone(every(33, failed(200*ms), failed(ms)))}},
 		story{"a timeout beside that work", check, pass, "", []act{tailed, opensAfter(forever), gone(always(failed(200 * ms)))}},
+		story{"only the misses of a cache wait", check, pass, "", []act{tailed, opensAfter(forever), gone(every(33, failed(210*ms), fate{took: ms}))}},
 		story{"the backlog of a surge", check, unsure, "backlog of the phase before", []act{calm, surge, gone(until(2*time.Second, failed(1500*ms), failed(300*ms)))}},
 		story{"no timeout after a surge", check, fail, "timed out", []act{calm, surge, gone(always(timedOut))}},
 		story{"a request that never waited", check, pass, "no report request waited", []act{calm, gone(every(10, askedAs("report", failed(ms)), failed(300*ms)))}},

@@ -36,7 +36,7 @@ func (q queue) noPushBack() *Result {
 			advise("Judge the queue in a phase in which no call fails. To overload it through a dependency, use a latency well under its timeout."))
 	case q.PushBack == queueing.Unrelated && q.ShutOut():
 		return new(inconclusive("it rejected %s, but only of requests that it no longer served at all", q.share(q.Shed)).
-			advise("An open breaker or a spent quota does that at any load. Put this phase before any fault, or after one in which every request is ok again."))
+			advise("An open breaker or a spent quota does that at any load: put a phase first in which every request is ok. A limit that counts the rejected too looks the same: judge that with protects."))
 	case q.PushBack == queueing.Unrelated && q.ShedUnderEarlierFault():
 		return new(inconclusive("it rejected %s, but may have gone on doing what it began under an earlier fault", q.share(q.Shed)).
 			advise("Put a calm phase between that fault and this phase."))

@@ -98,8 +98,8 @@ func (c recovers) everyRequest(s scope) Result {
 			down = append(down, name)
 		case state == Fail:
 			return fail("request %s was still down from %s on: %s", name, units.Duration(c.within), r.describe(w)).advise(keptDown)
-		case sameMix && parts[0].Verdict == Pass && w.Due(r.ok) == 0 && r.awaited(w) >= queueing.Few:
-			parts = append(parts, inconclusive("no %s request was answered from %s on", name, units.Duration(c.within)).advise("Judge it alone, with request: %s.", name))
+		case sameMix && parts[0].Verdict == Pass && w.Due(r.ok) == 0 && w.Due(r.Sent) >= queueing.Few:
+			parts = append(parts, inconclusive("no %s request was answered from %s on", name, units.Duration(c.within)).advise("If its callers all left, let some stay. Otherwise judge it alone, with request: %s.", name))
 		case !sameMix && r.Sent.Count == 0:
 			parts = append(parts, inconclusive("request %s was not sent in this phase", name).advise("Send it, or name the request to judge."))
 		case !sameMix:

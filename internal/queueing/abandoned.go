@@ -44,7 +44,7 @@ func (r Reading) deserted() bool {
 // Awaited is the requests of a window, less those whose callers left while the usual times still allowed for an answer.
 func (s Stretch) Awaited(w Window, usual history.Histogram) float64 {
 	patience := s.Of(history.Abandoned).Net.Percentile(50)
-	return s.lessExcused(w, usual, min(Seconds(patience.Seconds()/(1+Alike)), patience-Hiccup), Likely)
+	return max(s.lessExcused(w, usual, min(Seconds(patience.Seconds()/(1+Alike)), patience-Hiccup), Likely), s.Overdue(w, usual))
 }
 
 // Overdue is the same for a fail. It leaves out those whose callers left before an answer was plainly late.

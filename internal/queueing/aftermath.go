@@ -18,16 +18,27 @@ func (s Stretch) faultedBefore(proxy string) bool {
 	return slices.ContainsFunc(s.Run.Phases[:s.Index], func(p *history.Phase) bool { return len(FaultsOn(p, proxy)) > 0 })
 }
 
+// downSinceIncident reports that nothing has been served from the end of a phase with a fault or a signal to the end of this one.
+func (s Stretch) downSinceIncident() bool {
+	for i := s.Index - 1; i >= 0 && s.Served.Count == 0; i-- {
+		if s = s.at(i); s.IncidentSince(i) {
+			return s.Load().Part(2, 3).Due(s.Served) == 0
+		}
+	}
+	return false
+}
+
 // ShutOut reports that nearly all that it shed was of requests that it did not serve at all, as under an open breaker.
-// A service that is full of others does that too, so it must have been nearly empty, or have had an incident.
+// A service that is full of others does that too, so it must have been nearly empty, or a fault must explain it.
 func (r Reading) ShutOut() bool {
-	closed := func(s Stretch) bool { return s.Served.Count == 0 && r.IncidentSince(0) }
-	if r.AmongOthers() { // under a fault, it may be full of this request's calls
-		return closed(r.Stretch) && (len(r.Faults) == 0 || r.Inside.In(r.Steady).Median() < Few)
+	if r.AmongOthers() { // a latency that lasts may keep it full of others
+		return r.downSinceIncident() && !slices.ContainsFunc(r.Faults, func(f history.Fault) bool {
+			return f.Kind == "latency" && r.CallsTo(f.Proxy).Open(r.Steady).Median() >= Few
+		})
 	}
 	empty, shed := r.InFlight(r.Admitted).In(r.Steady).Median() < 1, 0.0
 	for _, name := range r.Mixed() {
-		if one := r.Only(name); closed(one) || empty && r.Steady.Due(one.Served) == 0 {
+		if one := r.Only(name); one.downSinceIncident() || one.Served.Count == 0 && len(r.Faults) > 0 || empty && r.Steady.Due(one.Served) == 0 {
 			shed += r.Steady.Due(one.Shed)
 		}
 	}
@@ -65,9 +76,13 @@ func (c Calls) LowBefore(w Window, usual Usual) bool {
 	}
 	before := s.at(s.Index - 1)
 	calls, end := before.CallsTo(c.proxy), Window{max(before.Load().To-max(Few, before.BucketsIn(2*usual.Lull)), 0), before.Load().To}
+	last := before.Load().Part(1, 2)
 	signalled := slices.ContainsFunc(s.Run.Signals, func(signal history.Signal) bool { return signal.Phase == before.Index })
 	if signalled && c.Begun(Window{To: w.From}).Sum() >= Few {
 		return false // it was the signal that stopped them, and they began again
+	}
+	if !before.Under(c.proxy, "hang") && calls.Open(end).Quantile(Outliers) > 1.5 && calls.HungUp == 0 && last.Done(before.Served) > 0 {
+		return false // slow calls had filled its pool, and they ended well
 	}
 	if usual.PerSecond == 0 { // only the answers show it
 		return s.faultedBefore(c.proxy) && end.Due(before.Sent) > 0 && before.OKIn(end) < 1-usual.Calls/2 && !Read(before).Queued
@@ -75,7 +90,6 @@ func (c Calls) LowBefore(w Window, usual Usual) bool {
 	if calls.Begun(end).Sum() >= ManyCalls*min(usual.Calls*end.Due(before.Sent), usual.PerSecond*before.Length(end).Seconds()) {
 		return false
 	}
-	last := before.Load().Part(1, 2)
 	return calls.Begun(end).Sum() == 0 || rarer(c.PerRequest(w), ManyCalls*calls.PerRequest(last), w.Due(s.Sent)) < Likely
 }
 

@@ -48,9 +48,11 @@ func (s Stretch) ResetAtStart(proxy string) int64 {
 	return s.at(s.Index - 1).CallsTo(proxy).Faulted
 }
 
-// SlowAnyway reports that its answers over d may be the slow few of the first phase: they were no slower, no more, and not the first.
+// SlowAnyway reports that its answers over d may be the slow few of the first phase: they were no slower, no more,
+// not the first, and not the only ones to go wrong.
 func (s Stretch) SlowAnyway(d time.Duration) bool {
 	calm, first := s.at(0).Of(history.OK).Net, s.Sent.Earliest
 	firstWaited := len(first) >= firstFew && !slices.ContainsFunc(first[:firstFew], func(e history.Early) bool { return e.Net < d })
-	return s.Sent.Net.Max() <= noSlower(calm.Max()) && !MoreOver(s.Sent.Net, calm, d) && !firstWaited
+	wrong := s.Of(append([]history.Outcome{history.Degraded, history.Rejected}, Errors...)...).Net
+	return s.Sent.Net.Max() <= noSlower(calm.Max()) && !MoreOver(s.Sent.Net, calm, d) && !firstWaited && wrong.Percentile(50) < d
 }
