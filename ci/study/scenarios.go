@@ -96,15 +96,15 @@ func sleeping() []scenario {
 	return all
 }
 
-// computing are the services whose work is 10ms of a core, on two cores or more. Requests also wait for a core
+// computing are the services whose work is about 10ms of a core, on two cores or more. Requests also wait for a core
 // before they reach the limiter, so how many are held does not follow exactly from W and C.
 func computing() []scenario {
 	const (
 		slots       = 10
 		serviceTime = 10 * time.Millisecond
 		perCore     = float64(time.Second / serviceTime)
-		goService   = "${var.cpubound} -listen 127.0.0.1:${port.service} -service-time 10ms "
-		goBounded   = goService + "-workers 2 -queue 10 "
+		goService   = "${var.cpubound} -listen 127.0.0.1:${port.service} "
+		goLimited   = goService + "-workers 2 -queue 10 "
 	)
 	nodeService := fmt.Sprintf("node %q --listen=127.0.0.1:${port.service} --service-time=10 ", script("cpubound.js"))
 	// What that work takes changes with the host's other guests, so it is measured in each run.
@@ -121,12 +121,14 @@ func computing() []scenario {
 		return three(near(workers, slots), assert.Fail, assert.Fail, assert.Fail)
 	}
 	return []scenario{
-		{name: "CPU-bound Go, bounded", run: goBounded + "-threads 4", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
-		// As Go runs on two cores by default. The workers hold both threads, so newcomers wait in Go's
-		// scheduler. That makes rejections slow, by a time that does not follow from W and C.
-		{name: "CPU-bound Go, bounded, no spare thread", run: goBounded + "-threads 2", capacity: 2 * perCore, cpuBound: true,
+		{name: "CPU-bound Go, bounded", run: goLimited + "-service-time 10ms -threads 4", capacity: 2 * perCore, cpuBound: true, claims: bounded(2)},
+		// As Go runs on two cores by default. The workers hold both threads, so newcomers wait in Go's scheduler.
+		// Work that outlasts its time slice of 10ms is preempted, which lets them reach the limiter, if slowly.
+		{name: "CPU-bound Go, bounded, no spare thread", run: goLimited + "-service-time 15ms -threads 2", capacity: 2 * perCore / 1.5, cpuBound: true,
 			claims: slices.DeleteFunc(bounded(2), func(c claim) bool { return c.check == "rejections_fast" })},
-		{name: "CPU-bound Go, unbounded", run: goService + "-threads 2", capacity: 2 * perCore, cpuBound: true, claims: unbounded(2)},
+		// Shorter work is not, and nothing limits the queue in the scheduler. At 10ms, the processor decides which of the two it is.
+		{name: "CPU-bound Go, limiter starved", run: goLimited + "-service-time 5ms -threads 2", capacity: 2 * perCore * 2, cpuBound: true, claims: unbounded(2)},
+		{name: "CPU-bound Go, unbounded", run: goService + "-service-time 10ms -threads 2", capacity: 2 * perCore, cpuBound: true, claims: unbounded(2)},
 		{name: "CPU-bound Node, bounded", run: nodeService + "--queue=10", capacity: perCore, cpuBound: true, claims: bounded(1)},
 		{name: "CPU-bound Node, unbounded", run: nodeService, capacity: perCore, cpuBound: true, claims: unbounded(1)},
 	}
