@@ -36,8 +36,9 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 		return fail("%s, though %s of requests timed out", how, q.share(q.Timeouts)).
 			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.Patience()))
 	}
-	// A service whose queue has swamped it serves no more, and its rejections are no less slow for that.
-	swamped := q.PushBack.DependsOnLoad() && !q.ByErrors() && !q.Under(history.Target)
+	// A service whose queue has swamped it serves no more, or sheds unsteadily, and its rejections are no less slow for that.
+	unsteady := (q.Overrun || q.Queued) && q.PushBack == queueing.Unrelated && q.PassedOn == nil
+	swamped := (q.PushBack.DependsOnLoad() || unsteady) && !q.ByErrors() && !q.Under(history.Target)
 	slow := c.slowRequest(q)
 	switch why := q.noPushBack(); {
 	case rejections.beyond(c.limit) && (rejections.lastingly(c.limit) || slow.Request != "" && slow.Sustained(slow.Shed, q.Steady)) && (why == nil || swamped):

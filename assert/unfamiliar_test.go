@@ -164,6 +164,25 @@ func TestWorkThatSharesOurCores(t *testing.T) {
 	expect(t, check, fail, "", run(10, 12*ms, 100*ms))
 }
 
+// A Go service that computes on every thread reads new requests only now and then, so they queue in its scheduler.
+func TestAQueueInFrontOfTheLimiter(t *testing.T) {
+	run := func(service sim.Service) *history.Run {
+		service.Workers, service.Time = 2, 5*ms
+		return sim.Run(sim.Config{Service: service}, steady(50, time.Second), steady(1200, 8*time.Second))
+	}
+	overrun := run(sim.Service{Queue: 10, RunQueue: 1500 * ms})
+	expect(t, "queue_bounded", fail, "in front of its limiter", overrun)
+	expect(t, "rejections_fast", fail, "for a processor", overrun)
+
+	unsteady := run(sim.Service{Queue: sim.Unlimited, RunQueue: 400 * ms, Shedder: sim.Shedder{Share: 0.66}})
+	expect(t, "queue_bounded", unsure, "in front of its limiter", unsteady)
+	expect(t, "rejections_fast", fail, "for a processor", unsteady)
+
+	quick := run(sim.Service{Queue: sim.Unlimited, Shedder: sim.Shedder{Share: 0.4}})
+	expect(t, "queue_bounded", fail, "admits more than it can answer", quick)
+	expect(t, "rejections_fast", unsure, "nothing ties that to its load", quick)
+}
+
 func TestNoMoreSlotsAreImpliedThanWereHeld(t *testing.T) {
 	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: 60, Time: 40 * ms}}, steady(150, 6*time.Second))
 	if r := expect(t, "p99_near: {queue: 10, workers: 2, service_time: 5ms}", fail, "", run); r.Evidence["implied_queue"] > 62 {

@@ -261,8 +261,8 @@ func (e *estimate) explainUnknown() {
 	case inSpells(o):
 		e.say("At %s it shed in spells: requests piled up, and then it rejected everything (%s) for %s on end, some after a wait of %s.",
 			units.Rate(o.Offered()), queueing.Commonest(o.Shed), units.Duration(o.Cycles.Shut), units.Duration(o.Percentile(o.Shed, 90)))
-		e.say("A shedder that samples its own load does that. No steady limit showed, so what bounds its queue is not known.")
-		e.advise("Limit the requests that it takes at once too, so that the excess is rejected before it waits.")
+		e.say("A shedder that samples its own load does that, and so does a limiter that waits for a thread while all are busy. No steady limit showed, so what bounds its queue is not known.")
+		e.advise("Limit the requests that it takes at once too, and to fewer than its threads if they compute, so that the excess is rejected before it waits.")
 	case o.PushBack != queueing.None && o.Growing && !e.shape.Crowded || o.Finding == queueing.Unguarded:
 		grew := map[bool]string{true: "kept growing", false: "stood in a backlog that nothing was seen to limit"}[o.Growing]
 		e.say("At %s it turned away %s (%s), yet the number that it held %s, and was %s after %s.",
