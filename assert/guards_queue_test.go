@@ -84,6 +84,7 @@ func TestDrawsThatOneSignDecides(t *testing.T) {
 		{"a deadline on only one of its replicas", "queue", 1366, "rejections_fast", fail, "254ms"},
 		{"a limit on rate whose waves are each worked off", "queue", 14038201, "queue_bounded", pass, "at this load"},
 		{"slots that fill during a ramp", "ramp", 1375, "queue_bounded", pass, "held 9"},
+		{"slots that only pauses fill", "ramp", 16219822, "rejections_fast", unsure, "it rejected 4.4%, but nothing ties"},
 		{"slots beside another route", "ramp", 1471, "concurrency_limit: {max: 4}", pass, "held 3"},
 		{"a bulkhead whose places wait for the next request", "limit", 1283, "concurrency_limit: {proxy: db, max: 8}", pass, "at most 7"},
 	} {

@@ -16,9 +16,9 @@ var ownAnswers = []string{"status", "bottleneck", "refuse", "reset"}
 
 const queueInFront = "Its rejections waited much as its answers did, so its queue may be in front of its limiter, as when every thread is busy. Reject on arrival, and leave a thread free for that."
 
-// waitsBeforeLimiter reports that most of the wait of an answer is one that rejections have too.
+// waitsBeforeLimiter reports that most of the wait of an answer is one that rejections have too, and more of them than pauses explain.
 func (q queue) waitsBeforeLimiter() bool {
-	return (q.Queued || q.Overrun) && q.Shed.Count >= queueing.MinSamples && q.Crowded() && 2*q.Shed.Net.Percentile(50) > q.Served.Net.Percentile(50)
+	return (q.Queued || q.Overrun) && q.ShedShare() > queueing.OverloadShare && q.Crowded() && 2*q.Shed.Net.Percentile(50) > q.Served.Net.Percentile(50)
 }
 
 // noPushBack is why the rejections are no defence that was seen to act, or nil if they are one.
