@@ -16,11 +16,6 @@ var ownAnswers = []string{"status", "bottleneck", "refuse", "reset"}
 
 const queueInFront = "Its rejections waited much as its answers did, so its queue may be in front of its limiter, as when every thread is busy. Reject on arrival, and leave a thread free for that."
 
-// waitsBeforeLimiter reports that most of the wait of an answer is one that rejections have too, and more of them than pauses explain.
-func (q queue) waitsBeforeLimiter() bool {
-	return (q.Queued || q.Overrun) && q.ShedShare() > queueing.OverloadShare && q.Crowded() && 2*q.Shed.Net.Percentile(50) > q.Served.Net.Percentile(50)
-}
-
 // noPushBack is why the rejections are no defence that was seen to act, or nil if they are one.
 func (q queue) noPushBack() *Result {
 	for _, f := range queueing.FaultsOn(q.Phase, history.Target, ownAnswers...) {
@@ -47,7 +42,7 @@ func (q queue) noPushBack() *Result {
 	case q.PushBack == queueing.Unrelated && q.ShedUnderEarlierFault():
 		return new(inconclusive("it rejected %s, but may have gone on doing what it began under an earlier fault", q.share(q.Shed)).
 			advise("Put a calm phase between that fault and this phase."))
-	case q.waitsBeforeLimiter() && len(q.Faults) == 0:
+	case q.QueuedInFront() && len(q.Faults) == 0:
 		return new(inconclusive("it rejected %s, but only after %s, and held %s requests that nothing is seen to limit", q.share(q.Shed), units.Duration(q.Shed.Net.Percentile(50)), q.rise()).advise(queueInFront))
 	case q.PushBack == queueing.Unrelated:
 		found := inconclusive("it rejected %s, but nothing ties that to its load", q.share(q.Shed))
@@ -116,7 +111,7 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Swinging:
 		return new(inconclusive("the number held swung between %s and %s", whole(held.Quantile(0)), whole(held.Quantile(1))).
 			advise("It admits everything for a while and then sheds, so nothing is seen to limit its queue. If that is a limit on rate, run the phase for five of its windows. Otherwise cap the requests that it holds."))
-	case q.Finding == queueing.Unguarded && !q.ManyLeft() && q.waitsBeforeLimiter():
+	case q.Finding == queueing.Unguarded && !q.ManyLeft() && q.QueuedInFront():
 		return new(inconclusive("it rejects, yet held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).advise(queueInFront))
 	case q.Finding == queueing.Unguarded && !q.ManyLeft():
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
@@ -147,7 +142,7 @@ func (q queue) overrun() *Result {
 	if q.PushBack == queueing.Slots && q.OneInOneOut() {
 		result = fail("held %s requests%s before it rejected, and those waited until our %s timeout", q.rise(), which, units.Duration(q.Patience()))
 	}
-	if q.waitsBeforeLimiter() {
+	if q.QueuedInFront() {
 		return new(result.advise(queueInFront))
 	}
 	if q.Shed.Count >= queueing.MinSamples {

@@ -37,7 +37,7 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 			advise("Callers waited %s to learn nothing. Answer 503 at once when there is no room.", units.Duration(q.Patience()))
 	}
 	// A service whose queue has swamped it serves no more, or sheds unsteadily, and its rejections are no less slow for that.
-	unsteady := q.waitsBeforeLimiter() && q.PushBack == queueing.Unrelated && q.PassedOn == nil
+	unsteady := q.PushBack == queueing.Unrelated && q.PassedOn == nil && q.QueuedInFront()
 	swamped := (q.PushBack.DependsOnLoad() || unsteady) && !q.ByErrors() && !q.Under(history.Target)
 	slow := c.slowRequest(q)
 	switch why := q.noPushBack(); {

@@ -25,6 +25,11 @@ func (r Reading) Crowded() bool {
 	return r.LateRejections && r.PushBack != Deadline && !r.onATimer(r.Shed.Net)
 }
 
+// QueuedInFront reports a backlog before the limiter: rejections have most of the wait of an answer, and are more than pauses explain.
+func (r Reading) QueuedInFront() bool {
+	return (r.Queued || r.Overrun) && r.ShedShare() > OverloadShare && r.Crowded() && 2*r.Shed.Net.Percentile(50) > r.Served.Net.Percentile(50)
+}
+
 // Shape reads an overload of a service whose unloaded time is that of the light stretches.
 func (r Reading) Shape(light ...Stretch) Shape {
 	s := Shape{Service: ServiceTimeOf(light...), Capacity: r.Goodput, Crowded: r.Crowded()}
