@@ -126,7 +126,7 @@ func computing() []scenario {
 		// Work that outlasts its time slice of 10ms is preempted, which lets them reach the limiter, if slowly.
 		{name: "CPU-bound Go, bounded, no spare thread", run: goLimited + "-service-time 15ms -threads 2", capacity: 2 * perCore / 1.5, cpuBound: true,
 			claims: slices.DeleteFunc(bounded(2), func(c claim) bool { return c.check == "rejections_fast" })},
-		// Shorter work is not, and nothing limits the queue in the scheduler. At 10ms, the processor decides which of the two it is.
+		// Shorter work is not, and nothing limits the queue in the scheduler. At 10ms, it differs from run to run.
 		{name: "CPU-bound Go, limiter starved", run: goLimited + "-service-time 5ms -threads 2", capacity: 2 * perCore * 2, cpuBound: true, claims: unbounded(2)},
 		{name: "CPU-bound Go, unbounded", run: goService + "-service-time 10ms -threads 2", capacity: 2 * perCore, cpuBound: true, claims: unbounded(2)},
 		{name: "CPU-bound Node, bounded", run: nodeService + "--queue=10", capacity: perCore, cpuBound: true, claims: bounded(1)},
