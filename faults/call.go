@@ -40,6 +40,15 @@ type passage struct {
 	awaited atomic.Bool // the latest bytes were a request or the start of its reply, so the caller waits
 }
 
+// bodyFate is what becomes of a reply after its headers.
+type bodyFate uint8
+
+const (
+	bodyPasses bodyFate = iota
+	bodyHangs
+	bodyIsCut
+)
+
 // call is what a share is drawn for and a history counts: a connection on a tcp proxy, a request on an http one.
 type call struct {
 	proxy      *Proxy
@@ -51,7 +60,7 @@ type call struct {
 	notBefore  time.Time     // nothing goes upstream until then
 	answer     answer        // the proxy replies with this, if a fault has set it
 	retryAfter time.Duration // and asks for this wait
-	hangsBody  bool          // the reply stops after its headers
+	body       bodyFate
 
 	// request holds while the call is an http request, which keeps the faults
 	// and delays that it drew on arrival. A tunnel follows changes, as tcp does.

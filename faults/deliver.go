@@ -15,9 +15,12 @@ func (p *pipe) deliver(c chunk) {
 	if c.last {
 		defer c.call.end()
 	}
-	if c.hang {
+	switch c.body {
+	case bodyHangs:
 		c.call.record.Hung(c.call.began)
 		defer p.link.hang(true)
+	case bodyIsCut:
+		defer p.link.close(endClose)
 	}
 	c.call.shape(p.link.ctx, p.stream, c.data, func(piece []byte, final bool) bool {
 		if !p.link.passable() {

@@ -75,12 +75,24 @@ func (h *half) receive(f frame) error {
 	}
 	h.received = f.end
 	h.forward(f)
-	if c := h.of.call; c.hangsBody && h.sends == downstream && !f.end && f.value(":status") >= "200" {
-		c.record.Hung(c.began)
-		h.of.hang(true)
+	if h.of.call.body != bodyPasses && h.sends == downstream && !f.end && f.value(":status") >= "200" {
+		h.stopBody()
 	}
 	h.closeIfDone()
 	return nil
+}
+
+// stopBody passes on no more of a reply than the headers that it has forwarded.
+func (h *half) stopBody() {
+	if c := h.of.call; c.body == bodyHangs {
+		c.record.Hung(c.began)
+		h.of.hang(true)
+		return
+	}
+	h.tellReset(http2.ErrCodeCancel)
+	h.other().cut.Store(true)
+	h.forward(frame{reset: true, code: http2.ErrCodeInternal}) // behind the headers, which another fault may delay
+	h.cut.Store(true)
 }
 
 // pass sends a frame of our own making as if the peer had.

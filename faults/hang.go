@@ -9,7 +9,7 @@ var hang = kind{
 	settings: []string{"share", "path"},
 	read: func(s *settings) func() effect {
 		if s.switched("body") == "body" {
-			return stateless(effect{serve: func(c *call) { c.hangsBody = true }})
+			return stateless(effect{serve: func(c *call) { c.body = bodyHangs }})
 		}
 		return stateless(effect{
 			streams: onBoth,

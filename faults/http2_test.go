@@ -183,6 +183,7 @@ func TestHTTP2FaultsSpareTheNeighbours(t *testing.T) {
 		"discard: true, after: 300ms":     {5, "(reset)", true},
 		"reset: true":                     {5, "(reset)", false},
 		"reset: true, stream: downstream": {5, "(reset)", true},
+		"truncate: body":                  {5, "200 (reset)", true},
 		"truncate: 3B":                    {5, "200 xxx(reset)", true},
 		"slice: 2B, gap: 1ms":             {5, "200 xxxxx", true},
 		"status: 429":                     {5, "429 Too Many Requests\n", false},
@@ -331,7 +332,7 @@ func TestHTTP2UnderChurn(t *testing.T) {
 			}
 		})
 	}
-	texts := []string{"none", "{latency: 3ms, stream: both}", "{hang: true, share: 20%}", "{reset: true, share: 30%}", "truncate: 5kB", "discard",
+	texts := []string{"none", "{latency: 3ms, stream: both}", "{hang: true, share: 20%}", "{reset: true, share: 30%}", "truncate: 5kB", "truncate: body", "discard",
 		"bandwidth: 1MB/s", "slice: 1kB", "slow_close: 2ms", "{status: 503, share: 50%}", "bottleneck: {service_time: 1ms, queue: 2}"}
 	for ctx.Err() == nil {
 		r.apply(texts[rand.N(len(texts))])

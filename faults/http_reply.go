@@ -53,8 +53,8 @@ func (v *conversation) passReply(t *tap, x *exchange) bool {
 			v.becomeTunnel(x.call)
 			return false
 		}
-		if x.call.hangsBody && reply.Body != http.NoBody {
-			t.pipe.send(chunk{data: t.take(len(t.kept) - t.Buffered()), call: x.call, hang: true})
+		if x.call.body != bodyPasses && reply.Body != http.NoBody {
+			t.pipe.send(chunk{data: t.take(len(t.kept) - t.Buffered()), call: x.call, body: x.call.body})
 			<-v.ctx.Done()
 			return false
 		}

@@ -15,6 +15,7 @@ var spellings = map[string]string{
 	"\ufeff Refuse\r\n":                 "refuse",
 	"refuse: true":                      "refuse",
 	"refuse:":                           "refuse",
+	"truncate: Body":                    "truncate: body",
 	"hang: Body":                        "hang: body",
 	"{retry_after: 1 s, status: 503}":   "{status: 503, retry_after: 1s}",
 	"hang: false":                       "none",
@@ -92,7 +93,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestValidate(t *testing.T) {
-	for _, text := range []string{"status: 503", "hang: body", "bottleneck: {service_time: 1s}", "{hang: true, path: /a}"} {
+	for _, text := range []string{"status: 503", "hang: body", "truncate: body", "bottleneck: {service_time: 1s}", "{hang: true, path: /a}"} {
 		wantMessage(t, parse(t, text).Validate(false), "protocol to http")
 		if err := parse(t, text).Validate(true); err != nil {
 			t.Error(err)

@@ -22,8 +22,8 @@ const (
 type chunk struct {
 	data []byte
 	call *call
-	last bool // of the call's reply
-	hang bool // the call hangs once this has gone out
+	last bool     // of the call's reply
+	body bodyFate // once this has gone out
 	end  ending
 
 	unread  time.Duration // how long it lay in the socket

@@ -2,6 +2,7 @@ package faults_test
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -30,12 +31,28 @@ func TestHangBodyPassesOnlyTheHeaders(t *testing.T) {
 	}
 }
 
-func TestHangBodySparesAReplyWithNone(t *testing.T) {
+func TestTruncateBodyClosesAfterTheHeaders(t *testing.T) {
 	t.Parallel()
-	r, served := startHTTP(t, "hang: body")
-	client := newClient(t)
-	if r.status(client, "GET", "/", "")+r.status(client, "GET", "/", "") != 400 || served.Load() != 2 || r.finish().Stuck.Count() > 0 {
-		t.Error("an empty reply was held")
+	for _, c := range []struct{ fault, head, body string }{
+		{"truncate: body", "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n", "ok"},
+		{"[truncate: body, latency: 20ms]", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", "2\r\nok\r\n0\r\n\r\n"},
+	} {
+		_, caller, server := ends(t, c.fault, get)
+		send(t, server, c.head+c.body)
+		if got, err := io.ReadAll(caller); string(got) != c.head || err != nil {
+			t.Errorf("%s: got %q, %v", c.fault, got, err)
+		}
+	}
+}
+
+func TestAReplyWithNoBodyIsSpared(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{"hang: body", "truncate: body"} {
+		r, served := startHTTP(t, text)
+		client := newClient(t)
+		if r.status(client, "GET", "/", "")+r.status(client, "GET", "/", "") != 400 || served.Load() != 2 || r.finish().Stuck.Count() > 0 {
+			t.Errorf("%s stopped an empty reply", text)
+		}
 	}
 }
 
@@ -54,6 +71,15 @@ func TestHangBodyOnAStream(t *testing.T) {
 		t.Errorf("got %q, want the status and no body", got)
 	}
 	r.await("the caller give up", func(t *history.Traffic) bool { return t.Abandoned.Count() == 1 })
+}
+
+func TestTruncateBodyKeepsBehindDelayedHeadersOnAStream(t *testing.T) {
+	t.Parallel()
+	r := startH2(t, "[{truncate: body, path: /seen}, {latency: 20ms, path: /seen}]", nil)
+	if got := <-r.begin(t.Context(), "/seen", "hello"); got != "200 (reset)" {
+		t.Errorf("got %q", got)
+	}
+	r.wantEcho(5)
 }
 
 func TestRetryAfter(t *testing.T) {
