@@ -36,9 +36,28 @@ func (a *auditor) askAll(ctx context.Context) {
 			left += later.only(namesOf(a.askedBy(later))).length() + betweenPlans
 		}
 		a.Progress.Printf("(%d/%d) %s: about %s left", i+1, len(drafts), a.title(d), left.Round(5*time.Second))
-		a.ask(ctx, d)
+		asked := a.askedBy(d)
+		if a.ask(ctx, d); d.further != nil {
+			a.askFurther(ctx, asked[0], d.further)
+		}
 	}
 }
+
+// askFurther puts a question that has passed to a second plan. Of two passes, the one with the higher figure answers it.
+func (a *auditor) askFurther(ctx context.Context, q *history.Question, d *draft) {
+	file := planFile(*q)
+	first, saved, passed := *q, a.Plans[file], answer(*q, a.Runs)
+	if passed.Verdict != assert.Pass {
+		return
+	}
+	q.Doubt = notReached
+	a.ask(ctx, d)
+	if found := answer(*q, a.Runs); found.Verdict == assert.Pass && found.Evidence["value"] <= passed.Evidence["value"] {
+		*q, a.Plans[file] = first, saved
+	}
+}
+
+func planFile(q history.Question) string { return planName(q.Name, q.Dependency) + ".yaml" }
 
 // ask runs a plan, and then any that its review puts in its place. A question that a pause may have left
 // inconclusive is asked again, as is a goodput that a busy machine may have lowered. Only the runs behind an answer are kept.
@@ -82,7 +101,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 				again = append(again, q)
 				a.Progress.Printf("asking %s again, since a pause may have hidden the answer: %s", q.Name, answer(*q, runs).Message)
 			} else {
-				a.Plans[planName(q.Name, q.Dependency)+".yaml"] = a.subject.saved(d, *q, a.SaveIn)
+				a.Plans[planFile(*q)] = a.subject.saved(d, *q, a.SaveIn)
 			}
 		}
 		if try++; len(again) < len(asked) {

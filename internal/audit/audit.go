@@ -175,7 +175,7 @@ func (a *auditor) drafts() (all []*draft) {
 		if slowed == nil && slices.Contains(d.callers, a.main) {
 			slowed = d
 		}
-		all = append(all, a.retries(d, false), a.survival(d, soonBack), a.connectTimeout(d), a.responseTimeout(d, d.http, false))
+		all = append(all, a.retries(d), a.survival(d, soonBack), a.connectTimeout(d), a.responseTimeout(d, d.http, false))
 		if len(a.bystanders(d)) > 0 {
 			all = append(all, a.isolation(d, a.subject.speaksHTTP1()))
 		}

@@ -29,6 +29,8 @@ type draft struct {
 
 	untilFailure bool // once a variant has failed, the later ones would add nothing
 
+	further *draft // that its one question must pass too
+
 	// review, if set, looks at the outcome. It may give a plan to run in this one's place, or a reason not to trust it.
 	review func(runs []*history.Run, found Finding) (next *draft, doubt string)
 }
@@ -175,5 +177,8 @@ func (d *draft) length() (total time.Duration) {
 	for _, p := range d.phases {
 		total, variants = total+p.duration, max(variants, len(p.variants))
 	}
-	return total * time.Duration(variants)
+	if total *= time.Duration(variants); d.further != nil {
+		total += d.further.length()
+	}
+	return total
 }

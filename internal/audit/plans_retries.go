@@ -21,24 +21,46 @@ const (
 	// A request's calls are watched for the first of these, and for the second if one came after its answer.
 	shortWatch, longWatch = 3 * time.Second, 12 * time.Second
 
+	// The faults that fail a call. Many clients retry only one of the two.
+	byStatus, byReset = "{status: 503}", "reset"
+
 	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 )
 
-// retries counts the calls of one request while all fail. If there are enough to need waits, a second
-// run times them.
-func (k *knowledge) retries(d *dependency, timed bool) *draft {
-	if timed { // the first run has seen that no call follows the answer
-		return k.watchedRetries(d, min(k.timeouts[d.callers[0]], time.Second), true)
+// retries counts the calls of one request while all fail, in each way that the proxy has to fail them.
+func (k *knowledge) retries(d *dependency) *draft {
+	plan := k.countedRetries(d, byReset, shortWatch, false)
+	if d.http {
+		further := plan
+		plan = k.countedRetries(d, byStatus, shortWatch, false)
+		plan.further = further
 	}
-	return k.watchedRetries(d, shortWatch, false)
+	return plan
 }
 
-func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed bool) *draft {
-	plan, fault := k.about(retries, d), "reset"
-	if d.http {
-		fault = "{status: 503}"
+// timedRetries is for attempts that are enough to need waits. The run before has seen that no call follows the answer.
+func (k *knowledge) timedRetries(d *dependency, fault string) *draft {
+	return k.countedRetries(d, fault, min(k.timeouts[d.callers[0]], time.Second), true)
+}
+
+// aboutRetries also gives the phases to put before calls fail. An HTTP client sends a call again, with no wait, for each kept
+// connection that turns out to be broken. Those are no attempts, so the connections are closed first.
+func (k *knowledge) aboutRetries(d *dependency, fault string) (plan *draft, closing func(suffix string) []phase) {
+	plan = k.about(retries, d)
+	if !d.http || fault != byReset {
+		return plan, func(string) []phase { return nil }
 	}
-	calls := "proxy." + d.name + ".calls"
+	plan.suffix = ".reset"
+	return plan, func(suffix string) []phase {
+		const reconnect = 1300 * time.Millisecond // gRPC's first wait after a refusal is up to 1.2s
+		return []phase{{name: "closing" + suffix, duration: 20 * time.Millisecond, fault: "refuse"}, {name: "closed" + suffix, duration: reconnect}}
+	}
+}
+
+func (k *knowledge) countedRetries(d *dependency, fault string, watched time.Duration, timed bool) *draft {
+	plan, closing := k.aboutRetries(d, fault)
+	calls, calm := "proxy."+d.name+".calls", len(plan.phases)-1
+	plan.phases = append(plan.phases, closing("")...)
 	quiet := len(plan.phases)
 	counted := single("failing", plan.request, watched).under(fault,
 		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
@@ -53,13 +75,15 @@ func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed b
 		// A pause can pass for a wait, but hardly three times. The calls in between keep a breaker closed.
 		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: "one request made three attempts or more with no wait between them"}
 		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
-		for _, n := range []string{"2", "3"} {
-			plan.phases = append(plan.phases, phase{name: "healed-" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true},
-				single("failing-"+n, plan.request, 200*time.Millisecond).under(fault, waits))
+		for _, n := range []string{"-2", "-3"} {
+			plan.phases = append(plan.phases, phase{name: "healed" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true})
+			plan.phases = append(append(plan.phases, closing(n)...), single("failing"+n, plan.request, 200*time.Millisecond).under(fault, waits))
 		}
 	}
-	plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault,
-		keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
+	if plan.suffix == "" { // the facts need one
+		plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault,
+			keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
+	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
 		t := p.Traffic[d.name]
@@ -69,18 +93,18 @@ func (k *knowledge) watchedRetries(d *dependency, watched time.Duration, timed b
 		case before != nil && before.Calls > 0:
 			return k.retriesOfMany(d, fault), ""
 		case found.Verdict == assert.Fail:
-			return nil, notAttempts(d, runs[0].Phases[quiet-1], p, timed)
+			return nil, notAttempts(d, runs[0].Phases[calm], p, timed)
 		case found.Verdict == assert.Pass && d.fanOut > 1 && t.Repeats+1 >= hastyAttempts:
 			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
 			return nil, closeAttempts
 		case found.Verdict != assert.Pass || timed || d.fanOut > 1 || len(t.Earliest) < 2:
 		case calledAfterAnswer(p, t) && watched < longWatch:
-			return k.watchedRetries(d, longWatch, false), ""
+			return k.countedRetries(d, fault, longWatch, false), ""
 		case calledAfterAnswer(p, t) && (len(t.Earliest) >= hastyAttempts || t.Earliest[len(t.Earliest)-1]-p.Start > watched/4):
 			return nil, "it went on calling after it had answered, and was not seen to stop"
 		case len(t.Earliest) >= hastyAttempts:
-			return k.retries(d, true), ""
+			return k.timedRetries(d, fault), ""
 		}
 		return nil, ""
 	}
@@ -111,9 +135,9 @@ func calledAfterAnswer(p *history.Phase, t *history.Traffic) bool {
 // retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
 // can show that its attempts are few, but never that they are many.
 func (k *knowledge) retriesOfMany(d *dependency, fault string) *draft {
-	plan, calls := k.about(retries, d), "proxy."+d.name+".calls"
-	rates := plan.phases[0].rates
-	plan.phases = append(plan.phases, phase{name: "failing", rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
+	plan, closing := k.aboutRetries(d, fault)
+	calls, rates := "proxy."+d.name+".calls", plan.phases[0].rates
+	plan.phases = append(append(plan.phases, closing("")...), phase{name: "failing", rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
 		check{text: fmt.Sprint(calls, " <= ", (hastyAttempts-1)*d.fanOut, "x all.count")},
 		check{text: calls + " >= 1", role: proviso, means: "the requests made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "requests timed out, so their attempts were not seen to end"}))

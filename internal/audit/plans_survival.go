@@ -40,7 +40,7 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	// The latency outlasts any timeout that would pass, and unlike a hang it lets go of a service that has none.
 	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + ", when_lifted: release}"}
 	if outage := &plan.phases[at]; d.http {
-		outage.variants = []variant{{dead, "refuse"}, {"failing", "{status: 503}"}, late}
+		outage.variants = []variant{{dead, "refuse"}, {"failing", byStatus}, {"cut", "{truncate: body}"}, late}
 	} else {
 		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage is longer, to reach more of it.
 		spike := min(fillingRate, k.maxRate)

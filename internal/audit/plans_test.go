@@ -110,7 +110,7 @@ func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
 
 func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
-	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() / 3 } // of each variant
+	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() / 4 } // of each variant
 	before := length()
 	a.requests, a.usual["export"] = append(a.requests, "export"), time.Second
 	if after := length(); after > before+2*time.Second || a.gentle("export") > 0.5 {
@@ -120,7 +120,7 @@ func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
 
 func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
-	d := a.retries(a.subject.dependencies[0], true)
+	d := a.timedRetries(a.subject.dependencies[0], byStatus)
 	for _, c := range []struct {
 		stalled, gap time.Duration
 		doubted      bool
@@ -152,7 +152,7 @@ func TestACallAfterTheAnswerIsWatchedForLonger(t *testing.T) {
 		failing.Tallies, failing.Traffic = []*history.Tally{request}, map[string]*history.Traffic{"STOCK_URL": {Calls: 2, Earliest: []time.Duration{0, second}}}
 		return d.review([]*history.Run{run}, Finding{Verdict: assert.Pass})
 	}
-	first := a.retries(a.subject.dependencies[0], false)
+	first := a.retries(a.subject.dependencies[0])
 	if next, doubt := review(first, 500*time.Millisecond); next != nil || doubt != "" {
 		t.Errorf("a retry before the answer was doubted: %q", doubt)
 	}
@@ -185,7 +185,7 @@ func TestARedisClientThatConnectsForEachRequestGetsAHang(t *testing.T) {
 func TestSeveralCallsExcuseNoAttemptsOnOnePath(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
 	a.subject.dependencies[0].fanOut = 3
-	d := a.retries(a.subject.dependencies[0], false)
+	d := a.retries(a.subject.dependencies[0])
 	for paths, doubted := range map[string]bool{"/a /b /c": false, "/a /b /a": false, "/a /a /a": true} {
 		run := &history.Run{Proxies: []history.Proxy{{Name: "STOCK_URL"}}}
 		recorder, now := history.NewRecorder(run), time.Unix(1e9, 0)
@@ -213,7 +213,7 @@ func TestIsolationIsNoPassWithNoCapacity(t *testing.T) {
 
 func TestCallsInTheBackgroundAreNeverHeldAgainstRetries(t *testing.T) {
 	a := informed(shop(t, "redis", "5s"), 100)
-	d, run := a.retries(a.subject.dependencies[0], false), new(history.Run)
+	d, run := a.retries(a.subject.dependencies[0]), new(history.Run)
 	for range d.phases {
 		run.Phases = append(run.Phases, &history.Phase{Traffic: map[string]*history.Traffic{"STOCK_URL": {Calls: 7}}})
 	}
@@ -355,7 +355,7 @@ func TestCallsThatMayBeNoAttemptsFailNothing(t *testing.T) {
 		{"postgres", "1 2 3 4", "1 2 3 4 5", true}, {"postgres", "1", "1 2 3 4 5", false}, {"postgres", "1 2", "1 2 3 4 5 6 7", false},
 	} {
 		a := informed(shop(t, c.scheme, "5s"), 100)
-		d := a.retries(a.subject.dependencies[0], false)
+		d := a.retries(a.subject.dependencies[0])
 		run := &history.Run{Proxies: []history.Proxy{{Name: "STOCK_URL"}}}
 		recorder, now := history.NewRecorder(run), time.Unix(1e9, 0)
 		proxy := recorder.Proxy("STOCK_URL")

@@ -165,6 +165,44 @@ func TestAuditCutsCallsOnATCPDependency(t *testing.T) {
 	mustFind(t, dir, "survival fail: the process died")
 }
 
+func TestAuditBreaksTheConnectionsOfAnHTTPDependency(t *testing.T) {
+	t.Parallel()
+	testserver.Require(t, testserver.Node("broken.js"))
+	stock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "7") }))
+	t.Cleanup(stock.Close)
+	dir, address := t.TempDir(), freeAddress(t)
+	_, port, _ := net.SplitHostPort(address)
+	inDir(t, dir, 1, "audit", "http://"+address, "--run", fmt.Sprintf("node %q %s", testserver.Script("broken.js"), port),
+		"--dependency", "STOCK_URL="+stock.URL, "--only", "retries,survival", "--json", "a.json", "--save", "gate")
+	mustFind(t, dir, "survival fail: the process died", "retries fail: one request made over four attempts")
+	inDir(t, dir, 1, "run", "gate/retries-STOCK_URL.yaml")
+}
+
+// Go's client sends a call again if a kept connection breaks, which would make these two attempts three.
+func TestAuditCountsNoBrokenIdleConnectionAsAnAttempt(t *testing.T) {
+	t.Parallel()
+	stock, proxy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), freeAddress(t)
+	defer stock.Close()
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		for range 2 {
+			if reply, err := stock.Client().Get("http://" + proxy); err == nil {
+				reply.Body.Close()
+				w.WriteHeader(reply.StatusCode)
+				return
+			}
+		}
+		w.WriteHeader(http.StatusBadGateway)
+	}))
+	defer shop.Close()
+	dir := t.TempDir()
+	plan := fmt.Sprintf("target: %s\nproxies:\n  stock: {listen: %q, upstream: %q, protocol: http}\n", shop.URL, proxy, stock.Listener.Addr())
+	if err := os.WriteFile(filepath.Join(dir, "shop.yaml"), []byte(plan), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	inDir(t, dir, 0, "audit", "shop.yaml", "--only", "retries", "--json", "a.json")
+	mustFind(t, dir, "retries pass: with every call reset, one request made 2 attempts")
+}
+
 func TestAuditOfAServiceTooFastToOverload(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

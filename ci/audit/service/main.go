@@ -57,7 +57,7 @@ func (p *pool) serve(work func() error) http.HandlerFunc {
 			time.Sleep(serviceTime)
 		}
 		err := work()
-		if fault != "survival_of_errors" || !errors.Is(err, errStatus) {
+		if leaked := fault == "survival_of_errors" && errors.Is(err, errStatus) || fault == "survival_of_cuts" && errors.Is(err, io.ErrUnexpectedEOF); !leaked {
 			p.workers.Release(1)
 		}
 		if fault != "leaks" || r.Context().Err() == nil {
@@ -86,6 +86,9 @@ var client = http.Client{Transport: &http.Transport{DialContext: deadlined, Disa
 
 func callStock() (struct{}, error) {
 	reply, err := client.Get(os.Getenv("STOCK_URL"))
+	for i := 1; fault == "retries_of_resets" && errors.Is(err, syscall.ECONNRESET) && i < 6; i++ {
+		reply, err = client.Get(os.Getenv("STOCK_URL"))
+	}
 	if fault == "survival" && errors.Is(err, syscall.ECONNREFUSED) {
 		log.Fatal(err)
 	} else if err != nil {

@@ -8,7 +8,7 @@ const { FAULT: fault, PORT: port, STOCK_URL: stock } = process.env;
 const workers = 4, slots = 12, serviceTime = 80;
 
 // The call's timeout starts once it has connected, so that each of the two can be left out alone.
-function callStock() {
+function callStock(attempt = 1) {
   return new Promise((resolve, reject) => {
     let timer;
     const giveUpAfter = (ms, unless) => {
@@ -16,14 +16,16 @@ function callStock() {
       if (fault !== unless) timer = setTimeout(() => call.destroy(new Error('timed out')), ms);
     };
     const call = http.get(stock, { agent: false }, (reply) => {
-      reply.on('error', reject).on('end', () => resolve(reply.statusCode)).resume();
+      reply.on('end', () => resolve(reply.statusCode)).resume();
+      if (fault !== 'survival_of_cuts') reply.on('error', reject);
     });
     giveUpAfter(300, 'connect_timeout');
     call.on('socket', (socket) => socket.on('connect', () => giveUpAfter(600, 'response_timeout')));
     call.on('close', () => clearTimeout(timer));
     call.on('error', (error) => {
       if (fault === 'survival' && error.code === 'ECONNREFUSED') throw error;
-      reject(error);
+      if (fault === 'retries_of_resets' && error.code === 'ECONNRESET' && attempt < 6) resolve(callStock(attempt + 1));
+      else reject(error);
     });
   });
 }
