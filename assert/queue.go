@@ -229,7 +229,7 @@ func (q queue) lag() string {
 func (q queue) rise() string {
 	held := q.InFlight(q.Sent)
 	end := held[max(len(held)-3, 0):].Median()
-	if (end < held[0]+1 || end < (1-queueing.Alike)*q.Held.Low-1) && !q.Fading() {
+	if (end < held[0]+1 || end < (1-queueing.Alike)*q.Held.Low-1 || q.Overrun && end < held.Quantile(1)/2) && !q.Fading() {
 		return "up to " + whole(held.Quantile(1))
 	}
 	return whole(held[0]) + " → " + whole(end)

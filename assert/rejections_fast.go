@@ -30,7 +30,9 @@ func (c rejectionsFast) verdict(q queue, rejections tail) Result {
 	n, p99 := rejections.of.Count, units.Duration(rejections.of.Latency.Percentile(99))
 	if q.Overrun && !q.Sustained(rejections.of, q.Steady) {
 		how := "no rejections"
-		if n > 0 {
+		if n > q.Timeouts.Count {
+			how = "rejections only in spells"
+		} else if n > 0 {
 			how = "only " + units.Count(n) + " rejected"
 		}
 		return fail("%s, though %s of requests timed out", how, q.share(q.Timeouts)).

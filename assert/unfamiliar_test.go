@@ -183,6 +183,22 @@ func TestAQueueInFrontOfTheLimiter(t *testing.T) {
 	expect(t, "rejections_fast", unsure, "nothing ties that to its load", quick)
 }
 
+func TestASpellOfTimeoutsPastTheLimiter(t *testing.T) {
+	const from, to = 2 * time.Second, 3 * time.Second
+	limited := slots(3, always(fate{took: 35 * ms}))
+	spell := play(calm, act{rate: 300, length: 8 * time.Second, each: func(i int, at time.Duration) fate {
+		if at >= from && at < to && i%5 > 0 {
+			return timedOut
+		}
+		return limited(i, at)
+	}})
+	expect(t, "queue_bounded", fail, "held up to", spell)
+
+	// As many time out in a pause, with no answers meanwhile.
+	paused := sim.Config{Service: sim.Service{Workers: 2, Queue: 10, Time: 20 * ms}, Timeout: time.Second, Pauses: []history.Span{{From: 3 * time.Second, To: 5 * time.Second}}}
+	expect(t, "queue_bounded", unsure, "", sim.Run(paused, steady(20, time.Second), steady(300, 10*time.Second)))
+}
+
 func TestNoMoreSlotsAreImpliedThanWereHeld(t *testing.T) {
 	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: 60, Time: 40 * ms}}, steady(150, 6*time.Second))
 	if r := expect(t, "p99_near: {queue: 10, workers: 2, service_time: 5ms}", fail, "", run); r.Evidence["implied_queue"] > 62 {

@@ -21,7 +21,7 @@ func (r Reading) overrun() bool {
 		rise.From, least = min(r.first(r.Shed)+1, rise.To), max(least, SustainedShare*float64(r.Admitted.Count))
 	}
 	reached := r.Growing && !r.Starves && float64(r.Timeouts.Count) >= least && TrendOf(r.Inside.In(rise)).Growing
-	if !lasting && !reached || r.TimedOutByNext() {
+	if !lasting && !reached && !r.pastItsLimiter() || r.TimedOutByNext() {
 		return false
 	}
 	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + Unlike)))
@@ -33,6 +33,23 @@ func (r Reading) overrun() bool {
 	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
 		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
 	return ignored || quickBefore || servedFirst
+}
+
+// pastItsLimiter reports a spell, once the shedding had begun, in which most requests timed out and the number in flight
+// doubled while they waited. A pause does that too, but then no answers come meanwhile.
+func (r Reading) pastItsLimiter() bool {
+	if float64(r.Timeouts.Count) < max(MinSamples, SustainedShare*float64(r.Sent.Count)) || r.Under(history.Target) {
+		return false
+	}
+	held, began, wait := r.InFlight(r.Sent), r.first(r.Shed), max(r.BucketsIn(r.Patience()), 1)
+	for i := began; i < len(held); i++ {
+		end := min(i+wait, len(held))
+		due, waiting := Window{i, i + 1}, Window{max(end-wait, began), end}
+		if 2*due.Due(r.Timeouts) > due.Due(r.Sent) && held[end-1] > 2*slices.Min(held.In(waiting)) && waiting.DoneEach(r.Served).Quantile(Outliers) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // Patience is the timeout of the request that most often ran into its own.
