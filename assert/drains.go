@@ -49,14 +49,14 @@ func (c drains) judge(s scope) Result {
 	if !c.signal.Sent {
 		return inconclusive("%s had ended before its signal", c.signal.Service).advise("Mend that first.")
 	}
-	result := all(c.answered(s.stretch().StopAt(c.signal), s.at(s.index-1).stretch()), c.exited(s.stretch()))
+	result := all(c.answered(s.stretch().StopAt(c.signal), s.at(s.index-1).stretch(), s.stretch()), c.exited(s.stretch()))
 	if failed := s.tally(history.Failed); result.Verdict == Pass && failed.Count > 0 {
 		result.Message += fmt.Sprintf("; but %s got an error (mostly %s), which failed.count == 0 would forbid", units.Plural(failed.Count, "later request"), queueing.Commonest(failed))
 	}
 	return result
 }
 
-func (c drains) answered(stop queueing.Stop, before queueing.Stretch) Result {
+func (c drains) answered(stop queueing.Stop, before, after queueing.Stretch) Result {
 	var lost int
 	var how []string
 	for _, o := range slices.Sorted(maps.Keys(stop.Lost)) {
@@ -80,6 +80,9 @@ func (c drains) answered(stop queueing.Stop, before queueing.Stretch) Result {
 	case stop.CutLater > 0:
 		result = inconclusive("it answered the requests in flight at %s, but cut %d that came later", c.signal.Name, stop.CutLater).
 			advise("It took in more after the signal, on its port or on open connections. Stop listening, close each connection after its answer, and exit once nothing is in flight. A proxy in front that is slow to give up on it looks the same.")
+	case after.Timeouts.Count > 0:
+		result = inconclusive("it answered the requests in flight at %s, but %s that came later timed out", c.signal.Name, units.Count(after.Timeouts.Count)).
+			advise("It may have kept its port open and answered no more: stop listening at the signal. A proxy in front that waits for it to come back looks the same: have that give up within our timeout.")
 	case !stop.Drained:
 		result = inconclusive("%d requests were in flight at %s, and %s was not seen to go on serving them", inFlight, c.signal.Name, c.signal.Service).
 			advise("Quick answers were on their way anyway, and rejections finish no work. Several must be in flight: raise the rate, and send a request that it takes 200ms or more to serve, or put latency on its dependency.")

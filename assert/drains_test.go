@@ -48,6 +48,8 @@ func TestWhatAProxyInFrontMakesOfAnExit(t *testing.T) {
 	expect(t, check, unsure, "answered in its place", stopped(rejected, last(1, history.Rejected, 310*ms)))
 	expect(t, check, pass, "1 of them by a rejection", stopped(gone, last(1, history.Rejected, 310*ms)))
 
+	expect(t, check, unsure, "came later timed out", stopped(timedOut, last(0, history.OK, 0)))
+
 	slowFront := fate{outcome: history.Failed, cause: "502", took: 80 * ms}
 	expect(t, check, unsure, "in flight", stopped(slowFront, func(i int) (history.Outcome, time.Duration) {
 		if i == 24 {

@@ -241,6 +241,15 @@ func (s scope) concurrentAt(proxy string) measure {
 	return m
 }
 
+// bytesAt is what a proxy read from its callers.
+func (s scope) bytesAt(proxy string) measure {
+	m := s.atEdges(exactly(float64(s.calls(proxy).Bytes)), "bytes")
+	if s.under(proxy, "reset") && !s.proxy(proxy).HTTP {
+		return m.unboundedAbove(inconclusive("a connection that is reset may have sent more").advise("Judge proxy.%s.calls instead.", proxy))
+	}
+	return m
+}
+
 // spacingAt is the mean time from one of a phase's first calls to the next. With a lone request, that is its wait between attempts.
 func (s scope) spacingAt(proxy string) measure {
 	at := s.calls(proxy).Earliest

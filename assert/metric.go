@@ -150,7 +150,7 @@ func (m *metric) ofProxy(name, stat string, at scope) error {
 		case "spacing":
 			return s.spacingAt(name)
 		case "bytes":
-			return s.atEdges(exactly(float64(s.calls(name).Bytes)), "bytes")
+			return s.bytesAt(name)
 		}
 		return s.concurrentAt(name)
 	}

@@ -80,7 +80,7 @@ func (s scope) withinBudget(proxy string, budget float64) Result {
 		result = mayShare(proxy)
 	case each < 1-queueing.SustainedShare || len(traced) > 0 && float64(len(traced)) < min((1-queueing.Outliers)*callers(load), history.MaxTraces/2):
 		result = inconclusive("%s, but some made none at all", found).
-			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, and lower the rate.")
+			advise("A breaker, a full pool or a cache does that, and hides how many the others make. Put a calm phase first, lower the rate, and send requests that miss any cache.")
 	case made+toCome > budget*callers(load)+rounding || share*calls.Begun(late).Sum() > budget*callers(late)+queueing.Likely*math.Sqrt((budget-1)*callers(late))+1:
 		result = inconclusive("%s, which is not surely within the budget of %s, nor over it", found, units.Number(budget)).
 			advise("Put a calm phase first, make this one longer with drain: true, or set budget a little above the service's own.")

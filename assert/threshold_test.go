@@ -108,3 +108,9 @@ func TestBytesShowUseOfAKeptConnection(t *testing.T) {
 		expect(t, "proxy.db.bytes > 0B", want, "proxy.db.bytes was", run)
 	}
 }
+
+func TestBytesThatAResetLeftUnread(t *testing.T) {
+	run := play(act{fault: "reset", each: always(healthy)})
+	run.Proxies[0].HTTP = false
+	expect(t, "proxy.db.bytes < 1kB", unsure, "may have sent more", run)
+}

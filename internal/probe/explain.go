@@ -166,7 +166,7 @@ func (e *estimate) explainLateRejections() bool {
 	case e.shape.Crowded:
 		e.say("Requests seem to wait for the CPU before they reach its limiter: rejections took from %s to %s. Those that run then share its cores, which looks like a queue from outside.",
 			units.Duration(e.over.Shed.Net.Percentile(10)), units.Duration(e.over.Shed.Net.Percentile(90)))
-		e.advise("Run fewer at once than it has cores, so that one is free to reject. A queue that drops its oldest requests in batches looks the same: watch its CPU during a probe to tell which.")
+		e.advise("Run fewer at once than it has cores, so that one is free to reject. Any other queue before the limiter looks the same, as does one that drops its oldest requests in batches: watch its CPU during a probe to tell which.")
 	case slow > queueing.SustainedShare && e.over.Stalled(e.over.Load()) < queueing.SustainedShare:
 		e.say("Its rejections are slow: %s took over %s, and p99 was %s.", units.Share(slow), units.Duration(limit), millis(e.Rejection.P99MS))
 		if slow > 0.5 {

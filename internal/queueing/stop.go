@@ -17,7 +17,7 @@ type Stop struct {
 	Lost     map[history.Outcome]int // that it had surely taken in
 	Doubtful int                     // lost, but a pause may have kept it from reading them, or it lost others anyway, or a fault began too
 	Raced    int                     // sent as it closed their idle connection
-	CutLater int                     // sent after the signal, held for a while, and then reset, failed or never answered
+	CutLater int                     // sent after the signal, held for a while, and then reset or failed
 }
 
 // stopping is a Stop that is being read.
@@ -51,7 +51,7 @@ func (s Stretch) StopAt(signal history.Signal) Stop {
 		}
 	}
 	p.Doubtful += len(p.caught(history.Unsent)) + len(p.caught(history.Abandoned))
-	p.CutLater += int(s.Timeouts.Count) + p.failedLater()
+	p.CutLater += p.failedLater()
 	if len(signal.Caught[history.Reset]) == history.MaxCaught {
 		p.Doubtful++ // any more went unlisted
 	}
