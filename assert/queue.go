@@ -101,7 +101,7 @@ func (q queue) notLimited() *Result {
 			advise("That request may have a queue of its own that nothing limits, or a timeout too short for the shared one. Judge it alone, with request: %s and a max_held.", one.Request))
 	}
 	switch held := q.Inside.In(q.Steady); {
-	case queueing.Ratio(q.Unanswered().Count, q.Admitted.Count) > queueing.Stray && (!q.Starves || q.Overrun):
+	case q.UnansweredShare() > queueing.Stray && (!q.Starves || q.Overrun):
 		return new(q.timingOut())
 	case q.Finding == queueing.Limited && q.WaitsOutOurDeadline():
 		return new(inconclusive("it held %s, for as long as the %s deadline that we sent with each", counted(q.Held.Value, "request"), units.Duration(q.Timeout())).
@@ -152,8 +152,8 @@ func (q queue) overrun() *Result {
 }
 
 func (q queue) timingOut() Result {
-	return inconclusive("%s of admitted requests had no answer when we hung up after %s, so we cannot see what the service holds",
-		units.Share(queueing.Ratio(q.Unanswered().Count, q.Admitted.Count)), units.Duration(q.Unanswered().Net.Percentile(50))).
+	return inconclusive("%s of the admitted requests that we waited for had no answer when we hung up after %s, so we cannot see what the service holds",
+		units.Share(q.UnansweredShare()), units.Duration(q.Unanswered().Net.Percentile(50))).
 		advise("Raise the timeout well above the time that an answer takes, or shorten the service's queue. If they would never be answered, it loses them.")
 }
 

@@ -504,6 +504,9 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a backlog that stood only towards the end", "protection", 10991497, "may be chance"},
 		{"a full bulkhead, and retries that lack their id", "retries", 10968971, "not every call"},
 		{"a limit on rate, and callers who nearly all leave", "leaving", 15102503, "were abandoned"},
+		{"a limit on rate, and callers who mostly leave", "leaving", 17238250, "were abandoned"},
+		{"a newest-first queue that starves the few callers who stay", "leaving", 17267722, "no answer when we hung up"},
+		{"a route whose backlog stops growing as the load falls", "ramp", 16210563, "the backlog of request small"},
 		{"a tick that pauses shift twice", "retries", 10974853, ""},
 		{"a number in flight that wanders up, and harms nobody", "recovery", 10978074, "nothing had put"},
 	} {

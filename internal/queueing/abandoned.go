@@ -29,8 +29,8 @@ func (r Reading) deserted() bool {
 	}
 	few := pressing*Ratio(stayed, stayed+left.Count) < max(2*r.Goodput.Value, admitted)
 	unseen := r.PushBack == Rate && r.Unloaded.Spread >= 1 // among answers that vary so, as beside a cache, a short backlog does not show
-	// If nearly all leave after one and the same time, a steady rate keeps as steady a number in flight.
-	waitsForRoom := r.seen.onlyWhenFull && Ratio(left.Count, r.Admitted.Count) < 1-Outliers || r.seen.oneForOne && r.fullAtFirst(1-Alike) && !r.filledOn()
+	// If most leave after one and the same time, a steady rate keeps as steady a number in flight.
+	waitsForRoom := r.seen.onlyWhenFull && 2*left.Count < r.Admitted.Count || r.seen.oneForOne && r.fullAtFirst(1-Alike) && !r.filledOn()
 	if r.ManyLeft() && !waitsForRoom && (stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
 		return true
 	}

@@ -20,7 +20,7 @@ func (r Reading) Laggard() (Reading, bool) {
 			continue
 		}
 		one := Read(r.Only(name))
-		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt))
+		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt) || one.Queued && one.slowestRose(one.Load(), Alike))
 		unanswered := one.Timeouts.Count > 1 && Ratio(one.Timeouts.Count, one.Admitted.Count) > Outliers // too rare a request to show a trend
 		if unchecked || one.Overrun || (unanswered || one.Finding == Piling) && !r.Starves || one.Finding == Unguarded || one.slowerEachTime() {
 			return one, true

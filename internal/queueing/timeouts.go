@@ -114,3 +114,9 @@ func (s Stretch) Unanswered() *history.Tally {
 	}
 	return s.Timeouts
 }
+
+// UnansweredShare is their part of the admitted requests that we waited for as long.
+func (s Stretch) UnansweredShare() float64 {
+	n := s.Unanswered().Count
+	return Ratio(n, n+s.Served.Count)
+}
