@@ -8,7 +8,7 @@ import (
 
 // multiplexed is the gap left by a tcp proxy that cannot tell calls apart, if there is one.
 func (s scope) multiplexed(proxy string) *Result {
-	if !slices.ContainsFunc(s.run.Phases, func(p *history.Phase) bool { return p.Traffic[proxy] != nil && p.Traffic[proxy].HTTP2 }) {
+	if s.proxy(proxy).HTTP || !slices.ContainsFunc(s.run.Phases, func(p *history.Phase) bool { return p.Traffic[proxy] != nil && p.Traffic[proxy].HTTP2 }) {
 		return nil
 	}
 	return new(inconclusive("the service speaks HTTP/2 to proxy %s, which sees only connections, and not the calls that share them", proxy).advise("Give the proxy protocol: http."))

@@ -65,7 +65,7 @@ func (p *pipe) noteReceived(data []byte) {
 	callerSpokeLast := l.callerSpokeLast.Swap(p.stream == upstream)
 	p.awaited.Store(callerSpokeLast || p.stream == upstream)
 	if p.stream == upstream {
-		if !l.proxy.config.HTTP && bytes.HasPrefix(data, []byte(http2.ClientPreface)) {
+		if bytes.HasPrefix(data, []byte(http2.ClientPreface)) {
 			l.proxy.config.Recorder.SawHTTP2()
 		}
 		l.proxy.config.Recorder.Bytes(n)

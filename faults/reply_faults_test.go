@@ -79,7 +79,9 @@ func TestTruncateBodyKeepsBehindDelayedHeadersOnAStream(t *testing.T) {
 	if got := <-r.begin(t.Context(), "/seen", "hello"); got != "200 (reset)" {
 		t.Errorf("got %q", got)
 	}
-	r.wantEcho(5)
+	if r.wantEcho(5); !r.finish().HTTP2 {
+		t.Error("HTTP/2 is not on record")
+	}
 }
 
 func TestRetryAfter(t *testing.T) {

@@ -16,7 +16,7 @@ type Traffic struct {
 	Bytes   int64 `json:"bytes,omitempty"`   // from callers; shows use of connections that were already open
 	Lasting int   `json:"lasting,omitempty"` // the most calls that were open together for more than a moment
 	TLS     int64 `json:"tls,omitempty"`     // connections that began a TLS handshake with a proxy that serves none
-	HTTP2   bool  `json:"http2,omitempty"`   // callers spoke it to a tcp proxy, so a connection may have carried many requests
+	HTTP2   bool  `json:"http2,omitempty"`   // callers spoke it, so a connection may have carried many requests
 
 	Abandoned Histogram `json:"abandoned,omitzero"` // how long callers waited in a hang before they closed
 	Stuck     Histogram `json:"stuck,omitzero"`     // how long the others had waited when the run ended
@@ -146,7 +146,7 @@ func (p *ProxyRecorder) SawTLS() {
 	p.record(func(t *Traffic) { t.TLS++ })
 }
 
-// SawHTTP2 records that a caller began HTTP/2 on a tcp proxy. That may be before the first phase, and holds from then on.
+// SawHTTP2 records that a caller began HTTP/2. That may be before the first phase, and holds from then on.
 func (p *ProxyRecorder) SawHTTP2() {
 	if p != nil {
 		p.r.mu.Lock()

@@ -82,6 +82,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 			}
 			return
 		}
+		runs = slices.Concat(d.passed, runs)
 		for _, q := range asked {
 			q.Doubt, q.Plan, q.Request, q.Checks = "", runs[0].Plan, d.request, d.places(q.Name, namesOf(asked))
 		}

@@ -29,6 +29,7 @@ type dependency struct {
 	named    bool // by the user, so it is known to be one
 
 	http   bool // its proxy reads requests
+	http2  bool // the service was seen to speak that to it
 	shared bool // its clients send all calls over one connection, and keep that when they give up on one
 
 	skipped, doubt string   // why its questions do not apply, or cannot be answered

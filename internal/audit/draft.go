@@ -29,7 +29,8 @@ type draft struct {
 
 	untilFailure bool // once a variant has failed, the later ones would add nothing
 
-	further *draft // that its one question must pass too
+	passed  []*history.Run // of variants, which stand as they are. A saved plan has them all.
+	further *draft         // that its one question must pass too
 
 	// review, if set, looks at the outcome. It may give a plan to run in this one's place, or a reason not to trust it.
 	review func(runs []*history.Run, found Finding) (next *draft, doubt string)
@@ -141,6 +142,9 @@ func (d *draft) writePhase(p phase, asked []string, saved bool) *yaml.Node {
 	if p.fault != "" {
 		set(section(n, "faults"), d.dependency, parse(p.fault))
 	}
+	if !saved {
+		p.variants = d.toRun(p)
+	}
 	for _, v := range p.variants {
 		set(section(section(section(n, "compare"), v.name), "faults"), d.dependency, parse(v.fault))
 	}
@@ -159,6 +163,12 @@ func (d *draft) writePhase(p phase, asked []string, saved bool) *yaml.Node {
 	return n
 }
 
+func (d *draft) toRun(p phase) []variant {
+	return slices.DeleteFunc(slices.Clone(p.variants), func(v variant) bool {
+		return slices.ContainsFunc(d.passed, func(run *history.Run) bool { return run.Variant == v.name })
+	})
+}
+
 // places finds one question's checks in the plan that asks several.
 func (d *draft) places(question string, asked []string) (places []history.AuditsCheck) {
 	for i, p := range d.phases {
@@ -175,7 +185,7 @@ func (d *draft) places(question string, asked []string) (places []history.Audits
 func (d *draft) length() (total time.Duration) {
 	variants := 1
 	for _, p := range d.phases {
-		total, variants = total+p.duration, max(variants, len(p.variants))
+		total, variants = total+p.duration, max(variants, len(d.toRun(p)))
 	}
 	if total *= time.Duration(variants); d.further != nil {
 		total += d.further.length()

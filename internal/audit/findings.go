@@ -90,6 +90,9 @@ func answer(q history.Question, all []*history.Run) Finding {
 	default:
 		f.take(q, runs)
 	}
+	if q.Name == retries && f.Verdict == assert.Pass {
+		f.Message += alsoPassed(q, all)
+	}
 	if at := rank(q.Name); f.Verdict == assert.Fail && at >= 0 {
 		f.Harm, f.Advice = questions[at].harm, questions[at].cure
 	}

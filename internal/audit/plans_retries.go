@@ -24,8 +24,12 @@ const (
 	// The faults that fail a call. Many clients retry only one of the two.
 	byStatus, byReset = "{status: 503}", "reset"
 
+	phaseFailing = "failing"
+
 	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 )
+
+var failingBy = map[string]string{byStatus: "with every call answered 503", byReset: "with every call reset"}
 
 // retries counts the calls of one request while all fail, in each way that the proxy has to fail them.
 func (k *knowledge) retries(d *dependency) *draft {
@@ -43,27 +47,31 @@ func (k *knowledge) timedRetries(d *dependency, fault string) *draft {
 	return k.countedRetries(d, fault, min(k.timeouts[d.callers[0]], time.Second), true)
 }
 
-// aboutRetries also gives the phases to put before calls fail. An HTTP client sends a call again, with no wait, for each kept
-// connection that turns out to be broken. Those are no attempts, so the connections are closed first.
-func (k *knowledge) aboutRetries(d *dependency, fault string) (plan *draft, closing func(suffix string) []phase) {
-	plan = k.about(retries, d)
-	if !d.http || fault != byReset {
-		return plan, func(string) []phase { return nil }
+// aboutRetries names an HTTP dependency's second plan apart from its first.
+func (k *knowledge) aboutRetries(d *dependency, fault string) *draft {
+	plan := k.about(retries, d)
+	if d.http && fault == byReset {
+		plan.suffix = ".reset"
 	}
-	plan.suffix = ".reset"
-	return plan, func(suffix string) []phase {
-		const reconnect = 1300 * time.Millisecond // gRPC's first wait after a refusal is up to 1.2s
-		return []phase{{name: "closing" + suffix, duration: 20 * time.Millisecond, fault: "refuse"}, {name: "closed" + suffix, duration: reconnect}}
+	return plan
+}
+
+// closing comes before calls are reset. An HTTP/1 client sends a call again, with no wait, for each kept connection
+// that turns out to be broken, and those are no attempts.
+func (d *dependency) closing(fault, suffix string) []phase {
+	if !d.http || d.http2 || fault != byReset {
+		return nil
 	}
+	return []phase{{name: "closing" + suffix, duration: 200 * time.Millisecond, fault: "refuse"}}
 }
 
 func (k *knowledge) countedRetries(d *dependency, fault string, watched time.Duration, timed bool) *draft {
-	plan, closing := k.aboutRetries(d, fault)
-	calls, calm := "proxy."+d.name+".calls", len(plan.phases)-1
-	plan.phases = append(plan.phases, closing("")...)
+	plan, calls := k.aboutRetries(d, fault), "proxy."+d.name+".calls"
+	calm := len(plan.phases) - 1
+	plan.phases = append(plan.phases, d.closing(fault, "")...)
 	quiet := len(plan.phases)
-	counted := single("failing", plan.request, watched).under(fault,
-		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: "one request made over four attempts"},
+	counted := single(phaseFailing, plan.request, watched).under(fault,
+		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: failingBy[fault] + ", one request made over four attempts"},
 		check{text: calls + " >= 1", role: proviso, means: "the request made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
 	if d.fanOut > 1 {
@@ -73,11 +81,11 @@ func (k *knowledge) countedRetries(d *dependency, fault string, watched time.Dur
 	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: fault}, counted)
 	if timed {
 		// A pause can pass for a wait, but hardly three times. The calls in between keep a breaker closed.
-		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: "one request made three attempts or more with no wait between them"}
+		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: failingBy[fault] + ", one request made three attempts or more with no wait between them"}
 		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
 		for _, n := range []string{"-2", "-3"} {
 			plan.phases = append(plan.phases, phase{name: "healed" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true})
-			plan.phases = append(append(plan.phases, closing(n)...), single("failing"+n, plan.request, 200*time.Millisecond).under(fault, waits))
+			plan.phases = append(append(plan.phases, d.closing(fault, n)...), single(phaseFailing+n, plan.request, 200*time.Millisecond).under(fault, waits))
 		}
 	}
 	if plan.suffix == "" { // the facts need one
@@ -135,9 +143,9 @@ func calledAfterAnswer(p *history.Phase, t *history.Traffic) bool {
 // retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
 // can show that its attempts are few, but never that they are many.
 func (k *knowledge) retriesOfMany(d *dependency, fault string) *draft {
-	plan, closing := k.aboutRetries(d, fault)
-	calls, rates := "proxy."+d.name+".calls", plan.phases[0].rates
-	plan.phases = append(append(plan.phases, closing("")...), phase{name: "failing", rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
+	plan, calls := k.aboutRetries(d, fault), "proxy."+d.name+".calls"
+	rates := plan.phases[0].rates
+	plan.phases = append(append(plan.phases, d.closing(fault, "")...), phase{name: phaseFailing, rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
 		check{text: fmt.Sprint(calls, " <= ", (hastyAttempts-1)*d.fanOut, "x all.count")},
 		check{text: calls + " >= 1", role: proviso, means: "the requests made no call that could fail"},
 		check{text: "timeout.count == 0", role: proviso, means: "requests timed out, so their attempts were not seen to end"}))

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	// A service has the first of these to work again once its dependency is back, and in a further run the second.
-	soonBack, latestBack = 3 * time.Second, longestGrace + 5*time.Second
+	// A service has the first of these to work again once its dependency is back, and in further runs the others.
+	soonBack, laterBack, latestBack = 3 * time.Second, 12 * time.Second, longestGrace + 5*time.Second
 
 	// So many requests, sent at this rate, open all the connections of most pools.
 	largestPool, fillingRate = 24, 2000.0
 )
 
-// survival takes the dependency away and brings it back. A service that is slow to return gets a second, longer run.
+// survival takes the dependency away and brings it back. A service that is slow to return gets longer runs.
 func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	var rates []rate
 	for _, name := range k.requests {
@@ -40,7 +40,7 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	// The latency outlasts any timeout that would pass, and unlike a hang it lets go of a service that has none.
 	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + ", when_lifted: release}"}
 	if outage := &plan.phases[at]; d.http {
-		outage.variants = []variant{{dead, "refuse"}, {"failing", byStatus}, {"cut", "{truncate: body}"}, late}
+		outage.variants = []variant{{dead, "refuse"}, {"failing", byStatus}, {"reset", byReset}, {"cut_body", "{truncate: body}"}, late}
 	} else {
 		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage is longer, to reach more of it.
 		spike := min(fillingRate, k.maxRate)
@@ -50,21 +50,23 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		switch {
 		case found.Verdict == assert.Inconclusive && within == soonBack: // it may have come back just then
-			return k.survival(d, 2*soonBack), ""
+			return k.survival(d, 2*soonBack).after(runs), ""
 		case found.Verdict == assert.Inconclusive && busy(runs): // the same again costs less
+		case found.Verdict != assert.Pass && within < laterBack: // a pass costs that time for each fault
+			return k.survival(d, laterBack).after(runs), ""
 		case found.Verdict != assert.Pass && within < latestBack:
-			return k.survival(d, latestBack).early(runs[len(runs)-1].Variant), ""
+			return k.survival(d, latestBack).after(runs), ""
 		}
 		return nil, ""
 	}
 	return plan
 }
 
-// early moves the variant that failed ahead of the others, whose long runs may then be spared. The facts need the first.
-func (d *draft) early(name string) *draft {
-	for _, p := range d.phases {
-		if at := slices.IndexFunc(p.variants, func(v variant) bool { return v.name == name }); at > 1 {
-			p.variants[1], p.variants[at] = p.variants[at], p.variants[1]
+// after spares the variants that have passed in less time.
+func (d *draft) after(runs []*history.Run) *draft {
+	for i, judgement := range assert.Judge(runs) {
+		if judgement.Verdict == assert.Pass {
+			d.passed = append(d.passed, runs[i])
 		}
 	}
 	return d

@@ -110,7 +110,7 @@ func TestAServiceTooFastToOverloadGetsTheOtherQuestions(t *testing.T) {
 
 func TestASlowRouteDoesNotLengthenAnotherRoutesPlans(t *testing.T) {
 	a := informed(shop(t, "http", "5s"), 100)
-	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() / 4 } // of each variant
+	length := func() time.Duration { return a.survival(a.subject.dependencies[0], soonBack).length() / 5 } // of each variant
 	before := length()
 	a.requests, a.usual["export"] = append(a.requests, "export"), time.Second
 	if after := length(); after > before+2*time.Second || a.gentle("export") > 0.5 {
@@ -372,13 +372,44 @@ func TestCallsThatMayBeNoAttemptsFailNothing(t *testing.T) {
 	}
 }
 
+func TestOnlyHTTP1HasItsConnectionsClosedBeforeAReset(t *testing.T) {
+	for _, http2 := range []bool{false, true} {
+		a := informed(shop(t, "http", "5s"), 100)
+		a.subject.dependencies[0].http2 = http2
+		further := a.retries(a.subject.dependencies[0]).further
+		if _, err := a.subject.planFor(further, []string{retries}); err != nil {
+			t.Fatal(err)
+		}
+		if closed := slices.ContainsFunc(further.phases, func(p phase) bool { return p.fault == "refuse" }); closed == http2 {
+			t.Errorf("HTTP/2 is %t, and closed is too", http2)
+		}
+	}
+}
+
 func TestSurvivalLetsCallsTimeOut(t *testing.T) {
 	for scheme, used := range map[string]string{"http": ".calls", "postgres": ".bytes"} {
 		a := informed(shop(t, scheme, "5s"), 100)
-		longer, _ := a.survival(a.subject.dependencies[0], soonBack).review([]*history.Run{{Variant: slow}}, Finding{Verdict: assert.Fail})
-		outage, back := longer.phases[len(longer.phases)-2], longer.phases[len(longer.phases)-1]
-		if outage.variants[0].name != dead || outage.variants[1].fault != "{latency: 4.5s, when_lifted: release}" || !outage.drain || !strings.Contains(back.checks[1].text, used) {
+		d := a.survival(a.subject.dependencies[0], soonBack)
+		outage, back := d.phases[len(d.phases)-2], d.phases[len(d.phases)-1]
+		if !slices.Contains(outage.variants, variant{slow, "{latency: 4.5s, when_lifted: release}"}) || !outage.drain || !strings.Contains(back.checks[1].text, used) {
 			t.Errorf("%s: %+v, %+v", scheme, outage, back)
 		}
+	}
+}
+
+func TestALongerWaitIsOnlyForTheFaultsThatNeedIt(t *testing.T) {
+	a := informed(shop(t, "postgres", "5s"), 100)
+	var runs []*history.Run
+	for name, check := range map[string]string{dead: holds, "cut": holds, slow: breaks} {
+		run := threeCalls(survival, check)
+		run.Variant, runs = name, append(runs, run)
+	}
+	longer, _ := a.survival(a.subject.dependencies[0], soonBack).review(runs, Finding{Verdict: assert.Fail})
+	p, err := a.subject.planFor(longer, []string{survival})
+	if err != nil || len(p.Variants) != 1 || p.Variants[0].Name != slow || len(longer.passed) != 2 {
+		t.Fatalf("%v, %+v", err, p)
+	}
+	if saved := a.subject.saved(longer, history.Question{Name: survival, Dependency: "STOCK_URL"}, "."); !strings.Contains(saved, "refuse") || !strings.Contains(saved, "within: 12s") {
+		t.Errorf("saved:\n%s", saved)
 	}
 }

@@ -33,7 +33,7 @@ type question struct {
 
 // questions are in the order of the harm that a failure does.
 var questions = []question{
-	{survival, true, "A restart or a slow spell of the dependency becomes an outage of this service.", "Handle errors on idle connections, and replies after a timeout. Give back slots on every path, and reconnect."},
+	{survival, true, "A restart or a slow spell of the dependency becomes an outage of this service.", "Handle errors on idle connections and in a body, and replies after a timeout. Give back slots on every path, and reconnect."},
 	{recovery, false, "A short spike becomes an outage that outlasts it.", "Keep the queue short, and drop work whose caller has gone."},
 	{bounded, false, "In a spike every caller waits and times out, and memory grows.", "Cap the requests that it holds, and answer 503 to the rest."},
 	{responseTimeout, true, "A stuck dependency holds a worker and a connection for each call.", "Give the whole call a timeout, shorter than its callers', and close the call when it is up."},

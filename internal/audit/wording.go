@@ -2,6 +2,7 @@ package audit
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/overload/overload/assert"
@@ -34,6 +35,27 @@ func inWords(message string) string {
 	return message
 }
 
+// failingIn says how the calls of a phase about retries failed.
+func failingIn(p *history.Phase) string {
+	if len(p.Faults) > 0 && p.Faults[0].Kind == "status" {
+		return failingBy[byStatus]
+	}
+	return failingBy[byReset]
+}
+
+// alsoPassed ends the message of a pass of retries, whose other plan made no more calls.
+func alsoPassed(q history.Question, all []*history.Run) string {
+	for _, run := range all {
+		if run.Audit.Step != retries || run.Audit.Dependency != q.Dependency || run.Plan == q.Plan {
+			continue
+		}
+		if at := slices.IndexFunc(run.Phases, func(p *history.Phase) bool { return p.Name == phaseFailing }); at >= 0 {
+			return ", and no more " + failingIn(run.Phases[at])
+		}
+	}
+	return ""
+}
+
 // reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
 func reword(question string, r assert.Result, p *history.Phase) string {
 	value, waited := r.Evidence["value"], units.Duration(seconds(r.Evidence["longest_ms"]/1000))
@@ -57,14 +79,11 @@ func reword(question string, r assert.Result, p *history.Phase) string {
 	case connectTimeout:
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
-		failing := "with every call reset, "
-		if len(p.Faults) > 0 && p.Faults[0].Kind == "status" {
-			failing = "with every call answered 503, "
-		}
+		failing := failingIn(p) + ", "
 		if p.Scheduled() > 1 {
 			return failing + units.Count(p.Scheduled()) + " requests came with " + units.Plural(int(value), "call") + ", those in the background included"
 		}
-		return failing + "one request made " + units.Plural(int(value), "attempt")
+		return failing + "one request made " + units.Plural(int(value), "call")
 	case isolation:
 		return "requests that never call it stayed ok while it was slow or hung"
 	case goodput:

@@ -174,7 +174,7 @@ func TestAuditBreaksTheConnectionsOfAnHTTPDependency(t *testing.T) {
 	_, port, _ := net.SplitHostPort(address)
 	inDir(t, dir, 1, "audit", "http://"+address, "--run", fmt.Sprintf("node %q %s", testserver.Script("broken.js"), port),
 		"--dependency", "STOCK_URL="+stock.URL, "--only", "retries,survival", "--json", "a.json", "--save", "gate")
-	mustFind(t, dir, "survival fail: the process died", "retries fail: one request made over four attempts")
+	mustFind(t, dir, "survival fail: the process died", "retries fail: with every call reset, one request made over four attempts")
 	inDir(t, dir, 1, "run", "gate/retries-STOCK_URL.yaml")
 }
 
@@ -200,7 +200,7 @@ func TestAuditCountsNoBrokenIdleConnectionAsAnAttempt(t *testing.T) {
 		t.Fatal(err)
 	}
 	inDir(t, dir, 0, "audit", "shop.yaml", "--only", "retries", "--json", "a.json")
-	mustFind(t, dir, "retries pass: with every call reset, one request made 2 attempts")
+	mustFind(t, dir, "retries pass: with every call reset, one request made 2 calls, and no more with every call answered 503")
 }
 
 func TestAuditOfAServiceTooFastToOverload(t *testing.T) {
