@@ -189,7 +189,7 @@ func explainedBy(cause string, result Result) Result {
 
 // orAbandon names our own hang-ups, where they may be why a result is inconclusive.
 func orAbandon(result Result, s queueing.Stretch) Result {
-	if result.Verdict == Inconclusive && s.ManyLeft() {
+	if result.Verdict == Inconclusive && s.ManyAbandoned() {
 		result.Advice = "Callers who left may be the cause, so judge it without abandon. " + result.Advice
 	}
 	return result

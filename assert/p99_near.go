@@ -121,7 +121,7 @@ func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 		if one, lags := q.Laggard(); lags && !q.Overrun {
 			return fail("%s", found).with(figures).advise("Nothing is seen to limit the backlog of request %s: %s. Give it a limit too.", one.Request, queue{one}.lag())
 		}
-		if q.ManyLeft() && !q.Overrun {
+		if q.ManyAbandoned() && !q.Overrun {
 			return fail("%s", found).with(figures).advise("Requests wait longer than that queue explains. Callers who left may have freed their slots, while their work stayed in the queue.")
 		}
 		if turn := c.turnSeen(all); c.fits(all) && turn > (1+c.tolerance)*p.turn {
@@ -144,7 +144,7 @@ func (c p99Near) against(s scope, each queueing.ServiceTime) Result {
 	case (p.deviation > 0 || !admitted.within(limit)) && p.front == 0 && figures["implied_queue"] > c.slots*(1+c.tolerance)+c.workers,
 		p.deviation > 0 && admitted.within(limit) && admitted.usualWait(p) > c.tolerated(c.bound(p, 1)): // a median is within one deviation of the mean
 		result = inconclusive("the usual wait was too long, though the spread of service times or a pause may explain the p99").advise("Check workers, and look for a longer queue: queue_bounded with max_held counts it.")
-	case q.ManyLeft() && !c.fits(all):
+	case q.ManyAbandoned() && !c.fits(all):
 		result = inconclusive("it held %s, and callers who left may have shortened the wait", counted(all.Held.Value, "request")).advise("Judge it in a phase without abandon.")
 	case p.straggle > 0 && (usual > c.tolerated(c.bound(passage{front: p.front, turn: p.turn, own: p.own}, 0)) || q.MoreStraggled(each)):
 		result = inconclusive("the bound allows for the stragglers of the baseline, but more than those were slow under load").

@@ -111,9 +111,9 @@ func (q queue) notLimited() *Result {
 	case q.Finding == queueing.Swinging:
 		return new(inconclusive("the number held swung between %s and %s", whole(held.Quantile(0)), whole(held.Quantile(1))).
 			advise("It admits everything for a while and then sheds, so nothing is seen to limit its queue. If that is a limit on rate, run the phase for five of its windows. Otherwise cap the requests that it holds."))
-	case q.Finding == queueing.Unguarded && !q.ManyLeft() && q.QueuedInFront():
+	case q.Finding == queueing.Unguarded && !q.ManyAbandoned() && q.QueuedInFront():
 		return new(inconclusive("it rejects, yet held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).advise(queueInFront))
-	case q.Finding == queueing.Unguarded && !q.ManyLeft():
+	case q.Finding == queueing.Unguarded && !q.ManyAbandoned():
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
 			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
 	case q.Finding == queueing.Deserted || q.Finding == queueing.Unguarded:
@@ -129,8 +129,8 @@ func (q queue) notLimited() *Result {
 		advise("Part of its queue may have no limit, or its queue filled late. Make the phase longer, so that it levels off, times out or passes a max_held."))
 }
 
-// overrun is the result for a service, or for one of its requests, that only our timeout stopped.
-func (q queue) overrun() *Result {
+// failIfOverrun fails a service, or one of its requests, that only our timeout stopped.
+func (q queue) failIfOverrun() *Result {
 	which := ""
 	if one, lags := q.Laggard(); lags && !q.Overrun {
 		q, which = queue{one}, " of "+one.Request

@@ -29,8 +29,8 @@ func (c queueBounded) judge(s scope) Result {
 }
 
 func (c queueBounded) fromOutside(q, all queue) Result {
-	if overrun := q.overrun(); overrun != nil {
-		return *overrun
+	if failed := q.failIfOverrun(); failed != nil {
+		return *failed
 	}
 	if c.maxHeld != unset && q.holdsMoreThan(c.maxHeld) && (q.Saturated() || q.WorkedOff()) {
 		return fail("held %s requests, over the %s of max_held", q.rise(), whole(c.maxHeld)).
@@ -53,7 +53,7 @@ func (c queueBounded) fromOutside(q, all queue) Result {
 	if waves := q.InFlight(q.Admitted).In(q.Steady).Quantile(1 - queueing.Outliers); waves > 2*q.Held.Value+1 && q.Cycles.Bursty {
 		held = "up to " + counted(waves, "request")
 	}
-	return pass("held %s at this load, and rejected the other %s%s", held, units.Share(q.ShedShare()), q.unseen())
+	return pass("held %s at this load, and rejected %s of those sent%s", held, units.Share(q.ShedShare()), q.unseen())
 }
 
 // atGauge judges a queue that callers cannot see.

@@ -8,8 +8,8 @@ import (
 	"github.com/overload/overload/history"
 )
 
-// ManyLeft reports that we abandoned enough of the admitted requests to shorten a queue.
-func (s Stretch) ManyLeft() bool {
+// ManyAbandoned reports that we abandoned enough of the admitted requests to shorten a queue.
+func (s Stretch) ManyAbandoned() bool {
 	return Ratio(s.Of(history.Abandoned).Count, s.Admitted.Count) > SustainedShare
 }
 
@@ -31,7 +31,7 @@ func (r Reading) deserted() bool {
 	unseen := r.PushBack == Rate && r.Unloaded.Spread >= 1 // among answers that vary so, as beside a cache, a short backlog does not show
 	// If most leave after one and the same time, a steady rate keeps as steady a number in flight.
 	waitsForRoom := r.seen.onlyWhenFull && 2*left.Count < r.Admitted.Count || r.seen.oneForOne && r.fullAtFirst(1-Alike) && !r.filledOn()
-	if r.ManyLeft() && !waitsForRoom && (stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
+	if r.ManyAbandoned() && !waitsForRoom && (stayed < MinSamples || (r.Backlog || r.slowed() || unseen) && (2*farLonger < stayed || few)) {
 		return true
 	}
 	// One that is never shed may have a queue of its own.

@@ -8,7 +8,7 @@ type Finding int
 // The findings. Only Limited is a defence that was seen to act.
 const (
 	TooShort  Finding = iota // a burst, or too few buckets to show anything
-	KeptUp                   // it served what it admitted, and shed nothing for want of room
+	KeptUp                   // nothing was seen to pile up, nor to be shed for want of room
 	Piling                   // it held more and more
 	Swinging                 // it admitted everything and shed everything by turns
 	Unguarded                // it limits its rate, and a backlog stands behind that which nothing is seen to limit

@@ -17,8 +17,8 @@ type Reading struct {
 
 	Unloaded ServiceTime
 	Goodput  Interval // answers in a second, while every worker was busy
-	Inside   Series   // the number in flight in each bucket, and those that we gave up on
-	Held     Interval // running plus waiting: it lastingly held Low, and was not seen over High
+	Inside   Series   // the number in flight in each bucket, and those that we gave up on. The trend is its.
+	Held     Interval // that less those on the network, so running plus waiting: it lastingly held Low, and was not seen over High
 	Trend
 	Cycles Cycles
 

@@ -57,7 +57,7 @@ func (r Reading) signs() (s signs) {
 	// A queue that callers leave is confined too, and one that often empties is, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
 	stood := s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure
-	s.standing = stood && s.onlyUnderLoad() && !r.Growing && w.Due(r.Served) >= MinSamples && (s.behindMore || !r.ManyLeft())
+	s.standing = stood && s.onlyUnderLoad() && !r.Growing && w.Due(r.Served) >= MinSamples && (s.behindMore || !r.ManyAbandoned())
 	s.capsWaits = s.spared && (s.behindMore || s.inRuns || s.standing) && r.capsWaits()
 	return s
 }

@@ -9,30 +9,26 @@ import (
 )
 
 // overrun reports that requests piled up, or were ignored, until our own timeout ended them.
-// A service that is simply slower than the timeout is as slow from the start, and answers many only just in time.
 func (r Reading) overrun() bool {
+	return (r.timedOutLastingly() || r.grewIntoTimeout() || r.pastItsLimiter()) && !r.TimedOutByNext() && r.quickEnoughOtherwise()
+}
+
+// timedOutLastingly reports that timeouts were a feature of the second half of the load.
+func (r Reading) timedOutLastingly() bool {
 	w := r.Load().Part(1, 2)
 	timeouts := w.Due(r.Timeouts)
-	lasting := timeouts > w.Due(r.Served)+MinSamples || r.Sustained(r.Timeouts, w) && (timeouts > min(w.Due(r.Shed), w.Due(r.Served)) || r.Growing && !r.Starves)
-	// A backlog that grew until the first gave up, and grows still, has reached the timeout, however few have yet run into it.
-	// Slots would have stopped it as they began to shed, though a few requests may be lost beside them.
+	many := timeouts > min(w.Due(r.Shed), w.Due(r.Served)) || r.Growing && !r.Starves
+	return timeouts > w.Due(r.Served)+MinSamples || many && r.Sustained(r.Timeouts, w)
+}
+
+// grewIntoTimeout reports a backlog that grew until the first gave up, and grows still, however few have yet run into the timeout.
+// Slots would have stopped it as they began to shed, though a few requests may be lost beside them.
+func (r Reading) grewIntoTimeout() bool {
 	rise, least := Window{To: r.first(r.Timeouts)}, float64(Few)
 	if r.PushBack == Slots {
 		rise.From, least = min(r.first(r.Shed)+1, rise.To), max(least, SustainedShare*float64(r.Admitted.Count))
 	}
-	reached := r.Growing && !r.Starves && float64(r.Timeouts.Count) >= least && TrendOf(r.Inside.In(rise)).Growing
-	if !lasting && !reached && !r.pastItsLimiter() || r.TimedOutByNext() {
-		return false
-	}
-	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + Unlike)))
-	ignored := r.Served.Count >= MinSamples && !r.simplySlow() &&
-		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
-	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
-	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
-	early := r.Load().Part(0, LeastBuckets)
-	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(timeouts, w.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
-		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
-	return ignored || quickBefore || servedFirst
+	return r.Growing && !r.Starves && float64(r.Timeouts.Count) >= least && TrendOf(r.Inside.In(rise)).Growing
 }
 
 // pastItsLimiter reports a spell, once the shedding had begun, in which most requests timed out and the number in flight
@@ -50,6 +46,19 @@ func (r Reading) pastItsLimiter() bool {
 		}
 	}
 	return false
+}
+
+// quickEnoughOtherwise rules out a service that is simply slower than the timeout. That is as slow from the start, and answers many only just in time.
+func (r Reading) quickEnoughOtherwise() bool {
+	justInTime := r.Served.Net.Over(Seconds(r.Timeout().Seconds() / (1 + Unlike)))
+	ignored := r.Served.Count >= MinSamples && !r.simplySlow() &&
+		(Ratio(justInTime, min(r.Served.Count, r.Timeouts.Count)) < SustainedShare || Ratio(r.Served.Net.Percentile(50), r.Timeout()) < Outliers)
+	quickBefore := r.Unloaded.Samples > 0 && r.Unloaded.Longest() < r.Timeout() && !r.Under(history.Target)
+	// Were it as slow throughout, the first in time would be no likelier at the start than anywhere else.
+	early, late := r.Load().Part(0, LeastBuckets), r.Load().Part(1, 2)
+	servedFirst := rarer(Ratio(early.Due(r.Timeouts), early.Due(r.Admitted)), Ratio(late.Due(r.Timeouts), late.Due(r.Admitted)), early.Due(r.Admitted)) >= Sure ||
+		r.Served.Count >= firstFew && early.Due(r.Served) == float64(r.Served.Count)
+	return ignored || quickBefore || servedFirst
 }
 
 // Patience is the timeout of the request that most often ran into its own.
