@@ -152,9 +152,15 @@ func (q queue) failIfOverrun() *Result {
 }
 
 func (q queue) timingOut() Result {
-	return inconclusive("%s of the admitted requests that we waited for had no answer when we hung up after %s, so we cannot see what the service holds",
-		units.Share(q.UnansweredShare()), units.Duration(q.Unanswered().Net.Percentile(50))).
-		advise("Raise the timeout well above the time that an answer takes, or shorten the service's queue. If they would never be answered, it loses them.")
+	which, waitLonger := "admitted requests", "Raise the timeout well above the time that an answer takes"
+	if q.Unanswered() != q.Timeouts {
+		waitLonger = "Leave out abandon"
+	} else if q.ManyAbandoned() {
+		which += " whose callers stayed"
+	}
+	return inconclusive("%s of %s had no answer when we hung up after %s, so we cannot see what the service holds",
+		units.Share(q.UnansweredShare()), which, units.Duration(q.Unanswered().Net.Percentile(50))).
+		advise("%s, or shorten the service's queue. If they would never be answered, it loses them.", waitLonger)
 }
 
 func (q queue) servedNothing() Result {
@@ -197,7 +203,7 @@ func (q queue) unseen() string {
 		return "; but " + q.share(q.Timeouts) + " ran into the next phase, and timed out"
 	case q.Starves:
 		return "; but " + q.share(q.Timeouts) + " starved in its queue until our timeout, and only a gauge can show whether their work left it then"
-	case q.Timeouts.Count >= queueing.Few:
+	case q.Timeouts.Count > 0:
 		return "; but " + units.Plural(q.Timeouts.Count, "request") + " timed out, and so few can wait in a queue of their own unseen"
 	case q.LateRejections && q.Shed.Net.Percentile(50) > q.Unloaded.Mean/2:
 		return "; rejections came only after " + units.Duration(q.Shed.Net.Percentile(50)) + ", and only a gauge can show whether their work left the queue too"

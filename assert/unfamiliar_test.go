@@ -184,19 +184,41 @@ func TestAQueueInFrontOfTheLimiter(t *testing.T) {
 }
 
 func TestASpellOfTimeoutsPastTheLimiter(t *testing.T) {
-	const from, to = 2 * time.Second, 3 * time.Second
-	limited := slots(3, always(fate{took: 35 * ms}))
-	spell := play(calm, act{rate: 300, length: 8 * time.Second, each: func(i int, at time.Duration) fate {
-		if at >= from && at < to && i%5 > 0 {
+	// From 2s to 4s, so many slots go on serving, and the requests that find none free time out.
+	spell := func(working int) *history.Run {
+		usual, meanwhile := slots(4, always(fate{took: 45 * ms})), slots(working, always(fate{took: 45 * ms}))
+		return play(calm, act{rate: 300, length: 20 * time.Second, each: func(i int, at time.Duration) fate {
+			if at < 2*time.Second || at >= 4*time.Second {
+				return usual(i, at)
+			}
+			if f := meanwhile(i, at); f.outcome == "" {
+				return f
+			}
 			return timedOut
-		}
-		return limited(i, at)
-	}})
-	expect(t, "queue_bounded", fail, "held up to", spell)
+		}})
+	}
+	expect(t, "queue_bounded", fail, "held up to", spell(4))
+	expect(t, "queue_bounded", unsure, "", spell(2)) // as when one replica of two pauses
 
 	// As many time out in a pause, with no answers meanwhile.
 	paused := sim.Config{Service: sim.Service{Workers: 2, Queue: 10, Time: 20 * ms}, Timeout: time.Second, Pauses: []history.Span{{From: 3 * time.Second, To: 5 * time.Second}}}
 	expect(t, "queue_bounded", unsure, "", sim.Run(paused, steady(20, time.Second), steady(300, 10*time.Second)))
+}
+
+func TestARequestThatSlowsWithNoQueueOfItsOwn(t *testing.T) {
+	for name, took := range map[string]time.Duration{"as it shares the bounded queue": 200 * ms, "and never waits": 0} {
+		t.Run(name, func(t *testing.T) {
+			drifting := func(d, at time.Duration) time.Duration { return d + d*(at/ms)/20_000 }
+			work := slots(20, func(_ int, at time.Duration) fate { return fate{took: drifting(205*ms, at)} })
+			quiet := every(5, fate{request: "vip", took: 40 * ms}, fate{took: 40 * ms})
+			expect(t, "queue_bounded", pass, "", play(act{name: "calm", each: quiet}, act{rate: 300, length: 8 * time.Second, each: func(i int, at time.Duration) fate {
+				if i%60 == 59 {
+					return fate{request: "vip", took: drifting(max(took, 40*ms), at)}
+				}
+				return work(i, at)
+			}}))
+		})
+	}
 }
 
 func TestNoMoreSlotsAreImpliedThanWereHeld(t *testing.T) {
@@ -500,7 +522,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a replica that fills on until its callers leave", "leaving", 10972594, "were abandoned"},
 		{"a pause in the first answers, and callers who leave", "leaving", 10978406, "were abandoned"},
 		{"slow rejections that went mostly to callers who had left", "leaving", 15008441, ""},
-		{"shedding at any load, and a number in flight that wanders up", "protection", 10972542, "may be chance"},
+		{"shedding at any load, and a timeout that is no growing backlog", "protection", 10972542, "nothing ties"},
 		{"a backlog that stood only towards the end", "protection", 10991497, "may be chance"},
 		{"a full bulkhead, and retries that lack their id", "retries", 10968971, "not every call"},
 		{"a limit on rate, and callers who nearly all leave", "leaving", 15102503, "were abandoned"},

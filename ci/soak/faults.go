@@ -13,7 +13,7 @@ var (
 	planFaults = [...]string{
 		"none", "{latency: 100ms, jitter: 50ms}", "{hang: true, share: 30%}", "{reset: true, share: 20%}", "blackhole",
 		"{bandwidth: 20kB/s}", "{status: 503, share: 50%}", "{bottleneck: {workers: 2, service_time: 20ms, queue: 50}}",
-		"{slice: 50B}", "{truncate: 50B, share: 20%}", "{discard: true, share: 20%}", "refuse",
+		"{slice: 50B}", "{truncate: 50B, share: 20%}", "[{discard: true, share: 20%}, {truncate: body, share: 20%}]", "refuse",
 	}
 	toxics = [...]toxiproxy.Toxic{
 		{Type: "latency", Attributes: toxiproxy.Attributes{"latency": 30, "jitter": 10}},

@@ -13,12 +13,13 @@ import (
 func (r Reading) admittedHeld() Series {
 	held := r.InFlight(r.Admitted).plus(r.InFlight(r.unsent), 1)
 	var unseen float64
+	gaveUp := r.Load().DoneEach(r.Timeouts).running()
 	for i := range held {
 		spare := r.Goodput.Value*r.Width.Seconds() - float64(r.Served.Buckets[i].Done)
 		if unseen > 0 {
 			unseen = max(unseen-spare, 0)
 		}
-		unseen += float64(r.Timeouts.Buckets[i].Done)
+		unseen = min(unseen+float64(r.Timeouts.Buckets[i].Done), gaveUp[i]) // a pause may have made the goodput too low
 		held[i] += unseen
 	}
 	return held

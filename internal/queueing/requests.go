@@ -20,13 +20,23 @@ func (r Reading) Laggard() (Reading, bool) {
 			continue
 		}
 		one := Read(r.Only(name))
-		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt) || one.Queued && one.slowestRose(one.Load(), Alike))
+		unchecked := one.PushBack == None && (one.Finding == Piling || one.slowestRose(one.Load(), levelDoubt) || one.waitsApart())
 		unanswered := one.Timeouts.Count > 1 && Ratio(one.Timeouts.Count, one.Admitted.Count) > Outliers // too rare a request to show a trend
 		if unchecked || one.Overrun || (unanswered || one.Finding == Piling) && !r.Starves || one.Finding == Unguarded || one.slowerEachTime() {
 			return one, true
 		}
 	}
 	return r, false
+}
+
+// waitsApart reports that one request of several waited longer and longer, and not in the queue of those that are shed.
+func (r Reading) waitsApart() bool {
+	answers, late := r.Steady.Latency(r.Admitted)
+	took := answers.Percentile(50) - late
+	return r.Queued && took > r.Unloaded.Longest() && r.slowestRose(r.Load(), Alike) && !slices.ContainsFunc(r.Run.Requests, func(name string) bool {
+		other := r.Only(name)
+		return other.Shed.Count > 0 && took <= noSlower(other.Served.Net.Percentile(100-100*Outliers))
+	})
 }
 
 // OwnLimit reports that one request of several was shed when it had so many of its own inside, and not before.

@@ -32,16 +32,18 @@ func (r Reading) grewIntoTimeout() bool {
 }
 
 // pastItsLimiter reports a spell, once the shedding had begun, in which most requests timed out and the number in flight
-// doubled while they waited. A pause does that too, but then no answers come meanwhile.
+// doubled while they waited. A pause does that too, even one replica's, but then fewer answers come meanwhile. Those
+// of another request would hide that, so each of several is left to its own reading.
 func (r Reading) pastItsLimiter() bool {
-	if float64(r.Timeouts.Count) < max(MinSamples, SustainedShare*float64(r.Sent.Count)) || r.Under(history.Target) {
+	if float64(r.Timeouts.Count) < max(MinSamples, SustainedShare*float64(r.Sent.Count)) || r.Under(history.Target) || r.Mixed() != nil {
 		return false
 	}
 	held, began, wait := r.InFlight(r.Sent), r.first(r.Shed), max(r.BucketsIn(r.Patience()), 1)
+	usual := (1 - Unlike) * r.Load().DoneEach(r.Served).Quantile(0.75)
 	for i := began; i < len(held); i++ {
 		end := min(i+wait, len(held))
 		due, waiting := Window{i, i + 1}, Window{max(end-wait, began), end}
-		if 2*due.Due(r.Timeouts) > due.Due(r.Sent) && held[end-1] > 2*slices.Min(held.In(waiting)) && waiting.DoneEach(r.Served).Quantile(Outliers) > 0 {
+		if 2*due.Due(r.Timeouts) > due.Due(r.Sent) && held[end-1] > 2*slices.Min(held.In(waiting)) && waiting.DoneEach(r.Served).Quantile(0.25) > usual {
 			return true
 		}
 	}
