@@ -529,6 +529,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a limit on rate, and callers who mostly leave", "leaving", 17238250, "were abandoned"},
 		{"a newest-first queue that starves the few callers who stay", "leaving", 17267722, "no answer when we hung up"},
 		{"a route whose backlog stops growing as the load falls", "ramp", 16210563, "the backlog of request small"},
+		{"a newest-first queue behind a limit on rate that paces it", "leaving", 17295466, "no answer when we hung up"},
 		{"a tick that pauses shift twice", "retries", 10974853, ""},
 		{"a number in flight that wanders up, and harms nobody", "recovery", 10978074, "nothing had put"},
 	} {

@@ -113,7 +113,7 @@ func (r Reading) starves() bool {
 	full, oldest := r.whenShed(r.firstShedding(), r.shedInFlight()), Window{0, r.firstShedding().From + 1}.Due(r.Timeouts)
 	// A request that is never shed need not be in those slots.
 	outside := func(name string) bool { return r.Only(name).Timeouts.Count > 0 && r.Only(name).Shed.Count == 0 }
-	slots := r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.onlyWhenFull || r.seen.ceiling && !r.Growing) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne)
+	slots := r.PushBack.DependsOnLoad() && (r.PushBack != Rate || r.seen.onlyWhenFull || r.seen.ceiling && !r.Growing && !r.seen.pacedAhead) && r.seen.countsHeld && (!r.Growing || r.seen.ceiling || r.seen.oneForOne)
 	stayedFull := len(full) >= Few && TrendOf(full).Growth.High <= leastGrowth+Outliers*oldest
 	return r.Timeouts.Count > 0 && slots && stayedFull && r.OneInOneOut() && !r.mostlyJustInTime(r.Steady) && !slices.ContainsFunc(r.Mixed(), outside)
 }
