@@ -33,14 +33,17 @@ var failingBy = map[string]string{byStatus: "with every call answered 503", byRe
 
 // retries counts the calls of one request while all fail, in each way that the proxy has to fail them.
 func (k *knowledge) retries(d *dependency) *draft {
-	plan := k.countedRetries(d, byReset, shortWatch, false)
-	if d.http {
-		further := plan
-		plan = k.countedRetries(d, byStatus, shortWatch, false)
-		plan.further = further
+	reset := k.countedRetries(d, byReset, shortWatch, false)
+	if !d.http {
+		return reset
 	}
+	plan := k.countedRetries(d, byStatus, shortWatch, false)
+	plan.further = reset
 	return plan
 }
+
+// comesSecond reports that retries has been asked under another fault before this one.
+func (d *dependency) comesSecond(fault string) bool { return d.http && fault == byReset }
 
 // timedRetries is for attempts that are enough to need waits. The run before has seen that no call follows the answer.
 func (k *knowledge) timedRetries(d *dependency, fault string) *draft {
@@ -50,7 +53,7 @@ func (k *knowledge) timedRetries(d *dependency, fault string) *draft {
 // aboutRetries names an HTTP dependency's second plan apart from its first.
 func (k *knowledge) aboutRetries(d *dependency, fault string) *draft {
 	plan := k.about(retries, d)
-	if d.http && fault == byReset {
+	if d.comesSecond(fault) {
 		plan.suffix = ".reset"
 	}
 	return plan
@@ -88,7 +91,7 @@ func (k *knowledge) countedRetries(d *dependency, fault string, watched time.Dur
 			plan.phases = append(append(plan.phases, d.closing(fault, n)...), single(phaseFailing+n, plan.request, 200*time.Millisecond).under(fault, waits))
 		}
 	}
-	if plan.suffix == "" { // the facts need one
+	if !d.comesSecond(fault) { // the facts need only one outage
 		plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault,
 			keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
 	}

@@ -164,10 +164,11 @@ func (d *dependency) readSurvey(run *history.Run) (used bool) {
 	quiet, each := run.Phases[surveyQuiet], map[string]float64{}
 	for i, name := range run.Requests {
 		p := run.Phases[surveyAlone+i]
-		if t := p.Traffic[d.name]; t != nil && t.Calls > 1 && 2*t.Calls > p.Scheduled() {
+		t := cmp.Or(p.Traffic[d.name], &history.Traffic{})
+		if t.Calls > 1 && 2*t.Calls > p.Scheduled() {
 			d.shared = false // this client connects anew for each request
 		}
-		d.http2 = d.http2 || p.Traffic[d.name] != nil && p.Traffic[d.name].HTTP2
+		d.http2 = d.http2 || t.HTTP2
 		unasked := d.use(quiet) * max(queueing.Ratio(p.End-p.Start, quiet.End-quiet.Start), 1)
 		if d.use(p) > 2*unasked {
 			d.callers, each[name] = append(d.callers, name), (d.use(p)-unasked)/float64(p.Scheduled())
