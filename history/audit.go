@@ -13,8 +13,9 @@ type Audit struct {
 type Question struct {
 	Name       string `json:"name"`
 	Dependency string `json:"dependency,omitempty"`
-	Skipped    string `json:"skipped,omitempty"` // why it does not apply
-	Doubt      string `json:"doubt,omitempty"`   // why it has no answer, whatever its checks say
+	Skipped    string `json:"skipped,omitempty"`  // why it does not apply
+	Doubt      string `json:"doubt,omitempty"`    // why it has no answer, whatever its checks say
+	Untested   string `json:"untested,omitempty"` // what a pass says nothing of
 
 	Plan    string        `json:"plan,omitempty"`
 	Request string        `json:"request,omitempty"` // the one that it was asked with

@@ -40,7 +40,7 @@ var (
 	runs      = flag.Int("runs", 10, "audits of each service")
 	parallel  = flag.Int("parallel", 3, "audits at once")
 	languages = flag.String("languages", "go,node", "the services to audit")
-	faults    = flag.String("faults", "none,retries_at_once,retries_of_resets,survival_of_errors,survival_of_cuts,"+strings.Join(audit.Questions(), ","), "their faults")
+	faults    = flag.String("faults", "none,retries_at_once,retries_of_resets,retries_of_timeouts,survival_of_errors,survival_of_cuts,"+strings.Join(audit.Questions(), ","), "their faults")
 	timeout   = flag.String("timeout", "5s", "the audit's --timeout")
 	firstPort = flag.Int("port", 11000, "the first of the loopback ports to use")
 	binary    = flag.String("overload", "", "the executable to try (default: build it)")

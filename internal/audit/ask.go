@@ -37,23 +37,30 @@ func (a *auditor) askAll(ctx context.Context) {
 		}
 		a.Progress.Printf("(%d/%d) %s: about %s left", i+1, len(drafts), a.title(d), left.Round(5*time.Second))
 		asked := a.askedBy(d)
-		if a.ask(ctx, d); d.further != nil {
-			a.askFurther(ctx, asked[0], d.further)
+		if last := a.ask(ctx, d); len(d.further) > 0 {
+			a.askFurther(ctx, asked[0], last, d.further)
 		}
 	}
 }
 
-// askFurther puts a question that has passed to a second plan. Of two passes, the one with the higher figure answers it.
-func (a *auditor) askFurther(ctx context.Context, q *history.Question, d *draft) {
-	file := planFile(*q)
-	first, saved, passed := *q, a.Plans[file], answer(*q, a.Runs)
-	if passed.Verdict != assert.Pass {
-		return
-	}
-	q.Doubt = notReached
-	a.ask(ctx, d)
-	if found := answer(*q, a.Runs); found.Verdict == assert.Pass && found.Evidence["value"] <= passed.Evidence["value"] {
-		*q, a.Plans[file] = first, saved
+// askFurther puts a question to further plans for as long as it passes. Of several passes, the one with the highest figure answers it.
+func (a *auditor) askFurther(ctx context.Context, q *history.Question, first *draft, further []*draft) {
+	passed := []*draft{first}
+	for _, d := range further {
+		best, before := *q, answer(*q, a.Runs)
+		if before.Verdict != assert.Pass {
+			return
+		}
+		q.Doubt = notReached
+		passed = append(passed, a.ask(ctx, d))
+		found := answer(*q, a.Runs)
+		if found.Verdict != assert.Pass {
+			return
+		}
+		if found.Evidence["value"] <= before.Evidence["value"] {
+			*q = best
+		}
+		a.Plans[planFile(*q)] = a.subject.saved(underEachFailure(passed), *q, a.SaveIn)
 	}
 }
 
@@ -61,7 +68,8 @@ func planFile(q history.Question) string { return planName(q.Name, q.Dependency)
 
 // ask runs a plan, and then any that its review puts in its place. A question that a pause may have left
 // inconclusive is asked again, as is a goodput that a busy machine may have lowered. Only the runs behind an answer are kept.
-func (a *auditor) ask(ctx context.Context, d *draft) {
+// It returns the last plan that it ran.
+func (a *auditor) ask(ctx context.Context, d *draft) *draft {
 	asked := a.askedBy(d)
 	for try := 1; len(asked) > 0; {
 		d = d.only(namesOf(asked))
@@ -80,11 +88,12 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 			for _, q := range asked {
 				q.Doubt, q.Plan = doubt, ""
 			}
-			return
+			return d
 		}
 		runs = slices.Concat(d.passed, runs)
 		for _, q := range asked {
 			q.Doubt, q.Plan, q.Request, q.Checks = "", runs[0].Plan, d.request, d.places(q.Name, namesOf(asked))
+			q.Untested = d.untested
 		}
 		died := exitIn(runs) != nil
 		if d.review != nil && !died {
@@ -110,6 +119,7 @@ func (a *auditor) ask(ctx context.Context, d *draft) {
 		}
 		asked = again
 	}
+	return d
 }
 
 // unsoundPass is why goodput cannot pass against a capacity that may be too low, or "". It can still fail.

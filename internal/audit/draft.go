@@ -25,12 +25,14 @@ type draft struct {
 	request    string
 	suffix     string // of its name, which tells a repeat from a run that was kept
 	phases     []phase
+	untested   string   // what a pass leaves so
 	fresh      []string // requests that open a connection each time, as a health check does
 
 	untilFailure bool // once a variant has failed, the later ones would add nothing
 
 	passed  []*history.Run // of variants, which stand as they are. A saved plan has them all.
-	further *draft         // that its one question must pass too
+	further []*draft       // that its one question must pass too
+	failure failure        // that tells it from those
 
 	// review, if set, looks at the outcome. It may give a plan to run in this one's place, or a reason not to trust it.
 	review func(runs []*history.Run, found Finding) (next *draft, doubt string)
@@ -47,7 +49,10 @@ type phase struct {
 	checks   []check
 }
 
-type variant struct{ name, fault string }
+type variant struct {
+	name, fault string
+	checks      []check // beyond its phase's, in a plan that is only saved
+}
 
 // rate is a request's. Where it is a multiple of capacity, a saved plan measures that anew.
 type rate struct {
@@ -76,6 +81,8 @@ func single(name, request string, duration time.Duration) phase {
 	return phase{name: name, rates: []rate{{request: request, perSecond: 0.9 / duration.Seconds()}}, duration: duration, drain: true}
 }
 
+func (p phase) isSingle() bool { return p.rates[0].perSecond*p.duration.Seconds() < 1 }
+
 func (p phase) under(fault string, checks ...check) phase {
 	p.fault, p.checks = fault, checks
 	return p
@@ -91,6 +98,11 @@ func planName(step, dependency string) string {
 		return step
 	}
 	return step + "-" + dependency
+}
+
+// at is the place of the phase with that name.
+func (d *draft) at(name string) int {
+	return slices.IndexFunc(d.phases, func(p phase) bool { return p.name == name })
 }
 
 // only leaves out the last phases, if they are there for other questions than these.
@@ -146,10 +158,17 @@ func (d *draft) writePhase(p phase, asked []string, saved bool) *yaml.Node {
 		p.variants = d.toRun(p)
 	}
 	for _, v := range p.variants {
-		set(section(section(section(n, "compare"), v.name), "faults"), d.dependency, parse(v.fault))
+		one := section(section(n, "compare"), v.name)
+		set(section(one, "faults"), d.dependency, parse(v.fault))
+		writeChecks(one, v.checks, asked, saved)
 	}
+	writeChecks(n, p.checks, asked, saved)
+	return n
+}
+
+func writeChecks(n *yaml.Node, all []check, asked []string, saved bool) {
 	checks := &yaml.Node{Kind: yaml.SequenceNode}
-	for _, c := range p.checks {
+	for _, c := range all {
 		if saved && c.saved != "" {
 			c.text = c.saved
 		}
@@ -160,7 +179,6 @@ func (d *draft) writePhase(p phase, asked []string, saved bool) *yaml.Node {
 	if len(checks.Content) > 0 {
 		set(n, "assert", checks)
 	}
-	return n
 }
 
 func (d *draft) toRun(p phase) []variant {
@@ -187,8 +205,9 @@ func (d *draft) length() (total time.Duration) {
 	for _, p := range d.phases {
 		total, variants = total+p.duration, max(variants, len(d.toRun(p)))
 	}
-	if total *= time.Duration(variants); d.further != nil {
-		total += d.further.length()
+	total *= time.Duration(variants)
+	for _, next := range d.further {
+		total += next.length()
 	}
 	return total
 }

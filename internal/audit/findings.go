@@ -93,6 +93,9 @@ func answer(q history.Question, all []*history.Run) Finding {
 	if q.Name == retries && f.Verdict == assert.Pass {
 		f.Message += alsoPassed(q, all)
 	}
+	if q.Untested != "" && f.Verdict == assert.Pass {
+		f.Message += "; but " + q.Untested
+	}
 	if at := rank(q.Name); f.Verdict == assert.Fail && at >= 0 {
 		f.Harm, f.Advice = questions[at].harm, questions[at].cure
 	}

@@ -35,6 +35,14 @@ func givesUp(d *dependency, within time.Duration) check {
 	return check{text: fmt.Sprintf("gives_up: {proxy: %q, request: %q, within: %s}", d.name, d.callers[0], span(within))}
 }
 
+// laterCalls says what a fault on every call does not reach, or is "".
+func (d *dependency) laterCalls() string {
+	if d.fanOut < 2 {
+		return ""
+	}
+	return fmt.Sprintf("the request makes %d calls, and any that waits for another to succeed was not tested", d.fanOut)
+}
+
 // patience is a little under what the callers of a dependency's request wait.
 func (k *knowledge) patience(d *dependency) time.Duration { return k.timeouts[d.callers[0]] * 9 / 10 }
 
@@ -48,11 +56,12 @@ func (k *knowledge) responseTimeout(d *dependency, withBody, linger bool) *draft
 	if linger {
 		length = k.timeouts[plan.request] + 300*time.Millisecond
 	}
-	stuck := single("stuck", plan.request, length).under("hang", givesUp(d, k.patience(d)))
+	stuck := single("stuck", plan.request, length).under("hang", givesUp(d, k.patience(d)),
+		check{text: "timeout.count == 0", means: "with its calls hung, the request outlasted its callers, as one does whose attempts add up"})
 	if withBody {
-		stuck.fault, stuck.variants = "", []variant{{"no_reply", "hang"}, {"no_body", "{hang: body}"}}
+		stuck.fault, stuck.variants = "", []variant{{name: "no_reply", fault: "hang"}, {name: "no_body", fault: "{hang: body}"}}
 	}
-	plan.phases, plan.untilFailure = append(plan.phases, stuck), true
+	plan.phases, plan.untilFailure, plan.untested = append(plan.phases, stuck), true, d.laterCalls()
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
 		var hung, open int64 // in the last variant, and in any
 		for _, run := range runs {
@@ -126,7 +135,7 @@ func (k *knowledge) isolation(d *dependency, fresh bool) *draft {
 	plan.phases[1].checks = premises
 	plan.phases = append(plan.phases, phase{
 		name: phaseOutage, rates: rates, duration: lasting(max(timeout*4/5, 3*time.Second), enoughSamples*3/4, least), checks: checks,
-		variants: []variant{{slow, k.slowness(d)}, {hung, "hang"}},
+		variants: []variant{{name: slow, fault: k.slowness(d)}, byHang.variant},
 	})
 	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
 		if found.Verdict == assert.Pass && k.served() == 0 {

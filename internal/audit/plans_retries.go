@@ -8,6 +8,7 @@ import (
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/queueing"
 )
 
 const (
@@ -18,108 +19,118 @@ const (
 	// A service that waits for a core was seen to take 9ms and more over attempts with no wait.
 	leastBusyWait = 25 * time.Millisecond
 
-	// A request's calls are watched for the first of these, and for the second if one came after its answer.
+	// A request's calls are watched for the first of these, and for the second at least if they outlast it.
 	shortWatch, longWatch = 3 * time.Second, 12 * time.Second
-
-	// The faults that fail a call. Many clients retry only one of the two.
-	byStatus, byReset = "{status: 503}", "reset"
 
 	phaseFailing = "failing"
 
 	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 )
 
-var failingBy = map[string]string{byStatus: "with every call answered 503", byReset: "with every call reset"}
-
 // retries counts the calls of one request while all fail, in each way that the proxy has to fail them.
 func (k *knowledge) retries(d *dependency) *draft {
-	reset := k.countedRetries(d, byReset, shortWatch, false)
-	if !d.http {
-		return reset
+	plan := k.countedRetries(d, d.failures()[0], shortWatch, false)
+	for _, how := range d.failures()[1:] {
+		plan.further = append(plan.further, k.countedRetries(d, how, shortWatch, false))
 	}
-	plan := k.countedRetries(d, byStatus, shortWatch, false)
-	plan.further = reset
 	return plan
 }
 
-// comesSecond reports that retries has been asked under another fault before this one.
-func (d *dependency) comesSecond(fault string) bool { return d.http && fault == byReset }
-
 // timedRetries is for attempts that are enough to need waits. The run before has seen that no call follows the answer.
-func (k *knowledge) timedRetries(d *dependency, fault string) *draft {
-	return k.countedRetries(d, fault, min(k.timeouts[d.callers[0]], time.Second), true)
+func (k *knowledge) timedRetries(d *dependency, how failure) *draft {
+	return k.countedRetries(d, how, min(k.timeouts[d.callers[0]], time.Second), true)
 }
 
-// aboutRetries names an HTTP dependency's second plan apart from its first.
-func (k *knowledge) aboutRetries(d *dependency, fault string) *draft {
+// aboutRetries begins such a plan, up to the phase that it counts in.
+func (k *knowledge) aboutRetries(d *dependency, how failure) *draft {
 	plan := k.about(retries, d)
-	if d.comesSecond(fault) {
-		plan.suffix = ".reset"
+	plan.failure, plan.untested = how, d.laterCalls()
+	if how.name != d.failures()[0].name {
+		plan.suffix = "." + how.name
 	}
+	plan.phases = append(plan.phases, d.closing(how, "")...)
 	return plan
 }
 
 // closing comes before calls are reset. An HTTP/1 client sends a call again, with no wait, for each kept connection
 // that turns out to be broken, and those are no attempts.
-func (d *dependency) closing(fault, suffix string) []phase {
-	if !d.http || d.http2 || fault != byReset {
+func (d *dependency) closing(how failure, suffix string) []phase {
+	if !d.http || d.http2 || how.name != byReset.name {
 		return nil
 	}
 	return []phase{{name: "closing" + suffix, duration: 200 * time.Millisecond, fault: "refuse"}}
 }
 
-func (k *knowledge) countedRetries(d *dependency, fault string, watched time.Duration, timed bool) *draft {
-	plan, calls := k.aboutRetries(d, fault), "proxy."+d.name+".calls"
-	calm := len(plan.phases) - 1
-	plan.phases = append(plan.phases, d.closing(fault, "")...)
-	quiet := len(plan.phases)
-	counted := single(phaseFailing, plan.request, watched).under(fault,
-		check{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: failingBy[fault] + ", one request made over four attempts"},
-		check{text: calls + " >= 1", role: proviso, means: "the request made no call that could fail"},
-		check{text: "timeout.count == 0", role: proviso, means: "the request timed out, so its attempts were not seen to end"})
+// provoked is the provisos of a count: calls failed, and their requests came to an end.
+func (d *dependency) provoked(how failure) []check {
+	checks := []check{{text: "proxy." + d.name + ".calls >= 1", role: proviso, means: "no call was made that could fail"}}
+	if how.holds {
+		return checks
+	}
+	return append(checks, check{text: "timeout.count == 0", role: proviso, means: "a request timed out, so its attempts were not seen to end"})
+}
+
+func (k *knowledge) countedRetries(d *dependency, how failure, watched time.Duration, timed bool) *draft {
+	plan, calls := k.aboutRetries(d, how), "proxy."+d.name+".calls"
+	checks := append([]check{{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: how.ofEveryCall() + "one request made over four attempts"}}, d.provoked(how)...)
 	if d.fanOut > 1 {
-		counted.checks = append(counted.checks, check{text: fmt.Sprint(calls, " <= ", max(hastyAttempts-1, d.fanOut)), role: proviso,
+		checks = append(checks, check{text: fmt.Sprint(calls, " <= ", max(hastyAttempts-1, d.fanOut)), role: proviso,
 			means: "the request makes several calls, which cannot be told from attempts"})
 	}
-	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: fault}, counted)
+	waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: how.ofEveryCall() + "one request made three attempts or more with no wait between them"}
+	if timed {
+		checks = append(checks, waits)
+	}
+	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: how.fault},
+		single(phaseFailing, plan.request, watched).under(how.fault, checks...))
 	if timed {
 		// A pause can pass for a wait, but hardly three times. The calls in between keep a breaker closed.
-		waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: failingBy[fault] + ", one request made three attempts or more with no wait between them"}
-		plan.phases[quiet+1].checks = append(plan.phases[quiet+1].checks, waits)
 		for _, n := range []string{"-2", "-3"} {
 			plan.phases = append(plan.phases, phase{name: "healed" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true})
-			plan.phases = append(append(plan.phases, d.closing(fault, n)...), single(phaseFailing+n, plan.request, 200*time.Millisecond).under(fault, waits))
+			plan.phases = append(append(plan.phases, d.closing(how, n)...), single(phaseFailing+n, plan.request, 200*time.Millisecond).under(how.fault, waits))
 		}
 	}
-	if !d.comesSecond(fault) { // the facts need only one outage
-		plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: fault,
+	if how.name == d.failures()[0].name { // the facts need only one outage
+		plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: how.fault,
 			keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
 	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
-		before, p := runs[0].Phases[quiet].Traffic[d.name], runs[0].Phases[quiet+1]
-		t := p.Traffic[d.name]
+		before, p := runs[0].Phases[plan.at("quiet")].Traffic[d.name], runs[0].Phases[plan.at(phaseFailing)]
+		t, timedOut := p.Traffic[d.name], p.Attempts(plan.request, history.Timeout).Count > 0
 		switch {
-		case before != nil && before.Calls > 0 && p.Attempts(plan.request, history.Timeout).Count > 0:
+		case before != nil && before.Calls > 0 && timedOut && !how.holds:
 			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
 		case before != nil && before.Calls > 0:
-			return k.retriesOfMany(d, fault), ""
+			return k.retriesOfMany(d, how), ""
 		case found.Verdict == assert.Fail:
-			return nil, notAttempts(d, runs[0].Phases[calm], p, timed)
+			return nil, notAttempts(d, runs[0].Phases[plan.at("calm")], p, timed)
 		case found.Verdict == assert.Pass && d.fanOut > 1 && t.Repeats+1 >= hastyAttempts:
 			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
 		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
 			return nil, closeAttempts
 		case found.Verdict != assert.Pass || timed || d.fanOut > 1 || len(t.Earliest) < 2:
-		case calledAfterAnswer(p, t) && watched < longWatch:
-			return k.countedRetries(d, fault, longWatch, false), ""
-		case calledAfterAnswer(p, t) && (len(t.Earliest) >= hastyAttempts || t.Earliest[len(t.Earliest)-1]-p.Start > watched/4):
-			return nil, "it went on calling after it had answered, and was not seen to stop"
-		case len(t.Earliest) >= hastyAttempts:
-			return k.timedRetries(d, fault), ""
+			return nil, ""
+		}
+		outlasted, last, gap := timedOut || calledAfterAnswer(p, t), t.Earliest[len(t.Earliest)-1]-p.Start, longestGap(t.Earliest)
+		needsWaits := len(t.Earliest) >= hastyAttempts && how.name != byHang.name // a timeout is a wait
+		switch {
+		case outlasted && watched < longWatch:
+			return k.countedRetries(d, how, max(longWatch, 2*mostAttempts*gap), false), ""
+		case outlasted && (needsWaits || watched-last < queueing.QuietFactor*gap):
+			return nil, "its calls outlasted the request, and were not seen to stop"
+		case needsWaits:
+			return k.timedRetries(d, how), ""
 		}
 		return nil, ""
 	}
 	return plan
+}
+
+func longestGap(times []time.Duration) (longest time.Duration) {
+	for i := 1; i < len(times); i++ {
+		longest = max(longest, times[i]-times[i-1])
+	}
+	return longest
 }
 
 // notAttempts is why the many calls of a lone request may not be its attempts, or "".
@@ -145,13 +156,11 @@ func calledAfterAnswer(p *history.Phase, t *history.Traffic) bool {
 
 // retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
 // can show that its attempts are few, but never that they are many.
-func (k *knowledge) retriesOfMany(d *dependency, fault string) *draft {
-	plan, calls := k.aboutRetries(d, fault), "proxy."+d.name+".calls"
-	rates := plan.phases[0].rates
-	plan.phases = append(append(plan.phases, d.closing(fault, "")...), phase{name: phaseFailing, rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.under(fault,
-		check{text: fmt.Sprint(calls, " <= ", (hastyAttempts-1)*d.fanOut, "x all.count")},
-		check{text: calls + " >= 1", role: proviso, means: "the requests made no call that could fail"},
-		check{text: "timeout.count == 0", role: proviso, means: "requests timed out, so their attempts were not seen to end"}))
+func (k *knowledge) retriesOfMany(d *dependency, how failure) *draft {
+	plan := k.aboutRetries(d, how)
+	rates, few := plan.phases[0].rates, check{text: fmt.Sprint("proxy.", d.name, ".calls <= ", (hastyAttempts-1)*d.fanOut, "x all.count")}
+	plan.phases = append(plan.phases, phase{name: phaseFailing, rates: rates, duration: lasting(2*time.Second, 10, rates[0].perSecond), drain: true}.
+		under(how.fault, append([]check{few}, d.provoked(how)...)...))
 	plan.review = func(_ []*history.Run, found Finding) (*draft, string) {
 		if found.Verdict == assert.Fail {
 			return nil, "it calls or reconnects with no request to serve, so its calls cannot be counted as attempts"

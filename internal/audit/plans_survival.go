@@ -38,13 +38,14 @@ func (k *knowledge) survival(d *dependency, within time.Duration) *draft {
 	)}
 	// Each way to fail has its own path in a service, on which a slot can leak.
 	// The latency outlasts any timeout that would pass, and unlike a hang it lets go of a service that has none.
-	at, late := len(plan.phases)-2, variant{slow, "{latency: " + span(k.patience(d)) + ", when_lifted: release}"}
+	refused := variant{name: dead, fault: "refuse"}
+	at, late := len(plan.phases)-2, variant{name: slow, fault: "{latency: " + span(k.patience(d)) + ", when_lifted: release}"}
 	if outage := &plan.phases[at]; d.http {
-		outage.variants = []variant{{dead, "refuse"}, {"failing", byStatus}, {"reset", byReset}, {"cut_body", "{truncate: body}"}, late}
+		outage.variants = []variant{refused, byStatus.variant, byReset.variant, byCut.variant, late}
 	} else {
 		// Only a connection that has logged in can be cut in a call. So a spike first fills the pool, and the outage is longer, to reach more of it.
 		spike := min(fillingRate, k.maxRate)
-		outage.variants, outage.duration = []variant{{dead, "refuse"}, {"cut", "{reset: true, after: 20ms}"}, late}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
+		outage.variants, outage.duration = []variant{refused, {name: "cut", fault: "{reset: true, after: 20ms}"}, late}, max(outage.duration, min(seconds(largestPool/pace), soonBack))
 		plan.phases = slices.Insert(plan.phases, at, phase{name: "filling", rates: []rate{{request: plan.request, perSecond: spike}}, duration: seconds(largestPool / spike), drain: true})
 	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {

@@ -157,13 +157,59 @@ func TestACallAfterTheAnswerIsWatchedForLonger(t *testing.T) {
 		t.Errorf("a retry before the answer was doubted: %q", doubt)
 	}
 	longer, _ := review(first, 2*time.Second)
-	if longer == nil || longer.length() <= first.length() {
+	if longer == nil || longer.phases[longer.at(phaseFailing)].duration < longWatch {
 		t.Fatal("a retry after the answer was not watched for longer")
 	}
 	for second, doubted := range map[time.Duration]bool{2 * time.Second: false, 7 * time.Second: true} {
 		if next, doubt := review(longer, second); next != nil || (doubt != "") != doubted {
 			t.Errorf("with its last call at %v: %q", second, doubt)
 		}
+	}
+}
+
+func TestAttemptsThatOutlastTheirCallerAreWatchedUntilTheyStop(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	review := func(d *draft, seconds ...time.Duration) (*draft, string) {
+		run := new(history.Run)
+		for range d.phases {
+			run.Phases = append(run.Phases, new(history.Phase))
+		}
+		failing, calls := run.Phases[d.at(phaseFailing)], new(history.Traffic)
+		for _, s := range seconds {
+			calls.Earliest = append(calls.Earliest, s*time.Second)
+		}
+		failing.Tallies, failing.Traffic = []*history.Tally{{Request: "orders", Outcome: history.Timeout, Count: 1}}, map[string]*history.Traffic{"STOCK_URL": calls}
+		return d.review([]*history.Run{run}, Finding{Verdict: assert.Pass})
+	}
+	first := a.countedRetries(a.subject.dependencies[0], byHang, shortWatch, false)
+	if next, doubt := review(first, 0); next != nil || doubt != "" {
+		t.Errorf("one call with no timeout is for response_timeout to fail: %q", doubt)
+	}
+	longer, _ := review(first, 0, 3)
+	if longer == nil || longer.phases[longer.at(phaseFailing)].duration <= mostAttempts*3*time.Second {
+		t.Fatal("it was not watched until a fifth attempt")
+	}
+	if next, doubt := review(longer, 0, 3, 6, 9); next != nil || doubt != "" {
+		t.Errorf("four attempts and a long silence: %q", doubt)
+	}
+	if _, doubt := review(longer, 0, 3, 9, 21); doubt == "" {
+		t.Error("waits that double were taken for the end")
+	}
+}
+
+func TestASavedPlanOfRetriesHasEveryFailure(t *testing.T) {
+	t.Setenv("AUTHORIZATION", "x")
+	a := informed(shop(t, "http", "5s"), 100)
+	d := a.subject.dependencies[0]
+	joined := underEachFailure(append([]*draft{a.timedRetries(d, byStatus)}, a.retries(d).further...))
+	saved := a.subject.saved(joined, history.Question{Name: retries, Dependency: d.name}, ".")
+	p, err := plan.Read(plan.Source{File: "saved", Dir: ".", Data: []byte(saved)})
+	if err != nil || len(p.Variants) != len(httpFailures) {
+		t.Fatalf("%v:\n%s", err, saved)
+	}
+	// Only the variant that made three attempts has waits to judge.
+	if strings.Count(saved, "calls <= 4") != len(httpFailures) || strings.Count(saved, "spacing") != 1 || !strings.Contains(saved, "refuse") {
+		t.Errorf("saved:\n%s", saved)
 	}
 }
 
@@ -376,7 +422,7 @@ func TestOnlyHTTP1HasItsConnectionsClosedBeforeAReset(t *testing.T) {
 	for _, http2 := range []bool{false, true} {
 		a := informed(shop(t, "http", "5s"), 100)
 		a.subject.dependencies[0].http2 = http2
-		further := a.retries(a.subject.dependencies[0]).further
+		further := a.retries(a.subject.dependencies[0]).further[0]
 		if _, err := a.subject.planFor(further, []string{retries}); err != nil {
 			t.Fatal(err)
 		}
@@ -391,7 +437,7 @@ func TestSurvivalLetsCallsTimeOut(t *testing.T) {
 		a := informed(shop(t, scheme, "5s"), 100)
 		d := a.survival(a.subject.dependencies[0], soonBack)
 		outage, back := d.phases[len(d.phases)-2], d.phases[len(d.phases)-1]
-		if !slices.Contains(outage.variants, variant{slow, "{latency: 4.5s, when_lifted: release}"}) || !outage.drain || !strings.Contains(back.checks[1].text, used) {
+		if outage.variants[len(outage.variants)-1].fault != "{latency: 4.5s, when_lifted: release}" || !outage.drain || !strings.Contains(back.checks[1].text, used) {
 			t.Errorf("%s: %+v, %+v", scheme, outage, back)
 		}
 	}

@@ -36,7 +36,7 @@ var questions = []question{
 	{survival, true, "A restart or a slow spell of the dependency becomes an outage of this service.", "Handle errors on idle connections and in a body, and replies after a timeout. Give back slots on every path, and reconnect."},
 	{recovery, false, "A short spike becomes an outage that outlasts it.", "Keep the queue short, and drop work whose caller has gone."},
 	{bounded, false, "In a spike every caller waits and times out, and memory grows.", "Cap the requests that it holds, and answer 503 to the rest."},
-	{responseTimeout, true, "A stuck dependency holds a worker and a connection for each call.", "Give the whole call a timeout, shorter than its callers', and close the call when it is up."},
+	{responseTimeout, true, "A stuck dependency holds a worker and a connection for each call.", "Give the whole call a timeout, shorter than its callers' even with its retries, and close the call when it is up."},
 	{isolation, true, "One slow dependency takes down requests that do not need it.", "Limit the calls open to it, apart from the other work. If a readiness check fails on purpose, leave out its URL."},
 	{leaks, false, "Impatient callers use up its capacity until it is restarted.", "Give slots and connections back on every path, a hang-up included."},
 	{goodput, false, "It serves fewer just when more are asking.", "Turn the excess away before any work is spent on it."},

@@ -69,3 +69,26 @@ func (s *Subject) movePaths(keys *yaml.Node, dir string) {
 		move(service, "dir", "env_file")
 	}
 }
+
+// underEachFailure joins the plans of retries into one, with a variant for each failure, and the longest of their watches.
+func underEachFailure(drafts []*draft) *draft {
+	joined := *drafts[0]
+	failing := joined.phases[joined.at(phaseFailing)].under("")
+	joined.phases = slices.Clone(joined.phases[:joined.at("calm")+1])
+	for _, d := range drafts {
+		own, v := d.phases[d.at(phaseFailing)], d.failure.variant
+		if own.isSingle() != failing.isSingle() { // only one of the two runs met a call in the background
+			continue
+		}
+		if at := d.at("closing"); at >= 0 {
+			joined.phases = append(joined.phases, d.phases[at])
+		}
+		if own.duration > failing.duration {
+			failing.rates, failing.duration = own.rates, own.duration
+		}
+		v.checks = own.checks
+		failing.variants = append(failing.variants, v)
+	}
+	joined.phases = append(joined.phases, failing)
+	return &joined
+}

@@ -35,25 +35,19 @@ func inWords(message string) string {
 	return message
 }
 
-// failingIn says how the calls of a phase about retries failed.
-func failingIn(p *history.Phase) string {
-	if len(p.Faults) > 0 && p.Faults[0].Kind == "status" {
-		return failingBy[byStatus]
-	}
-	return failingBy[byReset]
-}
-
-// alsoPassed ends the message of a pass of retries, whose other plan made no more calls.
+// alsoPassed ends the message of a pass of retries, whose other plans made no more calls.
 func alsoPassed(q history.Question, all []*history.Run) string {
+	var others []string
 	for _, run := range all {
-		if run.Audit.Step != retries || run.Audit.Dependency != q.Dependency || run.Plan == q.Plan {
-			continue
-		}
-		if at := slices.IndexFunc(run.Phases, func(p *history.Phase) bool { return p.Name == phaseFailing }); at >= 0 {
-			return ", and no more " + failingIn(run.Phases[at])
+		at := slices.IndexFunc(run.Phases, func(p *history.Phase) bool { return p.Name == phaseFailing })
+		if at >= 0 && run.Audit.Step == retries && run.Audit.Dependency == q.Dependency && run.Plan != q.Plan {
+			others = append(others, failureIn(run.Phases[at]).words)
 		}
 	}
-	return ""
+	if len(others) == 0 {
+		return ""
+	}
+	return ", and no more with every call " + strings.Join(others, ", or ")
 }
 
 // reword answers a question with a check's figures. The check's own message is for one who wrote the plan.
@@ -79,7 +73,7 @@ func reword(question string, r assert.Result, p *history.Phase) string {
 	case connectTimeout:
 		return "with no answer to its connects, it replied after " + waited
 	case retries:
-		failing := failingIn(p) + ", "
+		failing := failureIn(p).ofEveryCall()
 		if p.Scheduled() > 1 {
 			return failing + units.Count(p.Scheduled()) + " requests came with " + units.Plural(int(value), "call") + ", those in the background included"
 		}

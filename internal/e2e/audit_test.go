@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
@@ -178,29 +180,77 @@ func TestAuditBreaksTheConnectionsOfAnHTTPDependency(t *testing.T) {
 	inDir(t, dir, 1, "run", "gate/retries-STOCK_URL.yaml")
 }
 
-// Go's client sends a call again if a kept connection breaks, which would make these two attempts three.
-func TestAuditCountsNoBrokenIdleConnectionAsAnAttempt(t *testing.T) {
-	t.Parallel()
-	stock, proxy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})), freeAddress(t)
-	defer stock.Close()
-	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		for range 2 {
-			if reply, err := stock.Client().Get("http://" + proxy); err == nil {
-				reply.Body.Close()
-				w.WriteHeader(reply.StatusCode)
-				return
-			}
+// auditOfHandler audits a running service whose every request is that function, and returns the folder of its files.
+func auditOfHandler(t *testing.T, exit int, handle func(call func() error) error, flags ...string) string {
+	t.Helper()
+	stock, proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "7") })), freeAddress(t)
+	t.Cleanup(stock.Close)
+	client := &http.Client{Transport: stock.Client().Transport, Timeout: 400 * time.Millisecond}
+	call := func() error {
+		reply, err := client.Get("http://" + proxy)
+		if err != nil {
+			return err
 		}
-		w.WriteHeader(http.StatusBadGateway)
+		defer reply.Body.Close()
+		_, err = io.ReadAll(reply.Body)
+		return err
+	}
+	shop := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if handle(call) != nil {
+			w.WriteHeader(http.StatusBadGateway)
+		}
 	}))
-	defer shop.Close()
+	t.Cleanup(shop.Close)
 	dir := t.TempDir()
-	plan := fmt.Sprintf("target: %s\nproxies:\n  stock: {listen: %q, upstream: %q, protocol: http}\n", shop.URL, proxy, stock.Listener.Addr())
+	plan := fmt.Sprintf("target: %s\ntimeout: 3s\nproxies:\n  stock: {listen: %q, upstream: %q, protocol: http}\n", shop.URL, proxy, stock.Listener.Addr())
 	if err := os.WriteFile(filepath.Join(dir, "shop.yaml"), []byte(plan), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	inDir(t, dir, 0, "audit", "shop.yaml", "--only", "retries", "--json", "a.json")
-	mustFind(t, dir, "retries pass: with every call reset, one request made 2 calls, and no more with every call answered 503")
+	inDir(t, dir, exit, append([]string{"audit", "shop.yaml", "--json", "a.json"}, flags...)...)
+	return dir
+}
+
+// trying makes up to so many attempts, for as long as they end in such an error.
+func trying(attempts int, again func(error) bool) func(func() error) error {
+	return func(call func() error) error {
+		err := call()
+		for i := 1; i < attempts && err != nil && again(err); i++ {
+			err = call()
+		}
+		return err
+	}
+}
+
+// Go's client sends a call again if a kept connection breaks, which would make these two attempts three.
+func TestAuditCountsNoBrokenIdleConnectionAsAnAttempt(t *testing.T) {
+	t.Parallel()
+	dir := auditOfHandler(t, 0, trying(2, func(error) bool { return true }), "--only", "retries")
+	mustFind(t, dir, "retries pass: with every call reset, one request made 2 calls, and no more with every call answered 503, or cut short, or hung")
+}
+
+func TestAuditFindsRetriesOfACutBodyAlone(t *testing.T) {
+	t.Parallel()
+	dir := auditOfHandler(t, 1, trying(9, func(err error) bool { return errors.Is(err, io.ErrUnexpectedEOF) }), "--only", "retries")
+	mustFind(t, dir, "retries fail: with every call cut short, one request made over four attempts")
+}
+
+func TestAuditFindsRetriesOfATimeoutAlone(t *testing.T) {
+	t.Parallel()
+	dir := auditOfHandler(t, 1, trying(9, os.IsTimeout), "--only", "retries,response_timeout")
+	mustFind(t, dir, "response_timeout fail: with its calls hung, the request outlasted its callers", "retries fail: with every call hung, one request made over four attempts")
+}
+
+func TestAuditSaysThatALaterCallWasNotTested(t *testing.T) {
+	t.Parallel()
+	dir := auditOfHandler(t, 0, func(call func() error) error {
+		if err := call(); err != nil {
+			return err
+		}
+		return call()
+	}, "--only", "response_timeout")
+	if content, err := os.ReadFile(filepath.Join(dir, "a.json")); err != nil || !bytes.Contains(content, []byte("makes 2 calls, and any that waits for another")) {
+		t.Errorf("%v:\n%s", err, content)
+	}
 }
 
 func TestAuditOfAServiceTooFastToOverload(t *testing.T) {

@@ -86,7 +86,7 @@ var client = http.Client{Transport: &http.Transport{DialContext: deadlined, Disa
 
 func callStock() (struct{}, error) {
 	reply, err := client.Get(os.Getenv("STOCK_URL"))
-	for i := 1; fault == "retries_of_resets" && errors.Is(err, syscall.ECONNRESET) && i < 6; i++ {
+	for i := 1; i < 6 && (fault == "retries_of_resets" && errors.Is(err, syscall.ECONNRESET) || fault == "retries_of_timeouts" && os.IsTimeout(err)); i++ {
 		reply, err = client.Get(os.Getenv("STOCK_URL"))
 	}
 	if fault == "survival" && errors.Is(err, syscall.ECONNREFUSED) {

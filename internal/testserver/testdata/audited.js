@@ -24,7 +24,8 @@ function callStock(attempt = 1) {
     call.on('close', () => clearTimeout(timer));
     call.on('error', (error) => {
       if (fault === 'survival' && error.code === 'ECONNREFUSED') throw error;
-      if (fault === 'retries_of_resets' && error.code === 'ECONNRESET' && attempt < 6) resolve(callStock(attempt + 1));
+      const again = fault === 'retries_of_resets' && error.code === 'ECONNRESET' || fault === 'retries_of_timeouts' && error.message === 'timed out';
+      if (again && attempt < 6) resolve(callStock(attempt + 1));
       else reject(error);
     });
   });
