@@ -203,6 +203,10 @@ func TestASpellOfTimeoutsPastTheLimiter(t *testing.T) {
 	// As many time out in a pause, with no answers meanwhile.
 	paused := sim.Config{Service: sim.Service{Workers: 2, Queue: 10, Time: 20 * ms}, Timeout: time.Second, Pauses: []history.Span{{From: 3 * time.Second, To: 5 * time.Second}}}
 	expect(t, "queue_bounded", unsure, "", sim.Run(paused, steady(20, time.Second), steady(300, 10*time.Second)))
+
+	// And in a stall of our own, which is no fault of the service's.
+	paused.Pauses, paused.Stalls = nil, paused.Pauses
+	expect(t, "queue_bounded", unsure, "on our side", sim.Run(paused, steady(20, time.Second), steady(300, 10*time.Second)))
 }
 
 func TestARequestThatSlowsWithNoQueueOfItsOwn(t *testing.T) {

@@ -30,6 +30,7 @@ type dependency struct {
 
 	http   bool // its proxy reads requests
 	http2  bool // the service was seen to speak that to it
+	polled bool // the service was seen to call it, or to reconnect, with no request to serve
 	shared bool // its clients send all calls over one connection, and keep that when they give up on one
 
 	skipped, doubt string   // why its questions do not apply, or cannot be answered

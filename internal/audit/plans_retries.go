@@ -1,14 +1,11 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
-	"github.com/overload/overload/internal/queueing"
 )
 
 const (
@@ -27,18 +24,25 @@ const (
 	closeAttempts = "its attempts came close together on a busy machine, where a pause cannot be told from a wait: ask again on a quieter one"
 )
 
+// watch is how the calls of a lone request are counted.
+type watch struct {
+	length time.Duration
+	whole  bool // it is meant to see the last of them, and as long a quiet comes first to show calls that no request makes
+	timed  bool // their spacing is judged too
+}
+
 // retries counts the calls of one request while all fail, in each way that the proxy has to fail them.
 func (k *knowledge) retries(d *dependency) *draft {
-	plan := k.countedRetries(d, d.failures()[0], shortWatch, false)
+	plan := k.countedRetries(d, d.failures()[0], watch{length: shortWatch})
 	for _, how := range d.failures()[1:] {
-		plan.further = append(plan.further, k.countedRetries(d, how, shortWatch, false))
+		plan.further = append(plan.further, k.countedRetries(d, how, watch{length: shortWatch}))
 	}
 	return plan
 }
 
 // timedRetries is for attempts that are enough to need waits. The run before has seen that no call follows the answer.
 func (k *knowledge) timedRetries(d *dependency, how failure) *draft {
-	return k.countedRetries(d, how, min(k.timeouts[d.callers[0]], time.Second), true)
+	return k.countedRetries(d, how, watch{length: min(k.timeouts[d.callers[0]], time.Second), timed: true})
 }
 
 // aboutRetries begins such a plan, up to the phase that it counts in.
@@ -70,7 +74,7 @@ func (d *dependency) provoked(how failure) []check {
 	return append(checks, check{text: "timeout.count == 0", role: proviso, means: "a request timed out, so its attempts were not seen to end"})
 }
 
-func (k *knowledge) countedRetries(d *dependency, how failure, watched time.Duration, timed bool) *draft {
+func (k *knowledge) countedRetries(d *dependency, how failure, w watch) *draft {
 	plan, calls := k.aboutRetries(d, how), "proxy."+d.name+".calls"
 	checks := append([]check{{text: fmt.Sprint(calls, " <= ", mostAttempts*d.fanOut), means: how.ofEveryCall() + "one request made over four attempts"}}, d.provoked(how)...)
 	if d.fanOut > 1 {
@@ -78,12 +82,15 @@ func (k *knowledge) countedRetries(d *dependency, how failure, watched time.Dura
 			means: "the request makes several calls, which cannot be told from attempts"})
 	}
 	waits := check{text: "proxy." + d.name + ".spacing >= " + span(leastWait), means: how.ofEveryCall() + "one request made three attempts or more with no wait between them"}
-	if timed {
+	if w.timed {
 		checks = append(checks, waits)
 	}
-	plan.phases = append(plan.phases, phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: how.fault},
-		single(phaseFailing, plan.request, watched).under(how.fault, checks...))
-	if timed {
+	quiet := phase{name: "quiet", duration: 500 * time.Millisecond, drain: true, fault: how.fault}
+	if w.whole {
+		quiet.duration = w.length
+	}
+	plan.phases = append(plan.phases, quiet, single(phaseFailing, plan.request, w.length).under(how.fault, checks...))
+	if w.timed {
 		// A pause can pass for a wait, but hardly three times. The calls in between keep a breaker closed.
 		for _, n := range []string{"-2", "-3"} {
 			plan.phases = append(plan.phases, phase{name: "healed" + n, rates: plan.phases[0].rates, duration: lasting(time.Second, 3, k.alone(plan.request)), drain: true})
@@ -95,63 +102,49 @@ func (k *knowledge) countedRetries(d *dependency, how failure, watched time.Dura
 			keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
 	}
 	plan.review = func(runs []*history.Run, found Finding) (*draft, string) {
-		before, p := runs[0].Phases[plan.at("quiet")].Traffic[d.name], runs[0].Phases[plan.at(phaseFailing)]
-		t, timedOut := p.Traffic[d.name], p.Attempts(plan.request, history.Timeout).Count > 0
+		phases := runs[0].Phases
+		lone := attemptsIn(phases[plan.at(phaseFailing)], d.name)
+		if t := phases[plan.at("quiet")].Traffic[d.name]; t != nil && t.Calls > 0 {
+			d.polled = true
+		}
 		switch {
-		case before != nil && before.Calls > 0 && timedOut && !how.holds:
+		case d.polled && lone.timedOut && !how.holds:
 			return nil, "it reconnects in the background while its request waits until it times out, so there are no attempts to count"
-		case before != nil && before.Calls > 0:
+		case d.polled:
 			return k.retriesOfMany(d, how), ""
+		case found.Verdict == assert.Fail && !w.whole && lone.passedAfterAnswer(mostAttempts*d.fanOut):
+			return k.countedRetries(d, how, lone.toTheEnd()), ""
 		case found.Verdict == assert.Fail:
-			return nil, notAttempts(d, runs[0].Phases[plan.at("calm")], p, timed)
-		case found.Verdict == assert.Pass && d.fanOut > 1 && t.Repeats+1 >= hastyAttempts:
-			return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", t.Repeats+1)
-		case found.Verdict == assert.Pass && timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
-			return nil, closeAttempts
-		case found.Verdict != assert.Pass || timed || d.fanOut > 1 || len(t.Earliest) < 2:
+			return nil, lone.notAttempts(d, phases[plan.at("calm")], w.timed)
+		case found.Verdict != assert.Pass:
 			return nil, ""
+		case w.timed && busy(runs) && leastSpacing(runs[0], d.name) < leastBusyWait:
+			return nil, closeAttempts
 		}
-		outlasted, last, gap := timedOut || calledAfterAnswer(p, t), t.Earliest[len(t.Earliest)-1]-p.Start, longestGap(t.Earliest)
-		needsWaits := len(t.Earliest) >= hastyAttempts && how.name != byHang.name // a timeout is a wait
-		switch {
-		case outlasted && watched < longWatch:
-			return k.countedRetries(d, how, max(longWatch, 2*mostAttempts*gap), false), ""
-		case outlasted && (needsWaits || watched-last < queueing.QuietFactor*gap):
-			return nil, "its calls outlasted the request, and were not seen to stop"
-		case needsWaits:
-			return k.timedRetries(d, how), ""
-		}
-		return nil, ""
+		return k.afterFewAttempts(d, how, w, lone)
 	}
 	return plan
 }
 
-func longestGap(times []time.Duration) (longest time.Duration) {
-	for i := 1; i < len(times); i++ {
-		longest = max(longest, times[i]-times[i-1])
-	}
-	return longest
-}
-
-// notAttempts is why the many calls of a lone request may not be its attempts, or "".
-func notAttempts(d *dependency, calm, failing *history.Phase, timed bool) string {
-	t, pool, most := failing.Traffic[d.name], cmp.Or(calm.Traffic[d.name], &history.Traffic{}).Peak(), mostAttempts
-	if timed {
-		most = hastyAttempts - 1
-	}
+// afterFewAttempts reviews a pass: more may have been to come, or there may be waits to time.
+func (k *knowledge) afterFewAttempts(d *dependency, how failure, w watch, lone attempts) (*draft, string) {
+	n, pastTimeout := len(lone.Earliest), k.timeouts[d.callers[0]]+shortWatch
+	outlasted := n > 1 && (lone.timedOut || lone.passedAfterAnswer(n-1))
+	needsWaits := n >= hastyAttempts && how.name != byHang.name // a timeout is a wait
 	switch {
-	case t == nil:
-	case d.http && d.fanOut == 1 && t.Again+1 < hastyAttempts && calledAfterAnswer(failing, t):
-		return "its later calls went to another path and outlasted the request, as the health checks of an open breaker do: in a plan, list that path under uncounted"
-	case !d.http && pool > 1 && int(t.Calls)-pool <= most:
-		return fmt.Sprintf("it made %d connections, which may only be refilling its pool of %d", t.Calls, pool)
+	case d.fanOut > 1 && lone.Repeats+1 >= hastyAttempts:
+		return nil, fmt.Sprintf("the request made %d calls to one path, and its several calls cannot be told from attempts", lone.Repeats+1)
+	case w.timed || d.fanOut > 1:
+	case outlasted && !w.whole:
+		return k.countedRetries(d, how, lone.toTheEnd()), ""
+	case outlasted && (needsWaits || !lone.stoppedWithin(w.length)):
+		return nil, "its calls outlasted the request, and were not seen to stop"
+	case lone.hungOnAfterAnswer() && w.length < pastTimeout: // a retry can come only once that call has timed out
+		return k.countedRetries(d, how, watch{length: pastTimeout, whole: w.whole}), ""
+	case needsWaits:
+		return k.timedRetries(d, how), ""
 	}
-	return ""
-}
-
-// calledAfterAnswer reports that the last call of a phase's lone request came only once it had been answered.
-func calledAfterAnswer(p *history.Phase, t *history.Traffic) bool {
-	return p.Start+p.Tally("").Latency.Max()*11/10 < t.Earliest[len(t.Earliest)-1]
+	return nil, ""
 }
 
 // retriesOfMany is for a service that also calls or reconnects unasked. All its calls together
@@ -168,16 +161,4 @@ func (k *knowledge) retriesOfMany(d *dependency, how failure) *draft {
 		return nil, ""
 	}
 	return plan
-}
-
-// leastSpacing is the least mean time between the attempts of any lone request.
-func leastSpacing(run *history.Run, proxy string) time.Duration {
-	least := time.Duration(math.MaxInt64)
-	for _, p := range run.Phases {
-		if t := p.Traffic[proxy]; p.Scheduled() == 1 && t != nil && len(t.Earliest) >= hastyAttempts {
-			gaps := len(t.Earliest) - 1
-			least = min(least, (t.Earliest[gaps]-t.Earliest[0])/time.Duration(gaps))
-		}
-	}
-	return least
 }

@@ -181,7 +181,7 @@ func TestAttemptsThatOutlastTheirCallerAreWatchedUntilTheyStop(t *testing.T) {
 		failing.Tallies, failing.Traffic = []*history.Tally{{Request: "orders", Outcome: history.Timeout, Count: 1}}, map[string]*history.Traffic{"STOCK_URL": calls}
 		return d.review([]*history.Run{run}, Finding{Verdict: assert.Pass})
 	}
-	first := a.countedRetries(a.subject.dependencies[0], byHang, shortWatch, false)
+	first := a.countedRetries(a.subject.dependencies[0], byHang, watch{length: shortWatch})
 	if next, doubt := review(first, 0); next != nil || doubt != "" {
 		t.Errorf("one call with no timeout is for response_timeout to fail: %q", doubt)
 	}
@@ -194,6 +194,56 @@ func TestAttemptsThatOutlastTheirCallerAreWatchedUntilTheyStop(t *testing.T) {
 	}
 	if _, doubt := review(longer, 0, 3, 9, 21); doubt == "" {
 		t.Error("waits that double were taken for the end")
+	}
+}
+
+// answeredAfter is a run of a plan about retries, whose lone request took that long.
+func answeredAfter(d *draft, took time.Duration, calls *history.Traffic) []*history.Run {
+	run, request := new(history.Run), &history.Tally{Count: 1}
+	for range d.phases {
+		run.Phases = append(run.Phases, new(history.Phase))
+	}
+	request.Latency.Record(took)
+	failing := run.Phases[d.at(phaseFailing)]
+	failing.Tallies, failing.Traffic = []*history.Tally{request}, map[string]*history.Traffic{"STOCK_URL": calls}
+	return []*history.Run{run}
+}
+
+func TestCallsAfterTheAnswerFailOnlyOnceAsLongAQuietHadNone(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	five := &history.Traffic{Calls: 5, Again: 4, Earliest: []time.Duration{0, 50 * time.Millisecond, 150 * time.Millisecond, 350 * time.Millisecond, 2 * time.Second}}
+	failed, first := Finding{Verdict: assert.Fail}, a.retries(a.subject.dependencies[0])
+	if next, doubt := first.review(answeredAfter(first, 2100*time.Millisecond, five), failed); next != nil || doubt != "" {
+		t.Errorf("five calls before the answer were doubted: %q", doubt)
+	}
+	whole, _ := first.review(answeredAfter(first, 400*time.Millisecond, five), failed)
+	if whole == nil || whole.phases[whole.at("quiet")].duration < whole.phases[whole.at(phaseFailing)].duration {
+		t.Fatal("the fifth call may have been a poll")
+	}
+	runs := answeredAfter(whole, 400*time.Millisecond, five)
+	if next, doubt := whole.review(runs, failed); next != nil || doubt != "" {
+		t.Errorf("with no call in the quiet: %q", doubt)
+	}
+	runs[0].Phases[whole.at("quiet")].Traffic = map[string]*history.Traffic{"STOCK_URL": {Calls: 4}}
+	if many, _ := whole.review(runs, failed); many == nil || many.phases[many.at(phaseFailing)].isSingle() {
+		t.Error("polls were counted as the attempts of one request")
+	}
+}
+
+func TestAHungCallThatOutlivesItsRequestIsWatchedPastItsTimeout(t *testing.T) {
+	a := informed(shop(t, "http", "5s"), 100)
+	d, one := a.countedRetries(a.subject.dependencies[0], byHang, watch{length: shortWatch}), &history.Traffic{Calls: 1, Earliest: []time.Duration{0}}
+	one.Abandoned.Record(2500 * time.Millisecond)
+	passed := Finding{Verdict: assert.Pass}
+	if next, _ := d.review(answeredAfter(d, 2500*time.Millisecond, one), passed); next != nil {
+		t.Error("it answered as its call ended, and was asked again")
+	}
+	longer, _ := d.review(answeredAfter(d, time.Second, one), passed)
+	if longer == nil || longer.phases[longer.at(phaseFailing)].duration <= 5*time.Second {
+		t.Fatal("a retry in the background would not be seen")
+	}
+	if next, doubt := longer.review(answeredAfter(longer, time.Second, one), passed); next != nil || doubt != "" {
+		t.Errorf("with no retry: %q", doubt)
 	}
 }
 
@@ -401,7 +451,7 @@ func TestCallsThatMayBeNoAttemptsFailNothing(t *testing.T) {
 		{"postgres", "1 2 3 4", "1 2 3 4 5", true}, {"postgres", "1", "1 2 3 4 5", false}, {"postgres", "1 2", "1 2 3 4 5 6 7", false},
 	} {
 		a := informed(shop(t, c.scheme, "5s"), 100)
-		d := a.retries(a.subject.dependencies[0])
+		d := a.countedRetries(a.subject.dependencies[0], a.subject.dependencies[0].failures()[0], watch{length: longWatch, whole: true})
 		run := &history.Run{Proxies: []history.Proxy{{Name: "STOCK_URL"}}}
 		recorder, now := history.NewRecorder(run), time.Unix(1e9, 0)
 		proxy := recorder.Proxy("STOCK_URL")
