@@ -77,7 +77,7 @@ func likeARate(q queue, underLimit bool) string {
 	if queued && underLimit {
 		return "; an earlier stage with a steady pace can look the same, and a slower phase would rule that out"
 	}
-	if queued || q.Burst || q.Served.Net.Percentile(90) > 2*q.Served.Net.Percentile(10) {
+	if queued || q.Burst || q.TimesVary() {
 		return ""
 	}
 	return "; at a steady latency a limit on rate can look the same, and a slower phase would rule that out"
@@ -172,11 +172,11 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
-			advise("Then it would hold more at another load. Arrivals at random, with arrivals: poisson, can show a fixed number. Or slow the requests down, and see that it stays the same.").with(figures)
+			advise("Then it would hold more at another load. Slow the requests down, and see that the number stays the same. If they come evenly, arrivals: poisson can show a fixed number too.").with(figures)
 	}
 	if all := s.only("").queue(); q.ShedWithOthers() && all.mayHoldMoreThan("max", c.most) != nil {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
 			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
-	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), q.unseen()).with(figures)
+	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, false))).with(figures)
 }

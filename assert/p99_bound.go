@@ -58,7 +58,7 @@ func (c p99Near) passage(q, all queue, each queueing.ServiceTime) passage {
 
 // fits reports that the service was seen to hold no more than the plan says.
 func (c p99Near) fits(all queue) bool {
-	return all.Held.Value <= (c.slots+c.workers)*(1+queueing.SustainedShare)+0.5
+	return max(all.Held.Value, all.InWaves()) <= (c.slots+c.workers)*(1+queueing.SustainedShare)+0.5
 }
 
 // slowdown is by how many times the load has slowed a lone worker, as sharing its core does, or 0. Of several workers, some may be missing instead.

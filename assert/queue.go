@@ -145,7 +145,7 @@ func (q queue) failIfOverrun() *Result {
 	if q.QueuedInFront() {
 		return new(result.advise(queueInFront))
 	}
-	if q.Shed.Count >= queueing.MinSamples {
+	if q.Of(history.Rejected).Count >= queueing.MinSamples {
 		return new(result.advise("It rejects some, but admits more than it can answer in time. Reject when the queue is full, and keep it short enough to pass within the timeout."))
 	}
 	return new(result.advise("It has no limit, or one that makes requests wait longer than the timeout. Cap its queue at what it can answer in time, and answer 503 when it is full."))

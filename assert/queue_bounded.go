@@ -50,7 +50,7 @@ func (c queueBounded) fromOutside(q, all queue) Result {
 			counted(q.Cycles.Span().Due(q.Admitted)/float64(n), "request"), whole(q.Held.High), q.unseen())
 	}
 	held := counted(q.Held.Value, "request")
-	if waves := q.InFlight(q.Admitted).In(q.Steady).Quantile(1 - queueing.Outliers); waves > 2*q.Held.Value+1 && q.Cycles.Bursty {
+	if waves := q.InWaves(); waves > 0 {
 		held = "up to " + counted(waves, "request")
 	}
 	return pass("held %s at this load, and rejected %s of those sent%s", held, units.Share(q.ShedShare()), q.unseen())

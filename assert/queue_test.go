@@ -273,10 +273,10 @@ func TestSmallStallsDoNotExcuseALongWait(t *testing.T) {
 }
 
 func TestAnExcessForAPartOfThePhase(t *testing.T) {
-	// Its limit of 10 is so many for a while.
+	// Its limit of 10 is so many for a while. The calm phase leaves no request to take one of those.
 	run := func(many int, from, to time.Duration) *history.Run {
 		var ends []time.Duration
-		return play(act{name: "calm", rate: 10, each: always(fate{took: 310 * ms})}, act{length: 40 * time.Second, each: func(i int, at time.Duration) fate {
+		return play(act{name: "calm", rate: 3, length: 10 * time.Second, each: always(fate{took: 310 * ms})}, act{length: 40 * time.Second, each: func(i int, at time.Duration) fate {
 			limit := 10
 			if at > from && at < to {
 				limit = many

@@ -183,6 +183,36 @@ func TestAQueueInFrontOfTheLimiter(t *testing.T) {
 	expect(t, "rejections_fast", unsure, "nothing ties that to its load", quick)
 }
 
+// Such a service would run as many as its rate lets in, were they slower.
+func TestALimitOnRateIsNoLimitOnConcurrency(t *testing.T) {
+	run := func(service sim.Service, network time.Duration) *history.Run {
+		service.Time = 50 * ms
+		return sim.Run(sim.Config{Service: service, Network: network}, steady(20, 2*time.Second), steady(390, 8*time.Second))
+	}
+	const check, quick = "concurrency_limit: {max: 50}", 100 * time.Microsecond
+	for _, spread := range []sim.Spread{sim.Fixed, sim.Exponential} {
+		for rate := 20.0; rate < 200; rate += 13 {
+			limited := sim.Service{Workers: 100, Spread: spread, Limiter: sim.Limiter{Rate: rate, Burst: 12}}
+			expect(t, check, unsure, "", run(limited, quick))
+		}
+	}
+	expect(t, check, pass, "", run(sim.Service{Workers: 8, Spread: sim.Exponential}, quick))
+	// Rejections on their way blur the number in flight, but it still takes an answer to let the next in.
+	expect(t, check, pass, "a limit on rate can look the same", run(sim.Service{Workers: 8}, 700*time.Microsecond))
+}
+
+func TestP99NearOfAQueueThatComesInWaves(t *testing.T) {
+	// It admits everything for 300ms of each 1.5s, and four workers take 50ms over each.
+	waves := play(calm, act{rate: 240, length: 7500 * ms, each: func(i int, at time.Duration) fate {
+		n, since := i%360, at%(1500*ms)
+		if n >= 72 {
+			return rejected
+		}
+		return fate{took: time.Duration(n/4+1)*50*ms - since}
+	}})
+	expect(t, "p99_near: {workers: 4, queue: 20, service_time: 50ms}", fail, "Look for a longer queue", waves)
+}
+
 func TestASpellOfTimeoutsPastTheLimiter(t *testing.T) {
 	// From 2s to 4s, so many slots go on serving, and the requests that find none free time out.
 	spell := func(working int) *history.Run {
@@ -480,7 +510,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a replica with no limit behind a limit on rate, and no calm phase", "queue", 9433596, "nothing is seen to limit"},
 		{"a limit on rate, and our stall in the first answers", "limit", 1051347, ""},
 		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "never pressed"},
-		{"a limit on rate, and work after the call", "limit", 1029107, "did not stay"},
+		{"a limit on rate, and work after the call", "limit", 1029107, "never pressed"},
 		{"two workers whose calls never meet", "limit", 9310308, "did not stay"},
 		{"background retries behind a cache", "retries", 1048351, "not every request"},
 		{"a tick that a pause shifts, with few retries", "retries", 1011537, ""},

@@ -129,6 +129,9 @@ func (e *estimate) explainBounded() {
 	case e.Limit == LimitRate:
 		e.say("It admits about %s and %s.", units.Rate(e.Capacity), rejects)
 		e.say("That is a limit on rate: it does not count the requests inside, so there are no workers or slots to measure.")
+		if o := e.over; o.Cycles.Shut > 0 && o.Served.Net.Percentile(50) > o.Unloaded.Longest() {
+			e.say("It admits in waves, and their requests wait. So it may instead be a breaker that opens when answers slow down, and then it can serve more at a load that keeps them quick.")
+		}
 		e.explainLateRejections()
 		e.advise("A limit on rate protects it only while it stays this fast. Limit concurrency too, or requests pile up when it slows down.")
 		return
@@ -221,7 +224,7 @@ func (e *estimate) explainUnbounded() {
 	switch {
 	case e.order == queueing.Split:
 		e.say("Part of the service is unbounded: some requests waited longer and longer, while the others were answered promptly or turned away.")
-		e.advise("Look for a replica or a route with no limit on its queue. Probing each replica or route alone shows which.")
+		e.advise("Look for a replica or a route with no limit on its queue. Probing each replica or route alone shows which. If it has only one, new connections may wait while open ones are served.")
 		return
 	case o.PushBack != queueing.None:
 		e.say("It turned away %s of the load (%s), too little to stop the queue from growing.", units.Share(o.ShedShare()), queueing.Commonest(o.Shed))

@@ -54,6 +54,14 @@ func TestFixedWindows(t *testing.T) {
 	})
 }
 
+func TestWavesThatWaitMayBeABreaker(t *testing.T) {
+	for workers, want := range map[int]bool{4: true, unlimited: false} {
+		expect(t, fmt.Sprint(workers, " workers"), near(model{workers: workers, slots: unlimited, service: 50 * ms, rate: 50, fixedWindow: time.Second}), Options{}, func(r Result) bool {
+			return r.Limit == LimitRate && says(r, "a breaker that opens when answers slow down") == want
+		})
+	}
+}
+
 func TestSheddingInSpells(t *testing.T) {
 	m := near(model{workers: 1, slots: unlimited, service: 10 * ms, sampled: time.Second})
 	expect(t, "probe", m, Options{}, func(r Result) bool {

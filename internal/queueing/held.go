@@ -101,6 +101,14 @@ func (r Reading) held() Interval {
 	}
 }
 
+// InWaves is how many it held at the top of each wave, or 0 if that is not far more than it held lastingly.
+func (r Reading) InWaves() float64 {
+	if top := r.InFlight(r.Admitted).In(r.Steady).Quantile(1 - Outliers); top > 2*r.Held.Value+1 && r.Cycles.Bursty {
+		return top
+	}
+	return 0
+}
+
 // forASpell is the most that were held for longer than a pause and its wake, while answers came, and once the phase before had had its own.
 func (r Reading) forASpell(held Series) (most float64) {
 	var from int

@@ -4,11 +4,7 @@
 // Start at [Read]. The numbers that were tuned are in tuning.go.
 package queueing
 
-import (
-	"math"
-
-	"github.com/overload/overload/history"
-)
+import "github.com/overload/overload/history"
 
 // Reading is a service's queue as its callers saw it.
 type Reading struct {
@@ -87,27 +83,6 @@ func (r Reading) PilesUp() bool { return r.Growing && r.Queued }
 
 // FallsBehind is the same all through the load. In a short, light one, chance alone can raise the steady part.
 func (r Reading) FallsBehind() bool { return r.PilesUp() && TrendOf(r.Inside).Growing }
-
-// WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
-// A limit on rate sheds however few are inside; but in a slight overload, it can happen to shed at one number too.
-func (r Reading) WantedRoom(inside float64) bool {
-	// Among requests that need no place, the number in flight cannot show exactly when it was full.
-	mixed := len(r.Run.Requests) > 1 || r.Served.Net.Percentile(100*Outliers) < r.Served.Net.Percentile(100-100*Outliers)/2
-	full := r.seen.onlyWhenFull && r.Held.High+0.5 >= inside && r.neverShedBelow(inside) || mixed && r.PushBack == Slots && r.seen.ceiling
-	return r.Saturated() && (r.Queued || r.Overrun || (r.Backlog || r.seen.oneForOne) && r.PushBack == Deadline || full && r.ShedShare() > OverloadShare && r.PushBack != Rate)
-}
-
-// neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.
-// One of them may have been overtaken on its way, but that would have upset a fixed pattern.
-func (r Reading) neverShedBelow(inside float64) bool {
-	below := 0
-	for _, e := range r.start().Shed.Earliest {
-		if float64(e.Met)+0.5 < max(inside, math.Floor(r.InFlight(r.Admitted).In(r.Steady).Median()+Outliers)) {
-			below++
-		}
-	}
-	return below == 0 || below == 1 && !r.seen.fixedShare || !r.countsAll() || r.RoundTrip() == 0
-}
 
 // Fading reports that both the number held and the goodput fell all through, as they do when slots leak.
 func (r Reading) Fading() bool {

@@ -225,4 +225,9 @@ func (d *draw) claimOfQueue() {
 	if textbook && full && s.Queue >= 8*s.Workers {
 		d.claim(Claim{near(s.Queue / 4), s.Spread == Fixed || s.Spread == Narrow || s.Queue >= 32*s.Workers, false})
 	}
+
+	// However few it held at this load, a service that can run more has no such limit. As above, a count from outside may be off by one.
+	if fewer := min(s.Workers+len(s.Replicas)*d.sim.server.pools[0].Workers, 1000) - 2; fewer > 0 {
+		d.claim(Claim{fmt.Sprintf("concurrency_limit: {max: %d}", fewer), true, sound && d.sim.State().MostHeld <= fewer})
+	}
 }

@@ -1,0 +1,44 @@
+package queueing
+
+import "math"
+
+// WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
+func (r Reading) WantedRoom(inside float64) bool {
+	return r.Saturated() && (r.Queued || r.Overrun || (r.Backlog || r.seen.oneForOne) && r.PushBack == Deadline || r.shedForRoom(inside))
+}
+
+// shedForRoom tells slots with no queue from a limit on rate, which also sheds when it is fuller, as it has just admitted one.
+// But that admits steadily and waits for no answer. Only answers that all take as long can keep time with it, and then its burst shows.
+func (r Reading) shedForRoom(inside float64) bool {
+	s := r.seen
+	if r.ShedShare() <= OverloadShare || r.PushBack == Rate || s.countsRate && !s.oneForOne || r.beganWithABurst() && !(s.oneForOne && r.TimesVary()) {
+		return false
+	}
+	slots := r.PushBack == Slots && s.ceiling
+	// Among requests that need no place, the number in flight cannot show exactly when it was full.
+	mixed := len(r.Run.Requests) > 1 || r.TimesVary()
+	return slots && mixed || (s.onlyWhenFull || slots && s.oneForOne) && r.Held.High+0.5 >= inside && r.neverShedBelow(inside)
+}
+
+// TimesVary reports that the slower answers took over twice as long as the quicker ones.
+func (s Stretch) TimesVary() bool {
+	return s.Served.Net.Percentile(100-100*Outliers) > 2*s.Served.Net.Percentile(100*Outliers)
+}
+
+// beganWithABurst reports that the first to be shed found more in flight than later ones did. Slots would not have let those in.
+func (r Reading) beganWithABurst() bool {
+	later := r.whenShed(r.Steady, r.shedInFlight())
+	return len(later) > 0 && float64(r.start().Shed.Earliest[0].Met) > later.Median()+0.5
+}
+
+// neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.
+// One of them may have been overtaken on its way, but that would have upset a fixed pattern.
+func (r Reading) neverShedBelow(inside float64) bool {
+	below := 0
+	for _, e := range r.start().Shed.Earliest {
+		if float64(e.Met)+0.5 < max(inside, math.Floor(r.InFlight(r.Admitted).In(r.Steady).Median()+Outliers)) {
+			below++
+		}
+	}
+	return below == 0 || below == 1 && !r.seen.fixedShare || !r.countsAll() || r.RoundTrip() == 0
+}
