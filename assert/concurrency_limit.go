@@ -75,7 +75,7 @@ func (c concurrencyLimit) queue(s scope) queue {
 func likeARate(q queue, underLimit bool) string {
 	queued := q.Queued || q.Overrun
 	if queued && underLimit {
-		return "; an earlier stage with a steady pace can look the same, and a slower phase would rule that out"
+		return "; a limit on rate that delays requests can look the same, as can any stage with a steady pace, and a slower phase would rule that out"
 	}
 	if queued || q.Burst || q.TimesVary() {
 		return ""
@@ -98,6 +98,8 @@ func (c concurrencyLimit) atGauge(s scope, g gauge) Result {
 	result := pass("%s peaked at %s under saturation, within the max of %s", g.label, units.Number(g.peak()), whole(c.most))
 	if q := s.queue(); q.Goodput.Low*q.Unloaded.Quick.Seconds() > (1+queueing.Unlike)*c.most {
 		result.Message += "; but about " + counted(q.Goodput.Value*q.Unloaded.Mean.Seconds(), "request") + " ran at once, so it counts only a part of each, or one process of several"
+	} else {
+		result.Message += likeARate(q, g.peak() < c.most)
 	}
 	return result
 }
@@ -178,5 +180,5 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
 			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
-	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, false))).with(figures)
+	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, true))).with(figures)
 }

@@ -201,6 +201,26 @@ func TestALimitOnRateIsNoLimitOnConcurrency(t *testing.T) {
 	expect(t, check, pass, "a limit on rate can look the same", run(sim.Service{Workers: 8}, 700*time.Microsecond))
 }
 
+func TestALimitThatRequestsShare(t *testing.T) {
+	run := func(service sim.Service) *history.Run {
+		service.Time = 100 * ms
+		config := sim.Config{Seed: 1, Service: service, Network: 100 * time.Microsecond, Mix: []string{"a", "b", "a", "a", "b"}}
+		return sim.Run(config, sim.Phase{Name: "surge", Rate: 400, Duration: 6 * time.Second, Poisson: true})
+	}
+	for _, check := range []string{"concurrency_limit: {max: 50}", "concurrency_limit: {max: 50, request: a}"} {
+		expect(t, check, pass, "", run(sim.Service{Workers: 12, Spread: sim.Exponential}))
+		for rate := 30.0; rate < 150; rate += 17 {
+			expect(t, check, unsure, "", run(sim.Service{Workers: 100, Spread: sim.Exponential, Limiter: sim.Limiter{Rate: rate, Burst: 3}}))
+		}
+	}
+}
+
+func TestAPassSaysThatARateWhichDelaysLooksTheSame(t *testing.T) {
+	delaying := sim.Service{Workers: 100, Time: 50 * ms, Limiter: sim.Limiter{Rate: 50, Burst: 10, Delays: true}}
+	run := sim.Run(sim.Config{Service: delaying, Network: 100 * time.Microsecond}, steady(10, 3*time.Second), steady(200, 6*time.Second))
+	expect(t, "concurrency_limit: {max: 50}", pass, "a limit on rate that delays requests can look the same", run)
+}
+
 func TestP99NearOfAQueueThatComesInWaves(t *testing.T) {
 	// It admits everything for 300ms of each 1.5s, and four workers take 50ms over each.
 	waves := play(calm, act{rate: 240, length: 7500 * ms, each: func(i int, at time.Duration) fate {
@@ -510,7 +530,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a replica with no limit behind a limit on rate, and no calm phase", "queue", 9433596, "nothing is seen to limit"},
 		{"a limit on rate, and our stall in the first answers", "limit", 1051347, ""},
 		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "never pressed"},
-		{"a limit on rate, and work after the call", "limit", 1029107, "never pressed"},
+		{"a limit on rate, and work after the call", "limit", 1029107, "did not stay"},
 		{"two workers whose calls never meet", "limit", 9310308, "did not stay"},
 		{"background retries behind a cache", "retries", 1048351, "not every request"},
 		{"a tick that a pause shifts, with few retries", "retries", 1011537, ""},

@@ -104,6 +104,26 @@ func (all arrivals) oneForOne() bool {
 	return min(all.behindMore(), all.lean(func(a arrival) float64 { return -a.freed })) >= Plain
 }
 
+// ahead is what the admitted found, and what the shed did.
+func (all arrivals) ahead() (admitted, shed Series) {
+	for _, a := range all {
+		if a.shed > 0 {
+			shed = append(shed, a.ahead)
+		} else {
+			admitted = append(admitted, a.ahead)
+		}
+	}
+	return admitted, shed
+}
+
+// topped reports a number that is cut off where the shed found it. Behind a limit on rate, it ranges as far up as down.
+func (all arrivals) topped() bool {
+	admitted, shed := all.ahead()
+	usual := shed.Median()
+	above, below := shed.Quantile(1-Outliers)-usual, usual-admitted.Quantile(SustainedShare)
+	return below >= 2 && above <= min(Alike*usual, below/2)
+}
+
 // byTurns reports that a request was shed when those just before it were not. That alone puts it behind more.
 func (all arrivals) byTurns() bool {
 	return all.lean(func(a arrival) float64 { return -a.lately }) >= Plain

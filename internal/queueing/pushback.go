@@ -38,7 +38,7 @@ func (r Reading) pushBack() PushBack {
 		return Deadline
 	case s.countsRate && !waitsForRoom && (shedWithRoom || s.pacedAhead):
 		return Rate
-	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections:
+	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections && !(s.oneForOne && s.topped):
 		return Rate // which holds a steady number too, but first sheds when its burst is spent, before it holds that many
 	case s.fuller && r.whenShed(w, r.shedInFlight()).IQR() > 1+Alike*r.Inside.In(w).Median():
 		return Adaptive

@@ -45,11 +45,8 @@ func (r Reading) OwnLimit() bool {
 		return false
 	}
 	attempts, since := r.latest()
-	var ahead [2]Series // of the admitted, and of the shed
-	for _, a := range r.arrivalsOf(attempts, since, r.RoundTrip()) {
-		ahead[int(a.shed)] = append(ahead[int(a.shed)], a.ahead)
-	}
-	return ahead[1].Quantile(0.25) > ahead[0].Quantile(0.75)
+	admitted, shed := r.arrivalsOf(attempts, since, r.RoundTrip()).ahead()
+	return shed.Quantile(0.25) > admitted.Quantile(0.75)
 }
 
 // ShedWithOthers reports that it had no such limit, and that other requests were shed too.

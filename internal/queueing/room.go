@@ -8,16 +8,22 @@ func (r Reading) WantedRoom(inside float64) bool {
 }
 
 // shedForRoom tells slots with no queue from a limit on rate, which also sheds when it is fuller, as it has just admitted one.
-// But that admits steadily and waits for no answer. Only answers that all take as long can keep time with it, and then its burst shows.
 func (r Reading) shedForRoom(inside float64) bool {
 	s := r.seen
-	if r.ShedShare() <= OverloadShare || r.PushBack == Rate || s.countsRate && !s.oneForOne || r.beganWithABurst() && !(s.oneForOne && r.TimesVary()) {
-		return false
-	}
 	slots := r.PushBack == Slots && s.ceiling
-	// Among requests that need no place, the number in flight cannot show exactly when it was full.
-	mixed := len(r.Run.Requests) > 1 || r.TimesVary()
-	return slots && mixed || (s.onlyWhenFull || slots && s.oneForOne) && r.Held.High+0.5 >= inside && r.neverShedBelow(inside)
+	switch {
+	case r.ShedShare() <= OverloadShare || r.PushBack == Rate:
+		return false
+	case r.ShedWithOthers() && Read(r.Only("")).shedForRoom(inside): // its own part of a shared limit wanders
+		return true
+	case slots && s.oneForOne && r.TimesVary(): // no rate keeps time with such answers
+		return true
+	case r.beganWithABurst():
+		return false
+	case slots && s.topped && (len(r.Run.Requests) > 1 || r.TimesVary()): // beside requests that need no place, the number in flight is never exact
+		return true
+	}
+	return (s.onlyWhenFull || slots && s.oneForOne) && r.Held.High+0.5 >= inside && r.neverShedBelow(inside)
 }
 
 // TimesVary reports that the slower answers took over twice as long as the quicker ones.
@@ -25,10 +31,11 @@ func (s Stretch) TimesVary() bool {
 	return s.Served.Net.Percentile(100-100*Outliers) > 2*s.Served.Net.Percentile(100*Outliers)
 }
 
-// beganWithABurst reports that the first to be shed found more in flight than later ones did. Slots would not have let those in.
+// beganWithABurst reports that the first to be shed found more in flight than later ones did. Slots would not have let those in,
+// though the requests that timed out may have come to fill some.
 func (r Reading) beganWithABurst() bool {
 	later := r.whenShed(r.Steady, r.shedInFlight())
-	return len(later) > 0 && float64(r.start().Shed.Earliest[0].Met) > later.Median()+0.5
+	return len(later) > 0 && float64(r.start().Shed.Earliest[0].Met) > later.Median()+0.5+float64(r.Timeouts.Count)
 }
 
 // neverShedBelow asks the first that were shed, since the burst of a limit on rate is spent before it holds as many as it later does.

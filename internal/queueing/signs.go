@@ -15,6 +15,7 @@ type signs struct {
 
 	fuller, onlyWhenFull bool // shed requests found more in flight; and all found the same
 	ceiling              bool // that is so plain that no limit before the queue can have made it
+	topped               bool // the number ranged well below what they found, and hardly above it
 	capsWaits            bool // the slowest answers had waited just as long as the slowest rejections, all through
 	fullAtFirst          bool // the first of them found as many as later ones
 	countsHeld           bool // it admitted one for each that left
@@ -41,6 +42,7 @@ func (r Reading) signs() (s signs) {
 	ways := r.decisions(s.spared)
 	onArrival := ways[0]
 	s.oneForOne = slices.ContainsFunc(ways, arrivals.oneForOne)
+	s.topped = slices.ContainsFunc(ways, arrivals.topped)
 	s.behindMore = slices.ContainsFunc(ways, func(way arrivals) bool { return way.behindMore() >= Sure }) && (s.onlyUnderLoad() || !onArrival.byTurns())
 	s.inRuns = s.spared && onArrival.inRuns()
 	s.emptied = (s.inRuns || !r.Backlog) && !r.rose() && r.emptied(onArrival) && !r.slowestRose(w, Alike)
