@@ -215,6 +215,13 @@ func TestALimitThatRequestsShare(t *testing.T) {
 	}
 }
 
+func TestSlotsWhoseFirstRejectionWasOvertaken(t *testing.T) {
+	for _, seed := range []uint64{23, 31, 62} {
+		config := sim.Config{Seed: seed, Service: sim.Service{Workers: 12, Time: 50 * ms, Spread: sim.Exponential}, Network: 50 * time.Microsecond, Jitter: 400 * time.Microsecond}
+		expect(t, "concurrency_limit: {max: 14}", pass, "", sim.Run(config, steady(20, 2*time.Second), sim.Phase{Name: "surge", Rate: 800, Duration: 4 * time.Second, Poisson: true}))
+	}
+}
+
 func TestAPassSaysThatARateWhichDelaysLooksTheSame(t *testing.T) {
 	delaying := sim.Service{Workers: 100, Time: 50 * ms, Limiter: sim.Limiter{Rate: 50, Burst: 10, Delays: true}}
 	run := sim.Run(sim.Config{Service: delaying, Network: 100 * time.Microsecond}, steady(10, 3*time.Second), steady(200, 6*time.Second))
