@@ -45,20 +45,22 @@ func (a *auditor) askAll(ctx context.Context) {
 
 // askFurther puts a question to further plans for as long as it passes. Of several passes, the one with the highest figure answers it.
 func (a *auditor) askFurther(ctx context.Context, q *history.Question, first *draft, further []*draft) {
-	passed := []*draft{first}
+	passed, highest := []*draft{first}, answer(*q, a.Runs)
+	if highest.Verdict != assert.Pass {
+		return
+	}
 	for _, d := range further {
-		best, before := *q, answer(*q, a.Runs)
-		if before.Verdict != assert.Pass {
-			return
-		}
+		before := *q
 		q.Doubt = notReached
 		passed = append(passed, a.ask(ctx, d))
 		found := answer(*q, a.Runs)
 		if found.Verdict != assert.Pass {
 			return
 		}
-		if found.Evidence["value"] <= before.Evidence["value"] {
-			*q = best
+		if found.Evidence["value"] > highest.Evidence["value"] {
+			highest = found
+		} else {
+			*q = before
 		}
 		a.Plans[planFile(*q)] = a.subject.saved(underEachFailure(passed), *q, a.SaveIn)
 	}

@@ -29,6 +29,8 @@ func (d *dependency) failures() []failure {
 	return []failure{byReset}
 }
 
+func (d *dependency) failsFirst(how failure) bool { return how.name == d.failures()[0].name }
+
 func failureIn(p *history.Phase) failure {
 	for _, f := range httpFailures {
 		if len(p.Faults) > 0 && p.Faults[0].Kind == f.kind {

@@ -49,7 +49,7 @@ func (k *knowledge) timedRetries(d *dependency, how failure) *draft {
 func (k *knowledge) aboutRetries(d *dependency, how failure) *draft {
 	plan := k.about(retries, d)
 	plan.failure, plan.untested = how, d.laterCalls()
-	if how.name != d.failures()[0].name {
+	if !d.failsFirst(how) {
 		plan.suffix = "." + how.name
 	}
 	plan.phases = append(plan.phases, d.closing(how, "")...)
@@ -97,7 +97,7 @@ func (k *knowledge) countedRetries(d *dependency, how failure, w watch) *draft {
 			plan.phases = append(append(plan.phases, d.closing(how, n)...), single(phaseFailing+n, plan.request, 200*time.Millisecond).under(how.fault, waits))
 		}
 	}
-	if how.name == d.failures()[0].name { // the facts need only one outage
+	if d.failsFirst(how) { // the facts need only one outage
 		plan.phases = append(plan.phases, phase{name: phaseOutage, rates: plan.phases[0].rates, duration: lasting(1500*time.Millisecond, 3, k.alone(plan.request)), fault: how.fault,
 			keys: "abandon: {after: " + span(min(k.timeouts[plan.request]/2, 1500*time.Millisecond)) + "}"}) // an open breaker answers sooner
 	}

@@ -143,14 +143,7 @@ func TestShortWaitsAreNoPassOnABusyMachine(t *testing.T) {
 func TestACallAfterTheAnswerIsWatchedForLonger(t *testing.T) {
 	a := informed(shop(t, "http", "2s"), 100)
 	review := func(d *draft, second time.Duration) (*draft, string) {
-		run, request := new(history.Run), &history.Tally{Count: 1}
-		request.Latency.Record(time.Second)
-		for range d.phases {
-			run.Phases = append(run.Phases, new(history.Phase))
-		}
-		failing := run.Phases[slices.IndexFunc(d.phases, func(p phase) bool { return p.name == "failing" })]
-		failing.Tallies, failing.Traffic = []*history.Tally{request}, map[string]*history.Traffic{"STOCK_URL": {Calls: 2, Earliest: []time.Duration{0, second}}}
-		return d.review([]*history.Run{run}, Finding{Verdict: assert.Pass})
+		return d.review(answeredAfter(d, time.Second, &history.Traffic{Calls: 2, Earliest: []time.Duration{0, second}}), Finding{Verdict: assert.Pass})
 	}
 	first := a.retries(a.subject.dependencies[0])
 	if next, doubt := review(first, 500*time.Millisecond); next != nil || doubt != "" {

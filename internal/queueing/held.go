@@ -103,7 +103,10 @@ func (r Reading) held() Interval {
 
 // InWaves is how many it held at the top of each wave, or 0 if that is not far more than it held lastingly.
 func (r Reading) InWaves() float64 {
-	if top := r.InFlight(r.Admitted).In(r.Steady).Quantile(1 - Outliers); top > 2*r.Held.Value+1 && r.Cycles.Bursty {
+	if !r.Cycles.Bursty {
+		return 0
+	}
+	if top := r.InFlight(r.Admitted).In(r.Steady).Quantile(1 - Outliers); top > 2*r.Held.Value+1 {
 		return top
 	}
 	return 0
