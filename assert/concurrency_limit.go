@@ -77,7 +77,7 @@ func likeARate(q queue, underLimit bool) string {
 	if queued && underLimit {
 		return "; a limit on rate that delays requests can look the same, as can any stage with a steady pace, and a slower phase would rule that out"
 	}
-	if queued || q.Burst || q.TimesVary() {
+	if queued || q.Burst || q.TimesVary() || q.NoRate() {
 		return ""
 	}
 	return "; at a steady latency a limit on rate can look the same, and a slower phase would rule that out"
@@ -115,6 +115,8 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return nil
 	case !pressed(q.Reading, requests) && q.PassedOn != nil:
 		return q.noPushBack()
+	case !pressed(q.Reading, requests) && q.Paced():
+		return new(paced("the limit was never pressed: the peak was " + units.Number(peak)))
 	case !pressed(q.Reading, requests):
 		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 	case !pinned:
@@ -130,6 +132,11 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 	return nil
 }
 
+func paced(found string) Result {
+	return inconclusive("%s, and it rejected by the clock, as a limit on rate does, not by the number in flight", found).
+		advise("With slower requests, a limit on rate lets more run at once. Add latency at the proxy, or lift that limit for the test.")
+}
+
 // pressed reports that requests queued up, or were shed for want of room while it held so many. A bulkhead may shed with a fallback.
 func pressed(r queueing.Reading, inside float64) bool {
 	if r.Of(history.Degraded).Count > 0 && r.Of(history.OK).Count >= queueing.MinSamples {
@@ -139,7 +146,7 @@ func pressed(r queueing.Reading, inside float64) bool {
 		return false // its rejections may be failed calls, and its waits only slow ones
 	}
 	// Whatever its rejections are for, a count that is full while others wait is a limit at work.
-	return (r.WantedRoom(inside) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
+	return (r.WantedRoom(inside) || r.Queued && !r.Paced() && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
 }
 
 // fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.
@@ -172,13 +179,20 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 			return why.with(figures)
 		}
 	}
+	if q.Paced() {
+		return paced("held only " + counted(q.Held.Value, "request")).with(figures)
+	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
 			advise("Then it would hold more at another load. Slow the requests down, and see that the number stays the same. If they come evenly, arrivals: poisson can show a fixed number too.").with(figures)
+	}
+	if q.PartlyFull() {
+		return inconclusive("held %s, but rejected only %s, and at no one number: it may have room for more", counted(q.Held.Value, "request"), units.Share(q.ShedShare())).
+			advise("Raise the rate to two or three times what it can serve, so that every replica and queue stays full.").with(figures)
 	}
 	if all := s.only("").queue(); q.ShedWithOthers() && all.mayHoldMoreThan("max", c.most) != nil {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
 			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
-	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, true))).with(figures)
+	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, !q.NoRate()))).with(figures)
 }

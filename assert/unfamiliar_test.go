@@ -183,51 +183,6 @@ func TestAQueueInFrontOfTheLimiter(t *testing.T) {
 	expect(t, "rejections_fast", unsure, "nothing ties that to its load", quick)
 }
 
-// Such a service would run as many as its rate lets in, were they slower.
-func TestALimitOnRateIsNoLimitOnConcurrency(t *testing.T) {
-	run := func(service sim.Service, network time.Duration) *history.Run {
-		service.Time = 50 * ms
-		return sim.Run(sim.Config{Service: service, Network: network}, steady(20, 2*time.Second), steady(390, 8*time.Second))
-	}
-	const check, quick = "concurrency_limit: {max: 50}", 100 * time.Microsecond
-	for _, spread := range []sim.Spread{sim.Fixed, sim.Exponential} {
-		for rate := 20.0; rate < 200; rate += 13 {
-			limited := sim.Service{Workers: 100, Spread: spread, Limiter: sim.Limiter{Rate: rate, Burst: 12}}
-			expect(t, check, unsure, "", run(limited, quick))
-		}
-	}
-	expect(t, check, pass, "", run(sim.Service{Workers: 8, Spread: sim.Exponential}, quick))
-	// Rejections on their way blur the number in flight, but it still takes an answer to let the next in.
-	expect(t, check, pass, "a limit on rate can look the same", run(sim.Service{Workers: 8}, 700*time.Microsecond))
-}
-
-func TestALimitThatRequestsShare(t *testing.T) {
-	run := func(service sim.Service) *history.Run {
-		service.Time = 100 * ms
-		config := sim.Config{Seed: 1, Service: service, Network: 100 * time.Microsecond, Mix: []string{"a", "b", "a", "a", "b"}}
-		return sim.Run(config, sim.Phase{Name: "surge", Rate: 400, Duration: 6 * time.Second, Poisson: true})
-	}
-	for _, check := range []string{"concurrency_limit: {max: 50}", "concurrency_limit: {max: 50, request: a}"} {
-		expect(t, check, pass, "", run(sim.Service{Workers: 12, Spread: sim.Exponential}))
-		for rate := 30.0; rate < 150; rate += 17 {
-			expect(t, check, unsure, "", run(sim.Service{Workers: 100, Spread: sim.Exponential, Limiter: sim.Limiter{Rate: rate, Burst: 3}}))
-		}
-	}
-}
-
-func TestSlotsWhoseFirstRejectionWasOvertaken(t *testing.T) {
-	for _, seed := range []uint64{23, 31, 62} {
-		config := sim.Config{Seed: seed, Service: sim.Service{Workers: 12, Time: 50 * ms, Spread: sim.Exponential}, Network: 50 * time.Microsecond, Jitter: 400 * time.Microsecond}
-		expect(t, "concurrency_limit: {max: 14}", pass, "", sim.Run(config, steady(20, 2*time.Second), sim.Phase{Name: "surge", Rate: 800, Duration: 4 * time.Second, Poisson: true}))
-	}
-}
-
-func TestAPassSaysThatARateWhichDelaysLooksTheSame(t *testing.T) {
-	delaying := sim.Service{Workers: 100, Time: 50 * ms, Limiter: sim.Limiter{Rate: 50, Burst: 10, Delays: true}}
-	run := sim.Run(sim.Config{Service: delaying, Network: 100 * time.Microsecond}, steady(10, 3*time.Second), steady(200, 6*time.Second))
-	expect(t, "concurrency_limit: {max: 50}", pass, "a limit on rate that delays requests can look the same", run)
-}
-
 func TestP99NearOfAQueueThatComesInWaves(t *testing.T) {
 	// It admits everything for 300ms of each 1.5s, and four workers take 50ms over each.
 	waves := play(calm, act{rate: 240, length: 7500 * ms, each: func(i int, at time.Duration) fate {
@@ -445,11 +400,6 @@ func TestRejectionsOfAnotherRequest(t *testing.T) {
 	expect(t, "rejections_fast", pass, "", run(sim.Service{Workers: 1, Time: time.Second}))
 }
 
-func TestALimitOnRateIsNoneOnConcurrency(t *testing.T) {
-	config := sim.Config{Service: sim.Service{Workers: 1000, Time: 80 * ms, Limiter: sim.Limiter{Rate: 100, Burst: 6}}}
-	expect(t, "concurrency_limit: {max: 20}", unsure, "their rate", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
-}
-
 func TestAShardThatStaysSlow(t *testing.T) {
 	tell(t, story{"one in fourteen", "recovers: {within: 1s, baseline: calm}", unsure, "Part of the service", []act{
 		calm, {name: "outage", fault: "status", each: always(attempts())}, {length: 5 * time.Second, each: every(14, fate{took: 1200 * ms}, healthy)},
@@ -537,7 +487,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a replica with no limit behind a limit on rate, and no calm phase", "queue", 9433596, "nothing is seen to limit"},
 		{"a limit on rate, and our stall in the first answers", "limit", 1051347, ""},
 		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "never pressed"},
-		{"a limit on rate, and work after the call", "limit", 1029107, "did not stay"},
+		{"a limit on rate, and work after the call", "limit", 1029107, "by the clock"},
 		{"two workers whose calls never meet", "limit", 9310308, "did not stay"},
 		{"background retries behind a cache", "retries", 1048351, "not every request"},
 		{"a tick that a pause shifts, with few retries", "retries", 1011537, ""},
@@ -591,6 +541,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a newest-first queue that starves the few callers who stay", "leaving", 17267722, "no answer when we hung up"},
 		{"a route whose backlog stops growing as the load falls", "ramp", 16210563, "the backlog of request small"},
 		{"a newest-first queue behind a limit on rate that paces it", "leaving", 17295466, "no answer when we hung up"},
+		{"shedding by turns of just under half, with one request in flight", "queue", 18114629, "nothing ties"},
 		{"a tick that pauses shift twice", "retries", 10974853, ""},
 		{"a number in flight that wanders up, and harms nobody", "recovery", 10978074, "nothing had put"},
 	} {

@@ -72,7 +72,7 @@ func (r Reading) waitedToFill() bool {
 	}
 	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
 	even := r.Steady.DueEach(r.Sent).IQR() <= 1 // no limit keeps to a share of arrivals that come at random
-	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)/r.ShedShare())+math.Round(overtaken))
+	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)*Ratio(r.Steady.Due(r.Sent), r.Steady.Due(r.Shed)-1))+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }
 

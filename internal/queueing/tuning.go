@@ -101,6 +101,8 @@ const (
 	shutServiceTimes = 4
 	// waitSpread is how far the longest waits for a deadline differ, as a share of them. Those for a processor differ more.
 	waitSpread = 0.375
+	// betterFit times fewer mistakes in a replay is more than a steady pace of answers gives a limit on rate, or a rate gives slots.
+	betterFit = 3.0
 	// lumpFactor is by how much a typical stretch may differ from the mean before the series is taken to be lumpy.
 	lumpFactor = 1.5
 )

@@ -33,8 +33,8 @@ func (c Claim) Name() string {
 
 // Kinds has a way to draw a trial for each family of checks.
 var Kinds = map[string]func(seed uint64) Trial{
-	"queue": DrawQueue, "ramp": drawRamp, "leaving": drawLeaving, "stragglers": drawStragglers, "limit": drawLimit, "timeout": drawTimeout,
-	"retries": drawRetries, "breaker": drawBreaker, "recovery": drawRecovery,
+	"queue": DrawQueue, "ramp": drawRamp, "leaving": drawLeaving, "stragglers": drawStragglers, "delaying": drawDelaying,
+	"limit": drawLimit, "timeout": drawTimeout, "retries": drawRetries, "breaker": drawBreaker, "recovery": drawRecovery,
 	"protection": drawProtection, "shutdown": drawShutdown, "window": drawWindow, "capacity": drawCapacity,
 	"body_timeout": drawBodyTimeout, "abandoned": drawAbandoned, "budget": drawBudget, "retry_after": drawRetryAfter, "trials": drawTrials,
 }
@@ -44,6 +44,7 @@ type draw struct {
 	Trial
 	*rand.Rand
 	stragglers Stragglers
+	delaying   bool
 	aside      *rand.Rand // for parts that leave the rest of a seed's trial as it is without them
 	sim        *Sim
 }

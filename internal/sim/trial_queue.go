@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -31,6 +32,13 @@ func drawLeaving(seed uint64) Trial {
 func drawStragglers(seed uint64) Trial {
 	d := newDraw(seed)
 	d.stragglers = Stragglers{d.between(0.01, 0.08), d.between(3, 30)}
+	return d.surge(func(*Phase) {})
+}
+
+// drawDelaying does so to a service whose limit on rate makes a burst wait its turn, as workers with a queue do.
+func drawDelaying(seed uint64) Trial {
+	d := newDraw(seed)
+	d.delaying = true
 	return d.surge(func(*Phase) {})
 }
 
@@ -139,13 +147,15 @@ func (d *draw) addRoute(s *Service, load float64) {
 
 func (d *draw) admit(s *Service, slots int) {
 	switch {
-	case d.has("rate limiter", 0.25):
+	case d.delaying || d.has("rate limiter", 0.25):
 		share := d.between(0.3, 0.8)
 		if d.has("limiter over capacity", 0.5) {
 			share = d.between(1.02, 1.5)
 		}
 		s.Limiter = Limiter{Rate: s.Capacity() * share, Burst: float64(2 + d.IntN(slots+10))}
-		if d.has("fixed window", 0.25) {
+		if d.delaying {
+			s.Limiter.Delays, s.Limiter.Undelayed = true, math.Floor(d.alsoHas("a few undelayed", 0.3, 1, s.Limiter.Burst))
+		} else if d.has("fixed window", 0.25) {
 			s.Limiter.Window = d.millis(200, 1000)
 		}
 	case d.has("shedder", 0.15):
@@ -218,7 +228,7 @@ func (d *draw) claimOfQueue() {
 		}
 		return fmt.Sprintf("p99_near: {queue: %d, workers: %d, baseline: calm}", slots, max(s.Workers%Unlimited, 1))
 	}
-	textbook := s.Replicas == nil && s.Routes == nil && s.Cache == 0 && s.Cores == 0 && !s.NewestFirst && s.RunQueue == 0 &&
+	textbook := s.Replicas == nil && s.Routes == nil && s.Cache == 0 && s.Cores == 0 && !s.NewestFirst && s.RunQueue == 0 && !s.Limiter.Delays &&
 		s.Queue < Unlimited && (fixed || len(d.Run.Phases) > 1)
 	d.claim(Claim{near(s.Queue % Unlimited), unproven, textbook && sound})
 	full := median(late, func(s State) int { return s.Pools[0].Backlog }) > s.Queue*3/4

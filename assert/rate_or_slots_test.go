@@ -1,0 +1,113 @@
+package assert_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/overload/overload/history"
+	"github.com/overload/overload/internal/sim"
+)
+
+// Such a service would run as many as its rate lets in, were they slower.
+func TestALimitOnRateIsNoLimitOnConcurrency(t *testing.T) {
+	run := func(service sim.Service, network time.Duration) *history.Run {
+		service.Time = 50 * ms
+		return sim.Run(sim.Config{Service: service, Network: network}, steady(20, 2*time.Second), steady(390, 8*time.Second))
+	}
+	const check, quick = "concurrency_limit: {max: 50}", 100 * time.Microsecond
+	for _, spread := range []sim.Spread{sim.Fixed, sim.Exponential} {
+		for rate := 20.0; rate < 200; rate += 13 {
+			limited := sim.Service{Workers: 100, Spread: spread, Limiter: sim.Limiter{Rate: rate, Burst: 12}}
+			expect(t, check, unsure, "", run(limited, quick))
+		}
+	}
+	expect(t, check, pass, "", run(sim.Service{Workers: 8, Spread: sim.Exponential}, quick))
+	// Rejections on their way blur the number in flight, but it still takes an answer to let the next in.
+	expect(t, check, pass, "a limit on rate can look the same", run(sim.Service{Workers: 8}, 700*time.Microsecond))
+}
+
+func TestALimitThatRequestsShare(t *testing.T) {
+	run := func(service sim.Service) *history.Run {
+		service.Time = 100 * ms
+		config := sim.Config{Seed: 1, Service: service, Network: 100 * time.Microsecond, Mix: []string{"a", "b", "a", "a", "b"}}
+		return sim.Run(config, sim.Phase{Name: "surge", Rate: 400, Duration: 6 * time.Second, Poisson: true})
+	}
+	for _, check := range []string{"concurrency_limit: {max: 50}", "concurrency_limit: {max: 50, request: a}"} {
+		expect(t, check, pass, "", run(sim.Service{Workers: 12, Spread: sim.Exponential}))
+		for rate := 30.0; rate < 150; rate += 17 {
+			expect(t, check, unsure, "", run(sim.Service{Workers: 100, Spread: sim.Exponential, Limiter: sim.Limiter{Rate: rate, Burst: 3}}))
+		}
+	}
+}
+
+func TestSlotsWhoseFirstRejectionWasOvertaken(t *testing.T) {
+	for _, seed := range []uint64{23, 31, 62} {
+		config := sim.Config{Seed: seed, Service: sim.Service{Workers: 12, Time: 50 * ms, Spread: sim.Exponential}, Network: 50 * time.Microsecond, Jitter: 400 * time.Microsecond}
+		expect(t, "concurrency_limit: {max: 14}", pass, "", sim.Run(config, steady(20, 2*time.Second), sim.Phase{Name: "surge", Rate: 800, Duration: 4 * time.Second, Poisson: true}))
+	}
+}
+
+func TestAnInconclusiveLimitOnRateIsNamed(t *testing.T) {
+	config := sim.Config{Service: sim.Service{Workers: 1000, Time: 80 * ms, Limiter: sim.Limiter{Rate: 100, Burst: 6}}}
+	expect(t, "concurrency_limit: {max: 20}", unsure, "by the clock", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
+}
+
+// As nginx's limit_req with a burst does. It bounds the queue, but would run as many as its rate lets in.
+func TestALimitOnRateThatDelays(t *testing.T) {
+	run := func(service sim.Service, poisson bool) *history.Run {
+		config := sim.Config{Service: service, Network: 100 * time.Microsecond, Jitter: 100 * time.Microsecond}
+		return sim.Run(config, steady(10, 3*time.Second), sim.Phase{Name: "surge", Rate: 197, Duration: 6 * time.Second, Poisson: poisson})
+	}
+	const check = "concurrency_limit: {max: 50}"
+	limiter := sim.Limiter{Rate: 50, Burst: 10, Delays: true}
+	for _, poisson := range []bool{false, true} {
+		for _, spread := range []sim.Spread{sim.Fixed, sim.Narrow} {
+			delaying := run(sim.Service{Workers: 100, Time: 50 * ms, Spread: spread, Limiter: limiter}, poisson)
+			expect(t, check, unsure, "by the clock", delaying)
+			expect(t, "queue_bounded", pass, "", delaying)
+			expect(t, check, pass, "under saturation", run(sim.Service{Workers: 3, Queue: 10, Time: 50 * ms, Spread: spread}, poisson))
+		}
+	}
+	if r := expect(t, check, pass, "", run(sim.Service{Workers: 3, Queue: 10, Time: 50 * ms, Spread: sim.Exponential}, false)); strings.Contains(r.Message, "look the same") {
+		t.Errorf("no limit on rate keeps time with such answers: %s", r.Message)
+	}
+	// One worker whose work takes as long as the limit's gap does just what it does.
+	for _, twin := range []sim.Service{{Workers: 100, Time: 20 * ms, Limiter: limiter}, {Workers: 1, Queue: 9, Time: 20 * ms}} {
+		expect(t, check, pass, "a limit on rate that delays requests can look the same", run(twin, false))
+	}
+}
+
+func TestCallsBehindALimitOnRateThatDelays(t *testing.T) {
+	run := func(c sim.Client, rate float64) *history.Run {
+		config := caller(c)
+		config.Service.Limiter = sim.Limiter{Rate: rate, Burst: 10, Delays: true}
+		return sim.Run(config, steady(20, 2*time.Second), steady(397, 6*time.Second))
+	}
+	const check = "concurrency_limit: {max: 8, proxy: db}"
+	expect(t, check, unsure, "by the clock", run(sim.Client{Takes: 50 * ms}, 150))
+	// The limit on rate does all the shedding here too, but what it lets in piles up at the pool.
+	expect(t, check, pass, "at most 8 calls", run(sim.Client{Takes: 50 * ms, Bulkhead: 8, BulkheadWaits: true}, 190))
+}
+
+// Each of these held a steady number, and shed when it held the most.
+func TestLimitsOnRateThatPassedForSlots(t *testing.T) {
+	for _, c := range []struct {
+		name, kind string
+		seed       uint64
+		says       string
+	}{
+		{"on a ramp, its burst is spent before the first rejection", "ramp", 18108015, "by the clock"},
+		{"one request in flight", "queue", 18100895, "by the clock"},
+		{"before a cache", "queue", 18103140, "by the clock"},
+		{"fixed windows before a shared CPU", "queue", 18105410, "by the clock"},
+		{"a backlog behind stragglers", "stragglers", 18114603, "by the clock"},
+		{"no limit on rate, but replicas of which only some are full", "stragglers", 18113369, "may have room for more"},
+	} {
+		trial := sim.Kinds[c.kind](c.seed)
+		last := len(trial.Claims) - 1
+		if r := judgeTrial(trial)[last]; !trial.Claims[last].NoPass || r.Verdict != unsure || !strings.Contains(r.Message, c.says) {
+			t.Errorf("%s: %s is %s: %s", c.name, trial.Claims[last].Check, r.Verdict, r.Message)
+		}
+	}
+}
