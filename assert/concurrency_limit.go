@@ -77,7 +77,7 @@ func likeARate(q queue, underLimit bool) string {
 	if queued && underLimit {
 		return "; a limit on rate that delays requests can look the same, as can any stage with a steady pace, and a slower phase would rule that out"
 	}
-	if queued || q.Burst || q.TimesVary() || q.NoRate() {
+	if queued || q.Burst || q.TimesVary() {
 		return ""
 	}
 	return "; at a steady latency a limit on rate can look the same, and a slower phase would rule that out"
@@ -115,8 +115,8 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return nil
 	case !pressed(q.Reading, requests) && q.PassedOn != nil:
 		return q.noPushBack()
-	case !pressed(q.Reading, requests) && q.Paced():
-		return new(paced("the limit was never pressed: the peak was " + units.Number(peak)))
+	case !pressed(q.Reading, requests) && q.ShedByBucket():
+		return new(likelyARate("the peak was only " + units.Number(peak)))
 	case !pressed(q.Reading, requests):
 		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 	case !pinned:
@@ -132,9 +132,9 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 	return nil
 }
 
-func paced(found string) Result {
-	return inconclusive("%s, and it rejected by the clock, as a limit on rate does, not by the number in flight", found).
-		advise("With slower requests, a limit on rate lets more run at once. Add latency at the proxy, or lift that limit for the test.")
+func likelyARate(found string) Result {
+	return inconclusive("%s, and a limit on rate explains its rejections better than one on their number", found).
+		advise("With slower requests, a limit on rate lets more run at once. Lift it for the test, or add latency at the proxy. If it has none, give that latency jitter: steady work keeps time like a rate.")
 }
 
 // pressed reports that requests queued up, or were shed for want of room while it held so many. A bulkhead may shed with a fallback.
@@ -145,8 +145,11 @@ func pressed(r queueing.Reading, inside float64) bool {
 	if r.PassedOn != nil && !r.Overrun && r.InFlight(r.Admitted).In(r.Steady).Median() < inside+1 {
 		return false // its rejections may be failed calls, and its waits only slow ones
 	}
+	if inside > 1 && r.ShedByBucket() { // one slot around a steady call admits as evenly
+		return false
+	}
 	// Whatever its rejections are for, a count that is full while others wait is a limit at work.
-	return (r.WantedRoom(inside) || r.Queued && !r.Paced() && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
+	return (r.WantedRoom(inside) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
 }
 
 // fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.
@@ -179,8 +182,8 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 			return why.with(figures)
 		}
 	}
-	if q.Paced() {
-		return paced("held only " + counted(q.Held.Value, "request")).with(figures)
+	if q.ShedByBucket() || q.ShedByWindow() {
+		return likelyARate("held only " + counted(q.Held.Value, "request")).with(figures)
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
 		return inconclusive("held only %s, but it may be their rate or their wait that it limits, not their number", counted(q.Held.Value, "request")).
@@ -194,5 +197,5 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).
 			advise("Judge it in a phase that sends only %s.", s.request).with(figures)
 	}
-	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, !q.NoRate()))).with(figures)
+	return pass("held %s under saturation, within the max of %s%s", counted(q.Held.Value, "request"), whole(c.most), cmp.Or(q.unseen(), likeARate(q, true))).with(figures)
 }

@@ -55,7 +55,7 @@ func (q queue) noPushBack() *Result {
 		if q.Unloaded.Samples > 0 || q.ShedsAtAnyLoad {
 			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, as with a limit for each of many users, raise the rate or make the phase longer."))
 		}
-		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, and raise the rate."))
+		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, so light that nothing is rejected, and raise the rate."))
 	case q.Sustained(q.Of(history.Degraded), q.Steady) && len(q.Faults) == 0:
 		return new(inconclusive("it rejected nothing for long, but answered %s with a fallback", q.share(q.Of(history.Degraded))).
 			advise("If that is how it sheds load, describe the fallback under rejected in place of degraded."))

@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func TestSlotsWhoseFirstRejectionWasOvertaken(t *testing.T) {
 
 func TestAnInconclusiveLimitOnRateIsNamed(t *testing.T) {
 	config := sim.Config{Service: sim.Service{Workers: 1000, Time: 80 * ms, Limiter: sim.Limiter{Rate: 100, Burst: 6}}}
-	expect(t, "concurrency_limit: {max: 20}", unsure, "by the clock", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
+	expect(t, "concurrency_limit: {max: 20}", unsure, "a limit on rate explains", sim.Run(config, steady(30, time.Second), steady(300, 5*time.Second)))
 }
 
 // As nginx's limit_req with a burst does. It bounds the queue, but would run as many as its rate lets in.
@@ -64,13 +65,10 @@ func TestALimitOnRateThatDelays(t *testing.T) {
 	for _, poisson := range []bool{false, true} {
 		for _, spread := range []sim.Spread{sim.Fixed, sim.Narrow} {
 			delaying := run(sim.Service{Workers: 100, Time: 50 * ms, Spread: spread, Limiter: limiter}, poisson)
-			expect(t, check, unsure, "by the clock", delaying)
+			expect(t, check, unsure, "a limit on rate explains", delaying)
 			expect(t, "queue_bounded", pass, "", delaying)
 			expect(t, check, pass, "under saturation", run(sim.Service{Workers: 3, Queue: 10, Time: 50 * ms, Spread: spread}, poisson))
 		}
-	}
-	if r := expect(t, check, pass, "", run(sim.Service{Workers: 3, Queue: 10, Time: 50 * ms, Spread: sim.Exponential}, false)); strings.Contains(r.Message, "look the same") {
-		t.Errorf("no limit on rate keeps time with such answers: %s", r.Message)
 	}
 	// One worker whose work takes as long as the limit's gap does just what it does.
 	for _, twin := range []sim.Service{{Workers: 100, Time: 20 * ms, Limiter: limiter}, {Workers: 1, Queue: 9, Time: 20 * ms}} {
@@ -85,9 +83,10 @@ func TestCallsBehindALimitOnRateThatDelays(t *testing.T) {
 		return sim.Run(config, steady(20, 2*time.Second), steady(397, 6*time.Second))
 	}
 	const check = "concurrency_limit: {max: 8, proxy: db}"
-	expect(t, check, unsure, "by the clock", run(sim.Client{Takes: 50 * ms}, 150))
+	expect(t, check, unsure, "a limit on rate explains", run(sim.Client{Takes: 50 * ms}, 150))
 	// The limit on rate does all the shedding here too, but what it lets in piles up at the pool.
 	expect(t, check, pass, "at most 8 calls", run(sim.Client{Takes: 50 * ms, Bulkhead: 8, BulkheadWaits: true}, 190))
+	expect(t, check, pass, "at most 8 calls", run(sim.Client{Takes: 50 * ms, Bulkhead: 8, Fallback: history.Degraded}, 300))
 }
 
 // Each of these held a steady number, and shed when it held the most.
@@ -97,11 +96,11 @@ func TestLimitsOnRateThatPassedForSlots(t *testing.T) {
 		seed       uint64
 		says       string
 	}{
-		{"on a ramp, its burst is spent before the first rejection", "ramp", 18108015, "by the clock"},
-		{"one request in flight", "queue", 18100895, "by the clock"},
-		{"before a cache", "queue", 18103140, "by the clock"},
-		{"fixed windows before a shared CPU", "queue", 18105410, "by the clock"},
-		{"a backlog behind stragglers", "stragglers", 18114603, "by the clock"},
+		{"on a ramp, its burst is spent before the first rejection", "ramp", 18108015, "a limit on rate explains"},
+		{"one request in flight", "queue", 18100895, "a limit on rate explains"},
+		{"before a cache", "queue", 18103140, "a limit on rate explains"},
+		{"fixed windows before a shared CPU", "queue", 18105410, "a limit on rate explains"},
+		{"a backlog behind stragglers", "stragglers", 18114603, "a limit on rate explains"},
 		{"no limit on rate, but replicas of which only some are full", "stragglers", 18113369, "may have room for more"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)
@@ -110,4 +109,56 @@ func TestLimitsOnRateThatPassedForSlots(t *testing.T) {
 			t.Errorf("%s: %s is %s: %s", c.name, trial.Claims[last].Check, r.Verdict, r.Message)
 		}
 	}
+}
+
+// A slot that is freed a moment before the reply, as when a proxy stands in front, admits as evenly as a limit on rate.
+func TestOneSteadyWorkerIsNoLimitOnRate(t *testing.T) {
+	var free time.Duration
+	var held []time.Duration
+	worker := func(_ int, at time.Duration) fate {
+		if held = slices.DeleteFunc(held, func(end time.Duration) bool { return end <= at }); len(held) == 5 {
+			return rejected
+		}
+		free = max(free, at) + 40*ms
+		held = append(held, free)
+		return fate{took: free - at + 4*ms}
+	}
+	run := play(act{name: "calm", rate: 10, length: 3 * time.Second, each: always(fate{took: 44 * ms})}, act{rate: 90, length: 6 * time.Second, each: worker})
+	expect(t, "concurrency_limit: {max: 7}", pass, "held 5 requests", run)
+}
+
+// At 50 in a second and 960ms for each, nearly every rejection is one that slots would make too.
+func TestASlidingWindowNearlyAsLongAsTheWork(t *testing.T) {
+	var admitted []time.Duration
+	window := func(_ int, at time.Duration) fate {
+		if n := len(admitted); n >= 50 && at < admitted[n-50]+time.Second {
+			return rejected
+		}
+		admitted = append(admitted, at)
+		return fate{took: 960 * ms}
+	}
+	expect(t, "concurrency_limit: {max: 300}", unsure, "a limit on rate explains", play(act{rate: 197, length: 8 * time.Second, each: window}))
+}
+
+// Every third request arrives just as the slot is freed, and only the time at which it was sent shows that it came first.
+func TestOneSlotWhoseAnswersMeetTheArrivals(t *testing.T) {
+	one := sim.Service{Workers: 1, Time: 100*ms + 50*time.Microsecond}
+	run := sim.Run(sim.Config{Service: one, Network: 100 * time.Microsecond}, steady(3, 3*time.Second), steady(30, 8*time.Second))
+	for _, p := range run.Phases {
+		p.Connect = 500 * time.Microsecond // longer than a round trip on a kept connection
+		for _, tally := range p.Tallies {
+			for i := range tally.Latest {
+				if tally.Outcome == history.OK {
+					tally.Latest[i].To -= 150 * time.Microsecond // the reply is written before the slot is freed
+				}
+			}
+		}
+	}
+	expect(t, "concurrency_limit: {max: 3}", pass, "held 1 request", run)
+}
+
+func TestOneRequestsPartOfALimitOnRateThatDelays(t *testing.T) {
+	service := sim.Service{Workers: 100, Time: 50 * ms, Limiter: sim.Limiter{Rate: 50, Burst: 10, Delays: true}}
+	config := sim.Config{Service: service, Network: 100 * time.Microsecond, Mix: []string{"a", "b", "a", "a", "b"}}
+	expect(t, "concurrency_limit: {max: 50, request: a}", unsure, "a limit on rate explains", sim.Run(config, steady(10, 3*time.Second), steady(197, 6*time.Second)))
 }

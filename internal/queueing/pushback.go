@@ -30,6 +30,7 @@ func (r Reading) pushBack() PushBack {
 	justReached := s.onlyUnderLoad() && r.Growing && r.waited(w) && r.Timeouts.Count == 0 // a long deadline, late in a short load
 	waitsForRoom := s.oneForOne && r.Backlog || s.fuller && r.Cycles.Bursty               // with no backlog, answers keep time with a limit on rate
 	paused := s.onlyWhenFull && r.Backlog                                                 // full slots admit in waves too, if their workers pause at regular times
+	overtaken := s.oneForOne && s.topped                                                  // if the first to be shed found such slots not yet full
 	shedWithRoom := r.Cycles.Whole() > 0 && !paused || r.Cycles.HadRoom || !r.Backlog && !s.fuller
 	switch {
 	case r.PassedOn != nil || r.shedsAnyway():
@@ -38,7 +39,7 @@ func (r Reading) pushBack() PushBack {
 		return Deadline
 	case s.countsRate && !waitsForRoom && (shedWithRoom || s.pacedAhead):
 		return Rate
-	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections && !s.slotsWin(s.bucket):
+	case s.countsHeld && !r.Backlog && !s.fullAtFirst && !r.LateRejections && !overtaken:
 		return Rate // which holds a steady number too, but first sheds when its burst is spent, before it holds that many
 	case s.fuller && r.whenShed(w, r.shedInFlight()).IQR() > 1+Alike*r.Inside.In(w).Median():
 		return Adaptive

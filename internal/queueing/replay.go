@@ -4,57 +4,96 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"time"
 )
 
 // replay is how many of the last requests a kind of limit would have treated otherwise than the service did, at its best setting.
 // Slots and a limit on rate hold as steady a number, and admit as steadily, but they seldom pick the same requests.
 type replay struct {
-	blind  float64 // admitting all, or none
-	slots  float64
-	bucket float64 // of tokens
-	window float64 // so many in so long, which slots match too where every answer takes as long
+	blind, slots   float64 // blind is to admit all, or none
+	bucket, window clock
 }
 
-func replayOf(ways []arrivals) (p replay) {
-	all := ways[0].limited()
+// clock is a limit on rate in a replay.
+type clock struct {
+	mistakes float64
+	period   float64 // seconds, for a token or for a window
+}
+
+func better(a, b clock) clock {
+	if b.mistakes < a.mistakes {
+		return b
+	}
+	return a
+}
+
+// replay is no part of [Read], since it takes longer than the rest, and the probe's sending waits for that.
+func (r Reading) replay() (p replay) {
+	attempts, since := r.latest()
+	decidedAfter := func(d time.Duration) arrivals { return r.arrivalsOf(attempts, since, d).limited() }
+	all := decidedAfter(r.RoundTrip())
 	var admitted, runs Series // when, and how many in a row
+	var index []int
 	for i, a := range all {
 		if a.shed == 0 {
-			if admitted = append(admitted, a.at); len(runs) == 0 || all[i-1].shed > 0 {
+			admitted, index = append(admitted, a.at), append(index, i)
+			if len(runs) == 0 || all[i-1].shed > 0 {
 				runs = append(runs, 0)
 			}
 			runs[len(runs)-1]++
 		}
 	}
-	if min(len(admitted), len(all)-len(admitted)) < MinSamples {
+	if r.PushBack == None || min(len(admitted), len(all)-len(admitted)) < MinSamples {
 		return p
 	}
-	p.blind = all.mistakes(func(arrival, int) float64 { return 0 })
-	p.slots, p.bucket = p.blind, p.blind
-	for _, way := range ways[:2] {
-		p.slots = min(p.slots, way.limited().mistakes(func(a arrival, _ int) float64 { return a.ahead }))
+	size := max(MinSamples, 2*int(runs.Median())) // within one wave of a window, any rule fits
+	blind := all.mistakes(size, func(arrival, int) float64 { return 0 })
+	p = replay{blind, blind, clock{mistakes: blind}, clock{mistakes: blind}}
+	for _, way := range []arrivals{decidedAfter(0), all, decidedAfter(r.Shed.Latency.Percentile(50))} {
+		p.slots = min(p.slots, way.mistakes(size, func(a arrival, _ int) float64 { return a.ahead }))
 	}
-	for _, parts := range []int{2, 4, 8} { // a long span gives the rate most exactly, and a short one misses the pauses
-		n := len(admitted) / parts
-		gap := admitted[n:].plus(admitted[:len(admitted)-n], -1).Median() / float64(n)
-		p.bucket = min(p.bucket, all.mistakes(func(a arrival, before int) float64 { return float64(before)*gap - a.at }))
+	span := func(n int) float64 { return admitted[n:].plus(admitted[:len(admitted)-n], -1).Median() }
+	for _, n := range []int{len(admitted) / 2, len(admitted) / 4, len(admitted) / 8} { // a long span is the most exact, and a short one misses the pauses
+		gap := span(n) / float64(n)
+		p.bucket = better(p.bucket, clock{all.mistakes(size, func(a arrival, before int) float64 { return float64(before)*gap - a.at }), gap})
 	}
-	quota := int(runs.Median())
-	p.window = all.mistakes(func(a arrival, before int) float64 { return admitted[max(before-quota, 0)] - a.at })
+	_, found := all.ahead()
+	for _, quota := range []float64{runs.Median(), found.Median()} { // a window that slides admits in no even runs
+		n := min(max(int(quota), 1), len(admitted)/2)
+		later := all[index[n]:] // each of which came after n or more were admitted
+		wrong := later.mistakes(size, func(a arrival, before int) float64 { return admitted[before] - a.at })
+		p.window = better(p.window, clock{wrong * float64(len(all)) / float64(len(later)), span(n)})
+	}
 	return p
-}
-
-// rateWins reports that a limit on rate with so many mistakes fits, and that slots miss by more than the network's jitter explains.
-func (p replay) rateWins(mistakes float64) bool {
-	return p.slots > Alike*p.blind && p.slots >= betterFit*mistakes
 }
 
 // slotsFit reports that slots explain most of what it shed.
 func (p replay) slotsFit() bool { return betterFit*p.slots < p.blind }
 
-// slotsWin reports that they do, and surely better than such a limit.
-func (p replay) slotsWin(mistakes float64) bool {
+// slotsWin reports that they do, and surely better than any limit on rate.
+func (p replay) slotsWin() bool {
+	mistakes := better(p.bucket, p.window).mistakes
 	return p.slotsFit() && mistakes-p.slots > Sure*math.Sqrt(mistakes+p.slots)
+}
+
+// shedBy reports that a limit on rate did the shedding, and that nothing piled up behind it. Requests that waited may have waited for it.
+func (r Reading) shedBy(p replay, c clock) bool {
+	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
+	s := r.Unloaded.Mean.Seconds()
+	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
+	return p.slots > Outliers*p.blind && p.slots >= betterFit*c.mistakes && !workers && !r.rose() && !r.Overrun
+}
+
+// ShedByBucket reports that of an even rate, which it may share with other requests.
+func (r Reading) ShedByBucket() bool {
+	p := r.replay()
+	return r.shedBy(p, p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
+}
+
+// ShedByWindow reports that of so many in so long, if it made waves. Slots around a short, steady part of the work keep such time too.
+func (r Reading) ShedByWindow() bool {
+	p := r.replay()
+	return r.Cycles.Bursty && r.shedBy(p, p.window)
 }
 
 // limited leaves out any request that is never shed, as the limit is not about it.
@@ -67,14 +106,14 @@ func (all arrivals) limited() arrivals {
 }
 
 // mistakes is the fewest that a rule makes which sheds when a level is too high. The level may depend on how many were
-// admitted before. Its mark is set anew for each short part, since a pause or an adaptive limit moves it.
-func (all arrivals) mistakes(level func(a arrival, before int) float64) (sum float64) {
+// admitted before. A pause or an adaptive limit moves its mark, so that is set anew after each size of the rarer decision.
+func (all arrivals) mistakes(size int, level func(a arrival, before int) float64) (sum float64) {
 	type decision struct{ level, shed float64 }
 	decisions, admitted := make([]decision, len(all)), 0
 	for i, a := range all {
 		decisions[i], admitted = decision{level(a, admitted), a.shed}, admitted+1-int(a.shed)
 	}
-	parts := max(min(admitted, len(all)-admitted)/MinSamples, 1)
+	parts := max(min(admitted, len(all)-admitted)/size, 1)
 	for i := range parts {
 		part := decisions[i*len(all)/parts : (i+1)*len(all)/parts]
 		// Among equals the shed come first, so that no mark can gain by falling between them.

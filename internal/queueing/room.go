@@ -4,22 +4,12 @@ import "math"
 
 // WantedRoom reports that requests queued up, or were shed exactly when it held that many or more.
 func (r Reading) WantedRoom(inside float64) bool {
-	return r.Saturated() && !r.Paced() && (r.Queued || r.Overrun || (r.Backlog || r.seen.oneForOne) && r.PushBack == Deadline || r.shedForRoom(inside))
+	return r.Saturated() && (r.Queued || r.Overrun || (r.Backlog || r.seen.oneForOne) && r.PushBack == Deadline || r.shedForRoom(inside))
 }
-
-// Paced reports that a limit on rate did the shedding, and that nothing piled up behind it. Requests that waited may have waited for it.
-func (r Reading) Paced() bool {
-	s := r.seen
-	byRate := s.rateWins(s.bucket) || r.Cycles.Bursty && s.rateWins(s.window) // short windows also match quick slots whose answers we time badly
-	return byRate && !r.rose() && !r.Overrun || r.ShedWithOthers() && Read(r.Only("")).Paced()
-}
-
-// NoRate reports that no limit on rate would have shed the same requests.
-func (r Reading) NoRate() bool { return r.seen.slotsWin(min(r.seen.bucket, r.seen.window)) }
 
 // PartlyFull reports a slight overload that shed at no one number, as replicas do when only some are full at a time.
 func (r Reading) PartlyFull() bool {
-	return r.ShedShare() <= OverloadShare && !r.seen.oneForOne && !r.seen.onlyWhenFull && !r.seen.slotsFit()
+	return r.ShedShare() <= OverloadShare && !r.seen.oneForOne && !r.seen.onlyWhenFull && !r.replay().slotsFit()
 }
 
 // shedForRoom tells slots with no queue from a limit on rate, which also sheds when it is fuller, as it has just admitted one.
@@ -27,11 +17,11 @@ func (r Reading) shedForRoom(inside float64) bool {
 	s := r.seen
 	slots := r.PushBack == Slots && s.ceiling
 	switch {
+	case r.replay().slotsWin() && r.Held.High+0.5 >= inside:
+		return true
 	case r.ShedShare() <= OverloadShare || r.PushBack == Rate:
 		return false
 	case r.ShedWithOthers() && Read(r.Only("")).shedForRoom(inside): // its own part of a shared limit wanders
-		return true
-	case s.slotsWin(s.bucket) && r.Held.High+0.5 >= inside:
 		return true
 	case slots && s.oneForOne && r.TimesVary(): // no rate keeps time with such answers
 		return true

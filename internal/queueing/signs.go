@@ -10,7 +10,6 @@ import (
 
 // signs are what stood out from chance.
 type signs struct {
-	replay
 	spared bool // lighter phases had less shed
 	onset  bool // it shed nothing at first
 
@@ -42,7 +41,6 @@ func (r Reading) signs() (s signs) {
 	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	ways := r.decisions(s.spared)
 	onArrival := ways[0]
-	s.replay = replayOf(ways)
 	s.oneForOne = slices.ContainsFunc(ways, arrivals.oneForOne)
 	s.topped = slices.ContainsFunc(ways, arrivals.topped)
 	s.behindMore = slices.ContainsFunc(ways, func(way arrivals) bool { return way.behindMore() >= Sure }) && (s.onlyUnderLoad() || !onArrival.byTurns())
