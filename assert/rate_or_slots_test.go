@@ -97,6 +97,7 @@ func TestLimitsOnRateThatPassedForSlots(t *testing.T) {
 		says       string
 	}{
 		{"on a ramp, its burst is spent before the first rejection", "ramp", 18108015, "a limit on rate explains"},
+		{"on a ramp, it holds more and more though none waits", "ramp", 17502846, "a limit on rate explains"},
 		{"one request in flight", "queue", 18100895, "a limit on rate explains"},
 		{"before a cache", "queue", 18103140, "a limit on rate explains"},
 		{"fixed windows before a shared CPU", "queue", 18105410, "a limit on rate explains"},

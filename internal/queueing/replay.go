@@ -81,7 +81,8 @@ func (r Reading) shedBy(p replay, c clock) bool {
 	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
 	s := r.Unloaded.Mean.Seconds()
 	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
-	return p.slots > Outliers*p.blind && p.slots >= betterFit*c.mistakes && !workers && !r.rose() && !r.Overrun
+	piledUp := r.Queued && r.rose() || r.Overrun
+	return p.slots > Outliers*p.blind && p.slots >= betterFit*c.mistakes && !workers && !piledUp
 }
 
 // ShedByBucket reports that of an even rate, which it may share with other requests.
