@@ -117,6 +117,9 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return q.noPushBack()
 	case !pressed(q.Reading, requests) && q.ShedByBucket():
 		return new(likelyARate("the peak was only " + units.Number(peak)))
+	case !pressed(q.Reading, requests) && q.ShedShare() > queueing.OverloadShare:
+		return new(inconclusive("the peak was %s, and it rejected %s, but nothing ties that to this count", units.Number(peak), units.Share(q.ShedShare())).
+			advise("Another limit may be in front, or other work may blur this one. Slow the counted work, as by latency with jitter at its proxy, until it is most of a request's time."))
 	case !pressed(q.Reading, requests):
 		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 	case !pinned:
@@ -149,7 +152,7 @@ func pressed(r queueing.Reading, inside float64) bool {
 		return false
 	}
 	// Whatever its rejections are for, a count that is full while others wait is a limit at work.
-	return (r.WantedRoom(inside) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
+	return (r.WantedRoom(inside) || inside >= 1 && r.ShedByBulkhead(int(inside+0.5)) || r.Queued && r.PushBack != queueing.None && !r.ShedsAtAnyLoad) && !r.Under(history.Target, ownAnswers...)
 }
 
 // fromOutside has two bounds to go on: the service runs no more than it holds, and no less than goodput × s.

@@ -187,7 +187,7 @@ func TestConcurrencyLimit(t *testing.T) {
 		story{"wired past the proxy", atProxy, unsure, "wired past", []act{{each: every(2, fate{took: 200 * ms}, rejected)}}},
 		story{"saturated somewhere else", "concurrency_limit: {max: 5, proxy: db}", unsure, "not at this limit", []act{{each: calling(3, 15*ms)}}},
 		story{"requests are held, but not by a limit", "concurrency_limit: {max: 5, proxy: db}", unsure, "never pressed", []act{{each: always(fate{took: 300 * ms, calls: []call{{took: 29 * ms}}})}}},
-		story{"every other one is rejected", atProxy, unsure, "never pressed", []act{{each: every(2, fate{took: 59 * ms, calls: []call{{took: 59 * ms}}}, rejected)}}},
+		story{"every other one is rejected", atProxy, unsure, "nothing ties that to this count", []act{{each: every(2, fate{took: 59 * ms, calls: []call{{took: 59 * ms}}}, rejected)}}},
 		story{"another request is pressed", atProxy, unsure, "not at this limit", []act{{each: func(i int, at time.Duration) fate {
 			if i%20 == 1 {
 				return healthy

@@ -56,14 +56,14 @@ func (q queue) noPushBack() *Result {
 			return new(found.advise("Shedding a share of requests bounds nothing. Reject when it holds too many. If it does, as with a limit for each of many users, raise the rate or make the phase longer."))
 		}
 		return new(found.advise("A service that sheds at random or by turns looks like this, and bounds nothing. So can a limit on rate with no burst. To tell them apart, put a calm phase first, so light that nothing is rejected, and raise the rate."))
-	case q.Sustained(q.Of(history.Degraded), q.Steady) && len(q.Faults) == 0:
-		return new(inconclusive("it rejected nothing for long, but answered %s with a fallback", q.share(q.Of(history.Degraded))).
-			advise("If that is how it sheds load, describe the fallback under rejected in place of degraded."))
 	case q.Sustained(q.Timeouts, q.Steady):
 		return new(q.timingOut())
 	case q.PilesUp():
 		return new(inconclusive("held %s requests and rising, with no push-back yet", q.rise()).
 			advise("The queue may be unbounded, or may fill later. Make the phase longer or raise the rate, so that it fills, times out or passes a max_held."))
+	case q.Sustained(q.Of(history.Degraded), q.Steady):
+		return new(inconclusive("it rejected nothing for long, but answered %s with a fallback", q.share(q.Of(history.Degraded))).
+			advise("If that is how it sheds load, describe the fallback under rejected in place of degraded."))
 	case q.Queued && q.Shed.Count == 0 && len(q.Faults) == 0:
 		return new(inconclusive("held %s that had to wait, with no push-back yet", counted(q.Held.Value, "request")).
 			advise("The backlog did not grow, so no limit was tested. Raise the rate to two or three times what it can serve, and leave out any abandon."))

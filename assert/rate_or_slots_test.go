@@ -163,3 +163,21 @@ func TestOneRequestsPartOfALimitOnRateThatDelays(t *testing.T) {
 	config := sim.Config{Service: service, Network: 100 * time.Microsecond, Mix: []string{"a", "b", "a", "a", "b"}}
 	expect(t, "concurrency_limit: {max: 50, request: a}", unsure, "a limit on rate explains", sim.Run(config, steady(10, 3*time.Second), steady(197, 6*time.Second)))
 }
+
+// Callers see no fixed number in flight, as those that have yet to call, or have called, hold no slot.
+func TestABulkheadAmidOtherWork(t *testing.T) {
+	run := func(c sim.Client, limiter sim.Limiter, poisson bool) *history.Run {
+		config := caller(c)
+		config.Service.Before, config.Service.Limiter = 20*ms, limiter
+		return sim.Run(config, steady(10, 3*time.Second), sim.Phase{Name: "surge", Rate: 130, Duration: 6 * time.Second, Poisson: poisson})
+	}
+	const check = "concurrency_limit: {max: 4, proxy: db}"
+	for _, poisson := range []bool{false, true} {
+		for _, fallback := range []history.Outcome{history.Rejected, history.Degraded} {
+			expect(t, check, pass, "at most 4 calls", run(sim.Client{Takes: 100 * ms, Then: 60 * ms, Bulkhead: 4, Fallback: fallback}, sim.Limiter{}, poisson))
+		}
+		for rate := 25.0; rate < 40; rate++ {
+			expect(t, "concurrency_limit: {max: 8, proxy: db}", unsure, "", run(sim.Client{Takes: 100 * ms, Then: 60 * ms}, sim.Limiter{Rate: rate, Burst: 2}, poisson))
+		}
+	}
+}

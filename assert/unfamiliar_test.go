@@ -486,7 +486,7 @@ func TestServicesThatChanceFlatters(t *testing.T) {
 		{"a limit on rate just over the capacity, which pauses make uneven", "queue", 9426610, "kept neither"},
 		{"a replica with no limit behind a limit on rate, and no calm phase", "queue", 9433596, "nothing is seen to limit"},
 		{"a limit on rate, and our stall in the first answers", "limit", 1051347, ""},
-		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "never pressed"},
+		{"a limit on rate that keeps in step with arrivals", "limit", 1094274, "nothing ties that to this count"},
 		{"a limit on rate, and work after the call", "limit", 1029107, "a limit on rate explains"},
 		{"two workers whose calls never meet", "limit", 9310308, "did not stay"},
 		{"background retries behind a cache", "retries", 1048351, "not every request"},

@@ -12,7 +12,7 @@ import (
 // arrival is one of the last requests, with what it found. None of that depends on what came of it.
 type arrival struct {
 	request string
-	at      float64 // seconds into the run
+	at, end float64 // seconds into the run
 	shed    float64 // 1 or 0
 	ahead   float64 // admitted requests that had yet to be answered
 	more    float64 // than the usual number ahead
@@ -39,7 +39,7 @@ func (r Reading) arrivalsOf(attempts []history.Attempt, since, decided time.Dura
 		if len(found) == 0 {
 			usual = ahead
 		}
-		one := arrival{a.Request, a.From.Seconds(), 1, ahead, atMostOne(ahead - usual), atMostOne(2*aheadBefore(gap) - ahead - aheadBefore(2*gap)), lately}
+		one := arrival{a.Request, a.From.Seconds(), a.To.Seconds(), 1, ahead, atMostOne(ahead - usual), atMostOne(2*aheadBefore(gap) - ahead - aheadBefore(2*gap)), lately}
 		if slices.Contains(r.admitted, a.Outcome) {
 			if !slices.Contains(r.served, a.Outcome) {
 				a.To = math.MaxInt64 // we hung up, and it may be there still

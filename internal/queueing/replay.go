@@ -12,6 +12,9 @@ import (
 type replay struct {
 	blind, slots   float64 // blind is to admit all, or none
 	bucket, window clock
+
+	all  arrivals
+	size int // of a part: see mistakes
 }
 
 // clock is a limit on rate in a replay.
@@ -48,7 +51,7 @@ func (r Reading) replay() (p replay) {
 	}
 	size := max(MinSamples, 2*int(runs.Median())) // within one wave of a window, any rule fits
 	blind := all.mistakes(size, func(arrival, int) float64 { return 0 })
-	p = replay{blind, blind, clock{mistakes: blind}, clock{mistakes: blind}}
+	p = replay{blind, blind, clock{mistakes: blind}, clock{mistakes: blind}, all, size}
 	for _, way := range []arrivals{decidedAfter(0), all, decidedAfter(r.Shed.Latency.Percentile(50))} {
 		p.slots = min(p.slots, way.mistakes(size, func(a arrival, _ int) float64 { return a.ahead }))
 	}
@@ -74,27 +77,6 @@ func (p replay) slotsFit() bool { return betterFit*p.slots < p.blind }
 func (p replay) slotsWin() bool {
 	mistakes := better(p.bucket, p.window).mistakes
 	return p.slotsFit() && mistakes-p.slots > Sure*math.Sqrt(mistakes+p.slots)
-}
-
-// shedBy reports that a limit on rate did the shedding, and that nothing piled up behind it. Requests that waited may have waited for it.
-func (r Reading) shedBy(p replay, c clock) bool {
-	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
-	s := r.Unloaded.Mean.Seconds()
-	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
-	piledUp := r.Queued && r.rose() || r.Overrun
-	return p.slots > Outliers*p.blind && p.slots >= betterFit*c.mistakes && !workers && !piledUp
-}
-
-// ShedByBucket reports that of an even rate, which it may share with other requests.
-func (r Reading) ShedByBucket() bool {
-	p := r.replay()
-	return r.shedBy(p, p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
-}
-
-// ShedByWindow reports that of so many in so long, if it made waves. Slots around a short, steady part of the work keep such time too.
-func (r Reading) ShedByWindow() bool {
-	p := r.replay()
-	return r.Cycles.Bursty && r.shedBy(p, p.window)
 }
 
 // limited leaves out any request that is never shed, as the limit is not about it.

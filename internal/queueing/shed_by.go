@@ -1,0 +1,50 @@
+package queueing
+
+import (
+	"math"
+	"slices"
+)
+
+// shedBy reports that a limit on rate did the shedding, and that nothing piled up behind it. Requests that waited may have waited for it.
+func (r Reading) shedBy(p replay, c clock) bool {
+	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
+	s := r.Unloaded.Mean.Seconds()
+	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
+	piledUp := r.Queued && r.rose() || r.Overrun
+	return p.slots > max(Outliers*p.blind, 2*Few) && p.slots >= betterFit*c.mistakes && !workers && !piledUp
+}
+
+// ShedByBucket reports that of an even rate, which it may share with other requests.
+func (r Reading) ShedByBucket() bool {
+	p := r.replay()
+	return r.shedBy(p, p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
+}
+
+// ShedByWindow reports that of so many in so long, if it made waves. Slots around a short, steady part of the work keep such time too.
+func (r Reading) ShedByWindow() bool {
+	p := r.replay()
+	return r.Cycles.Bursty && r.shedBy(p, p.window)
+}
+
+// ShedByBulkhead reports that n slots did the shedding, though requests do other work before or after they hold one.
+// If that work is steady, a request gets in when the nth before it has no more than that work's time to go.
+func (r Reading) ShedByBulkhead(n int) bool {
+	p := r.replay()
+	var ends, toGo Series // of the admitted
+	p.slots = p.all.mistakes(max(p.size, 1), func(a arrival, _ int) float64 {
+		level := -a.at
+		if len(ends) >= n {
+			level += ends[len(ends)-n]
+		}
+		if a.shed == 0 {
+			i, _ := slices.BinarySearch(ends, a.end)
+			ends, toGo = slices.Insert(ends, i, a.end), append(toGo, level)
+		}
+		return level
+	})
+	if p.window.period < r.Served.Net.Percentile(50).Seconds() {
+		p.window = p.bucket // slots around steady work match so short a window
+	}
+	// With no time to go, it is windows that the work nearly fills.
+	return p.slotsWin() && toGo.Quantile(1-Outliers) > (2*r.RoundTrip()+Immediate).Seconds()
+}
