@@ -113,15 +113,8 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		return new(q.servedNothing())
 	case q.Burst && float64(q.Sent.Count) > c.most && peak == c.most:
 		return nil
-	case !pressed(q.Reading, requests) && q.PassedOn != nil:
-		return q.noPushBack()
-	case !pressed(q.Reading, requests) && q.ShedByBucket():
-		return new(likelyARate("the peak was only " + units.Number(peak)))
-	case !pressed(q.Reading, requests) && q.ShedShare() > queueing.OverloadShare:
-		return new(inconclusive("the peak was %s, and it rejected %s, but nothing ties that to this count", units.Number(peak), units.Share(q.ShedShare())).
-			advise("Another limit may be in front, or other work may blur this one. Slow the counted work, as by latency with jitter at its proxy, until it is most of a request's time."))
 	case !pressed(q.Reading, requests):
-		return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
+		return unpressed(q, peak, raise)
 	case !pinned:
 		return new(inconclusive("the service was saturated, but not at this limit: the count did not stay at its peak of %s", units.Number(peak)).advise("%s", raise))
 	}
@@ -133,6 +126,19 @@ func (c concurrencyLimit) notPressed(s scope, q queue, peak, requests float64, p
 		}
 	}
 	return nil
+}
+
+func unpressed(q queue, peak float64, raise string) *Result {
+	switch {
+	case q.PassedOn != nil || q.Under(history.Target, ownAnswers...):
+		return q.noPushBack()
+	case q.ShedByBucket():
+		return new(likelyARate("the peak was only " + units.Number(peak)))
+	case q.ShedShare() > queueing.OverloadShare:
+		return new(inconclusive("the peak was %s, and it turned away %s, but nothing ties that to this count", units.Number(peak), units.Share(q.ShedShare())).
+			advise("Another limit may be in front, or other work may blur this one. Slow the counted work, as by latency with jitter at its proxy, until it is most of a request's time."))
+	}
+	return new(inconclusive("the limit was never pressed: the peak was %s, and nothing shows that more wanted in", units.Number(peak)).advise("%s", raise))
 }
 
 func likelyARate(found string) Result {

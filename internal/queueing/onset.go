@@ -71,8 +71,9 @@ func (r Reading) waitedToFill() bool {
 		dues = append(dues, Ratio(e.Due-s.Start, s.Duration)*float64(s.Sent.Count))
 	}
 	first, overtaken := s.beforeShedding(), s.Offered()*(s.RoundTrip()+s.Shed.Net.Percentile(75)-s.Shed.Net.Percentile(25)).Seconds()
-	even := r.Steady.DueEach(r.Sent).IQR() <= 1 // no limit keeps to a share of arrivals that come at random
-	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)*Ratio(r.Steady.Due(r.Sent), r.Steady.Due(r.Shed)-1))+math.Round(overtaken))
+	even := r.Steady.DueEach(r.Sent).IQR() <= 1                 // no limit keeps to a share of arrivals that come at random
+	turn := Ratio(r.Steady.Due(r.Sent), r.Steady.Due(r.Shed)-1) // at its longest, as the window may have cut one short
+	longest := first >= max(math.Round(dues.Steps().Quantile(1)), math.Ceil((1+Stray)*turn)+math.Round(overtaken))
 	return first > 1 && (even && longest || r.seen.onlyWhenFull && dues.Steps().Over(1.5) < len(dues)-1)
 }
 

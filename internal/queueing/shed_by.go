@@ -14,13 +14,13 @@ func (r Reading) shedBy(p replay, c clock) bool {
 	return p.slots > max(Outliers*p.blind, 2*Few) && p.slots >= betterFit*c.mistakes && !workers && !piledUp
 }
 
-// ShedByBucket reports that of an even rate, which it may share with other requests.
+// ShedByBucket reports that a token bucket did the shedding, which it may share with other requests.
 func (r Reading) ShedByBucket() bool {
 	p := r.replay()
 	return r.shedBy(p, p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
 }
 
-// ShedByWindow reports that of so many in so long, if it made waves. Slots around a short, steady part of the work keep such time too.
+// ShedByWindow reports that a limit of so many in so long did, and made waves. Slots around a short, steady part of the work keep such time too.
 func (r Reading) ShedByWindow() bool {
 	p := r.replay()
 	return r.Cycles.Bursty && r.shedBy(p, p.window)
