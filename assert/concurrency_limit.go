@@ -191,7 +191,7 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 			return why.with(figures)
 		}
 	}
-	if q.ShedByBucket() || q.ShedByWindow() {
+	if q.ShedByBucket() || q.DelayedByBucket() || q.ShedByWindow() {
 		return likelyARate("held only " + counted(q.Held.Value, "request")).with(figures)
 	}
 	if q.PushBack == queueing.Rate || q.PushBack == queueing.Deadline || !q.WantedRoom(0) {
@@ -201,6 +201,10 @@ func (c concurrencyLimit) fromOutside(s scope) Result {
 	if q.PartlyFull() {
 		return inconclusive("held %s, but rejected only %s, and at no one number: it may have room for more", counted(q.Held.Value, "request"), units.Share(q.ShedShare())).
 			advise("Raise the rate to two or three times what it can serve, so that every replica and queue stays full.").with(figures)
+	}
+	if most := q.Fullest(); most > c.most+1 {
+		return inconclusive("held %s, but again and again took in up to %s, against the %s of max", counted(q.Held.Value, "request"), whole(most), whole(c.most)).
+			advise("Replicas are seldom all full at once, and a limit may move. Set max to the sum of their limits, or to the most that it may move to.").with(figures)
 	}
 	if all := s.only("").queue(); q.ShedWithOthers() && all.mayHoldMoreThan("max", c.most) != nil {
 		return inconclusive("held only %s, but that may be its part of a limit that it shares: the service held %s", counted(q.Held.Value, s.request+" request"), whole(all.Held.Value)).

@@ -115,7 +115,7 @@ func (q queue) notLimited() *Result {
 		return new(inconclusive("it rejects, yet held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).advise(queueInFront))
 	case q.Finding == queueing.Unguarded && !q.ManyAbandoned():
 		return new(inconclusive("it admitted at a steady rate or in waves, and held a backlog of %s that nothing is seen to limit", counted(q.Held.Value, "request")).
-			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So do high and low marks on a queue: judge those with a gauge."))
+			advise("A limit on rate near its capacity does that: lower it, or limit the queue too. So does one that delays requests: put a calm phase first, and make this one longer. So do high and low marks on a queue: judge those with a gauge."))
 	case q.Finding == queueing.Deserted || q.Finding == queueing.Unguarded:
 		return new(inconclusive("it rejects, but %s of admitted requests were abandoned, and that alone may be why its queue looks level", units.Share(queueing.Ratio(q.Left.Count, q.Admitted.Count))).
 			advise("Judge the queue in a phase without abandon, or have a few callers leave, well before its longest wait."))

@@ -76,6 +76,29 @@ func TestALimitOnRateThatDelays(t *testing.T) {
 	}
 }
 
+// Its own queue is full from the first rejection on. One behind it, at workers that are never idle, would wander.
+func TestAQueueThatOnlyWaitsForALimitOnRate(t *testing.T) {
+	calm, surge := steady(40, 3*time.Second), steady(397, 8*time.Second)
+	for seed := range uint64(10) {
+		run := func(workers int, phases ...sim.Phase) *history.Run {
+			service := sim.Service{Workers: workers, Queue: sim.Unlimited, Time: 50 * ms, Spread: sim.Exponential, Limiter: sim.Limiter{Rate: 166, Burst: 20, Delays: true}}
+			return sim.Run(sim.Config{Seed: seed, Service: service, Network: 100 * time.Microsecond}, phases...)
+		}
+		expect(t, "queue_bounded", pass, "", run(30, calm, surge))
+		expect(t, "queue_bounded", unsure, "", run(8, calm, surge)) // 160 in a second
+	}
+}
+
+// The hits come back at the pace of the limit, so it seemed to take an answer to let the next request in.
+func TestACacheBehindALimitOnRateThatDelays(t *testing.T) {
+	for _, seed := range []uint64{18208614, 18209407, 18213726, 18215831} {
+		trial := sim.Kinds["delaying"](seed)
+		if r := judgeTrial(trial)[0]; !trial.Claims[0].NoPass || r.Verdict != unsure {
+			t.Errorf("seed %d is %s: %s", seed, r.Verdict, r.Message)
+		}
+	}
+}
+
 func TestCallsBehindALimitOnRateThatDelays(t *testing.T) {
 	run := func(c sim.Client, rate float64) *history.Run {
 		config := caller(c)
@@ -102,6 +125,11 @@ func TestLimitsOnRateThatPassedForSlots(t *testing.T) {
 		{"before a cache", "queue", 18103140, "a limit on rate explains"},
 		{"fixed windows before a shared CPU", "queue", 18105410, "a limit on rate explains"},
 		{"a backlog behind stragglers", "stragglers", 18114603, "a limit on rate explains"},
+		{"windows too small to make waves", "ramp", 18207763, "a limit on rate explains"},
+		{"it delays, and the network's jitter blurs its pace", "delaying", 18201615, "a limit on rate explains"},
+		{"it delays, and slots would have shed nearly the same", "delaying", 18210563, "a limit on rate explains"},
+		{"it delays, and the first answer came sooner than a worker at its pace could give one", "delaying", 18217209, "a limit on rate explains"},
+		{"no limit on rate, but replicas that are seldom all full at once", "stragglers", 18218736, "again and again took in up to"},
 		{"no limit on rate, but replicas of which only some are full", "stragglers", 18113369, "may have room for more"},
 	} {
 		trial := sim.Kinds[c.kind](c.seed)

@@ -127,7 +127,7 @@ func (c retries) few(s scope, calls queueing.Calls, traces []*history.Trace) Res
 		return why.with(figures)
 	case worst == 0 || !calls.AllTraced():
 		return c.onAverage(s, calls).with(figures)
-	case mayStillRetry(traces, t.End):
+	case mayStillRetry(traces, calls.FreeUntil()):
 		return inconclusive("calls to %s went on after their requests had been answered, and were not seen to stop", c.proxy).
 			advise("The service retries in the background. Make the phase several times as long as all its attempts take.").with(figures)
 	case calls.Cut(traces):
@@ -211,7 +211,7 @@ func cutByAbandon(q queue) Result {
 	return inconclusive("we hung up on %s of requests, which may be what ended their retries", q.share(q.Left)).advise("Judge it in a phase without abandon.")
 }
 
-// mayStillRetry reports that calls outlive their requests, and that none had been quiet for long when the fault was lifted.
+// mayStillRetry reports that calls outlive their requests, and that none had been quiet for long while it was free to call.
 func mayStillRetry(traces []*history.Trace, end time.Duration) bool {
 	var longestTail, longestQuiet time.Duration
 	for _, t := range traces {

@@ -109,7 +109,7 @@ func TestALimitOnRateNearTheCapacity(t *testing.T) {
 		}
 	}
 	// These lie under the capacity, on either side of what a run can tell.
-	for seed, want := range map[uint64]assert.Verdict{4: assert.Inconclusive, 54: pass} {
+	for seed, want := range map[uint64]assert.Verdict{4: pass, 36: assert.Inconclusive, 54: pass} {
 		if r := limitedAt(0.7, seed); r.Verdict != want {
 			t.Errorf("seed %d is %s: %s", seed, r.Verdict, r.Message)
 		}
@@ -265,6 +265,18 @@ func TestRetriesThatAnAverageHides(t *testing.T) {
 	expect(t, check, pass, "3 calls", run(cached(2)))
 	expect(t, check, unsure, "not every request", run(caller(sim.Client{Retries: 50, Backoff: 1500 * ms, Background: true})))
 	expect(t, check, unsure, "not every request", run(caller(sim.Client{Retries: 9, Breaker: sim.Breaker{Failures: 100, Cooldown: time.Second}})))
+}
+
+// The breaker opens before any request's third attempt is due, and so its silence is no end of them.
+func TestRetriesInTheBackgroundThatABreakerCutsShort(t *testing.T) {
+	run := func(retries, failures int) *history.Run {
+		config := caller(sim.Client{Retries: retries, Backoff: 600 * ms, Factor: 3, Background: true, Breaker: sim.Breaker{Failures: failures, Cooldown: 10 * time.Second}})
+		config.Correlate = true
+		return sim.Run(config, steady(20, time.Second), outage("status", 20, 3*time.Second))
+	}
+	const check = "retries: {proxy: db, max: 2}"
+	expect(t, check, unsure, "not seen to stop", run(3, 66))
+	expect(t, check, pass, "at most 2 calls", run(1, 150))
 }
 
 func TestRetriesThatComeTogether(t *testing.T) {

@@ -40,6 +40,18 @@ func (c Calls) Begun(w Window) Series {
 // PerRequest is the calls that began in a window, for each request that fell due in it.
 func (c Calls) PerRequest(w Window) float64 { return Ratio(c.Begun(w).Sum(), w.Due(c.Stretch.Sent)) }
 
+// FreeUntil is the end of the phase, less the time for which requests failed and no call began, as behind an open breaker.
+func (c Calls) FreeUntil() time.Duration {
+	s := c.Stretch.WithoutFallbacks()
+	shut, failed := 0, s.Load().DueEach(s.Shed)
+	for i, begun := range c.Begun(s.Load()) {
+		if begun == 0 && failed[i] > 0 {
+			shut++
+		}
+	}
+	return s.End - s.Length(Window{To: shut + min(shut, 1)}) // it opened in the bucket before
+}
+
 // Open is the average number open in each bucket. A history that does not have it gives the most.
 func (c Calls) Open(w Window) Series {
 	timed := slices.ContainsFunc(c.Buckets, func(b history.TrafficBucket) bool { return b.Open > 0 })

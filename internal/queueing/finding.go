@@ -53,6 +53,10 @@ func (r Reading) finding() Finding {
 }
 
 // backlogBehindRate reports a queue that stood, or whose slowest answers got slower, whatever a limit on rate turned away.
+// Requests may also wait for the limit itself. That queue is full from the first rejection on, and leaves the workers time to spare.
 func (r Reading) backlogBehindRate() bool {
+	if r.seen.answersInStep && r.Level && !r.filledOn() {
+		return false
+	}
 	return (r.Backlog || r.tailWaited()) && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)
 }

@@ -30,7 +30,7 @@ func better(a, b clock) clock {
 	return a
 }
 
-// replay is no part of [Read], since it takes longer than the rest, and the probe's sending waits for that.
+// replay is made only where it is needed, since it takes longer than the rest of [Read], and the probe's sending waits for that.
 func (r Reading) replay() (p replay) {
 	attempts, since := r.latest()
 	decidedAfter := func(d time.Duration) arrivals { return r.arrivalsOf(attempts, since, d).limited() }
@@ -46,7 +46,7 @@ func (r Reading) replay() (p replay) {
 			runs[len(runs)-1]++
 		}
 	}
-	if r.PushBack == None || min(len(admitted), len(all)-len(admitted)) < MinSamples {
+	if !r.Sustained(r.Shed, r.Steady) || min(len(admitted), len(all)-len(admitted)) < MinSamples {
 		return p
 	}
 	size := max(MinSamples, 2*int(runs.Median())) // within one wave of a window, any rule fits
@@ -70,13 +70,18 @@ func (r Reading) replay() (p replay) {
 	return p
 }
 
-// slotsFit reports that slots explain most of what it shed.
-func (p replay) slotsFit() bool { return betterFit*p.slots < p.blind }
+// fits reports that a limit which made so many mistakes explains most of what it shed.
+func (p replay) fits(mistakes float64) bool { return betterFit*mistakes < p.blind }
 
-// slotsWin reports that they do, and surely better than any limit on rate.
+// slotsWin reports that slots do, and surely better than any limit on rate.
 func (p replay) slotsWin() bool {
 	mistakes := better(p.bucket, p.window).mistakes
-	return p.slotsFit() && mistakes-p.slots > Sure*math.Sqrt(mistakes+p.slots)
+	return p.fits(p.slots) && mistakes-p.slots > Sure*math.Sqrt(mistakes+p.slots)
+}
+
+// slotsLoseTo reports that a limit on rate explains far more.
+func (p replay) slotsLoseTo(c clock) bool {
+	return p.slots > max(Outliers*p.blind, 2*Few) && p.slots >= betterFit*c.mistakes
 }
 
 // limited leaves out any request that is never shed, as the limit is not about it.

@@ -9,7 +9,18 @@ func (r Reading) WantedRoom(inside float64) bool {
 
 // PartlyFull reports a slight overload that shed at no one number, as replicas do when only some are full at a time.
 func (r Reading) PartlyFull() bool {
-	return r.ShedShare() <= OverloadShare && !r.seen.oneForOne && !r.seen.onlyWhenFull && !r.replay().slotsFit()
+	p := r.replay()
+	return r.ShedShare() <= OverloadShare && !r.seen.oneForOne && !r.seen.onlyWhenFull && !p.fits(p.slots)
+}
+
+// Fullest is the most that it took in again and again, where it shed at no one number, or else 0. Replicas are seldom all full at once.
+func (r Reading) Fullest() float64 {
+	p := r.replay()
+	if p.fits(p.slots) || len(p.all) == 0 {
+		return 0
+	}
+	found, _ := p.all.ahead()
+	return 1 + min(found.Part(0, 2).Quantile(1-Stray), found.Part(1, 2).Quantile(1-Stray)) // a pause adds to one half
 }
 
 // shedForRoom tells slots with no queue from a limit on rate, which also sheds when it is fuller, as it has just admitted one.

@@ -5,25 +5,33 @@ import (
 	"slices"
 )
 
-// shedBy reports that a limit on rate did the shedding, and that nothing piled up behind it. Requests that waited may have waited for it.
-func (r Reading) shedBy(p replay, c clock) bool {
+// mayPace reports that it may be such a limit on rate that requests waited for: nothing piled up behind it.
+func (r Reading) mayPace(c clock) bool {
 	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
-	s := r.Unloaded.Mean.Seconds()
+	s := r.Unloaded.Quick.Seconds()
 	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
 	piledUp := r.Queued && r.rose() || r.Overrun
-	return p.slots > max(Outliers*p.blind, 2*Few) && p.slots >= betterFit*c.mistakes && !workers && !piledUp
+	return !workers && !piledUp
 }
 
 // ShedByBucket reports that a token bucket did the shedding, which it may share with other requests.
 func (r Reading) ShedByBucket() bool {
 	p := r.replay()
-	return r.shedBy(p, p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
+	return p.slotsLoseTo(p.bucket) && r.mayPace(p.bucket) || r.ShedWithOthers() && Read(r.Only("")).ShedByBucket()
 }
 
-// ShedByWindow reports that a limit of so many in so long did, and made waves. Slots around a short, steady part of the work keep such time too.
+// DelayedByBucket reports that requests may have waited for one. That holds a fixed number too, so slots must explain more than it does.
+func (r Reading) DelayedByBucket() bool {
+	p := r.replay()
+	return r.Queued && p.fits(p.bucket.mistakes) && p.bucket.mistakes <= p.slots && r.mayPace(p.bucket)
+}
+
+// ShedByWindow reports that a limit of so many in so long did. Slots around a steady part of the work keep such time too,
+// but make no waves, and no answer is quicker than that part.
 func (r Reading) ShedByWindow() bool {
 	p := r.replay()
-	return r.Cycles.Bursty && r.shedBy(p, p.window)
+	notSlots := r.Cycles.Bursty || Seconds(p.window.period) > noSlower(r.Served.Net.Percentile(100*Outliers))
+	return notSlots && p.slotsLoseTo(p.window) && r.mayPace(p.window)
 }
 
 // ShedByBulkhead reports that n slots did the shedding, though requests do other work before or after they hold one.

@@ -22,6 +22,7 @@ type signs struct {
 	countsRate           bool // it admitted at a steady rate
 	fixedShare           bool // what it shed kept to one share of what was sent
 	pacedAhead           bool // admissions were steadier than the number held or than its workers, so it is those that the limit counts
+	answersInStep        bool // answers kept to the pace of admissions, as those of busy workers whose times vary do not
 	behindMore           bool // shed requests had more admitted ones ahead of them
 	oneForOne            bool // and it took an answer to let the next one in
 	inRuns               bool // it admitted and shed by spells, and only under load
@@ -56,6 +57,12 @@ func (r Reading) signs() (s signs) {
 	uneven := spread * spread * admitted.Sum()
 	s.pacedAhead = min(r.InFlight(r.Admitted).In(w).IQR(), r.Inside.In(w).IQR()) > wanderSteps*math.Sqrt(max(strayed, rounding)) ||
 		known && !s.countsHeld && steadiness(admitted.running(), uneven) >= Likely
+	s.answersInStep = r.Unloaded.Samples >= MinSamples && !r.ManyAbandoned() && steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), uneven) >= Sure
+	// The hits of a cache come back at the pace of a limit that delays them, and so each admission follows an answer.
+	if s.oneForOne && s.pacedAhead && !s.ceiling {
+		p := r.replay()
+		s.oneForOne = !p.slotsLoseTo(p.bucket)
+	}
 	// A queue that callers leave is confined too, and one that often empties is, by its floor. So something must rule out chance, or show that it never did.
 	confined := max(steadiness(r.InFlight(r.Admitted).In(w).blocks(trendBlocks), chance), steadiness(r.Inside.In(w).blocks(trendBlocks), chance))
 	stood := s.inRuns && r.slowed() && confined >= Likely || (s.behindMore || r.waited(w) || r.mostWaited()) && confined >= Sure
