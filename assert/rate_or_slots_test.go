@@ -156,6 +156,12 @@ func TestOneSteadyWorkerIsNoLimitOnRate(t *testing.T) {
 	expect(t, "concurrency_limit: {max: 7}", pass, "held 5 requests", run)
 }
 
+// The network is most of an answer's time, and no part of the worker's pace.
+func TestOneSteadyWorkerFarAway(t *testing.T) {
+	config := sim.Config{Service: sim.Service{Workers: 1, Queue: 20, Time: 5 * ms}, Network: 10 * ms, Jitter: 2 * ms}
+	expect(t, "concurrency_limit: {max: 40}", pass, "held 2", sim.Run(config, steady(40, 3*time.Second), steady(597, 6*time.Second)))
+}
+
 // At 50 in a second and 960ms for each, nearly every rejection is one that slots would make too.
 func TestASlidingWindowNearlyAsLongAsTheWork(t *testing.T) {
 	var admitted []time.Duration

@@ -89,7 +89,7 @@ func (a *auditor) findPeak(ctx context.Context, result probe.Result) error {
 		from := a.capacity
 		a.Runs, a.capacity = append(a.Runs[:before], runs...), max(from, climbed(result, runs[0], a.spread))
 		stalled := stalledShare(runs[0])
-		if a.possiblePeak = 0; stalled > busyShare && result.Limit != probe.LimitRate {
+		if a.possiblePeak = 0; stalled > busyShare && !result.LikeARate {
 			a.possiblePeak = peak(runs[0], 0) / max(1-stalled, starvedClimb)
 		}
 		if rising := a.capacity >= looseCapacity*from && keptUpToTheTop(runs[0]); !rising && (stalled <= starvedClimb || try >= mostTries) {
@@ -128,7 +128,7 @@ func climbed(result probe.Result, climb *history.Run, spread float64) float64 {
 	if loose(result) {
 		capacity = max(capacity, min(peak(climb, 0), result.CapacityRange[1]))
 	}
-	if result.Limit == probe.LimitRate { // its burst passes for a peak
+	if result.LikeARate { // its burst passes for a peak
 		return capacity
 	}
 	return max(capacity, peak(climb, luckyPeak*min(leastSpread+2*spread, 1))) // a few samples may show half of the spread

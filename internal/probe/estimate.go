@@ -110,7 +110,7 @@ func (e *estimate) findPeak(loaded []step) {
 	peak := e.over.Goodput.Value
 	for _, s := range loaded {
 		n, served := float64(s.Served.Count), withDrain(s)
-		if e.Limit == LimitRate || n < queueing.MinSamples || s.Strained(e.idle) || served <= e.Capacity*(1+queueing.MostSlowdown+2*e.idle.Doubt(n)) {
+		if e.LikeARate || n < queueing.MinSamples || s.Strained(e.idle) || served <= e.Capacity*(1+queueing.MostSlowdown+2*e.idle.Doubt(n)) {
 			continue
 		}
 		for _, again := range steps(e.run, stepLasting) {

@@ -126,7 +126,13 @@ func (e *estimate) explainBounded() {
 		e.say("A quota with a window of over %s looks the same if it reopened just after the overload, and then the rate is lower.", units.Duration(e.over.Cycles.Shut))
 		e.advise("That suits a limit on one caller. To keep serving in overload, count only the requests that it admits.")
 		return
-	case e.Limit == LimitRate:
+	case e.LikeARate && e.Limit == "":
+		e.say("It serves about %s and %s.", units.Rate(e.Capacity), rejects)
+		e.say("It keeps to no one number of requests, and no steady rate explains which it rejects, so what it limits is not known. A limit that tightens under lasting load, as CoDel does, looks like this. So do slots behind a cache, and two limits together.")
+		e.explainLateRejections()
+		e.advise("To see whether it limits concurrency, slow its work in a plan, and judge queue_bounded with a max_held. If it has a cache, probe again with ${random} in the URL.")
+		return
+	case e.LikeARate:
 		e.say("It admits about %s and %s.", units.Rate(e.Capacity), rejects)
 		e.say("That is a limit on rate: it does not count the requests inside, so there are no workers or slots to measure.")
 		if o := e.over; o.Cycles.Shut > 0 && o.Served.Net.Percentile(50) > o.Unloaded.Longest() {
@@ -185,7 +191,7 @@ func (e *estimate) explainLateRejections() bool {
 
 func (e *estimate) explainErrors() {
 	word, limit := e.over.ErrorWord(), "holds "+units.Plural(e.Held, "request")
-	if e.Limit == LimitRate {
+	if e.LikeARate {
 		limit = "admits about " + units.Rate(e.Capacity)
 	}
 	e.say("It %s, and the other %s end in errors (%s), which callers cannot tell from a fault.", limit, units.Share(e.over.ShedShare()), word)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/overload/overload/assert"
 	"github.com/overload/overload/history"
 	"github.com/overload/overload/internal/queueing"
 	"github.com/overload/overload/internal/sim"
@@ -66,13 +67,22 @@ func TestASoundServiceIsToldItsLongestWait(t *testing.T) {
 }
 
 func TestLimitOnRateThatDelays(t *testing.T) {
-	for _, service := range []time.Duration{5 * ms, 20 * ms, 100 * ms} {
-		m := near(model{workers: unlimited, service: service, rate: 100, burst: 20, paced: true})
+	for service, distribution := range map[time.Duration]string{5 * ms: "", 20 * ms: "", 100 * ms: "", 15 * ms: "exponential", 40 * ms: "lognormal"} {
+		m := near(model{workers: unlimited, service: service, distribution: distribution, rate: 100, burst: 20, paced: true})
 		expect(t, service.String(), m, Options{}, func(r Result) bool {
 			return r.Behaviour == Bounded && r.Limit == "" && within(r.Capacity, 100, 0, 0.1) &&
 				(r.Workers == 1 || r.WorkersRange != nil && r.WorkersRange[0] == 1) && says(r, "one after another") && !says(r, "Nothing needs to change")
 		})
 	}
+}
+
+// From rest, CoDel takes in a burst. Under load it then holds a steady number, as no limit on rate makes it.
+func TestWhatOnlyActsLikeALimitOnRate(t *testing.T) {
+	m := near(model{workers: 20, slots: unlimited, service: 50 * ms, distribution: "lognormal", deadline: 200 * ms, change: func(s *sim.Service) { s.CoDel = 5 * ms }})
+	expect(t, "CoDel", m, Options{}, func(r Result) bool {
+		return r.Behaviour == Bounded && r.Limit == "" && within(r.Capacity, 400, 0, 0.1) && says(r, "what it limits is not known")
+	})
+	expectVerdict(t, savePlan(t, m, Options{}), m, 2, assert.Pass)
 }
 
 func TestLimitOnRateOnAMachineThatPauses(t *testing.T) {

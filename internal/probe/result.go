@@ -56,6 +56,7 @@ type Result struct {
 	OwnLimit    bool `json:"own_limit,omitempty"`    // our own side gave out before the service did
 
 	FallbackShare float64 `json:"-"` // of its answers in overload, if they are more than a few
+	LikeARate     bool    `json:"-"` // it keeps to no number of slots. Limit is set only if a rate explains it.
 
 	Explanation []string `json:"explanation"`      // a few sentences, to be shown as one paragraph
 	Advice      []string `json:"advice,omitempty"` // what to change, likewise

@@ -41,10 +41,10 @@ func Plan(run *history.Run, request string) (string, error) {
 	switch {
 	case fault != "":
 		line("# Saved by `overload probe`. This is the plan that the service ought to pass: today %s.", fault)
-		if e.Limit != LimitRate {
+		if !e.LikeARate {
 			line("# It should let at most %s wait, serve them in turn, and reject the rest at once.", units.Plural(slots, "request"))
 		}
-	case e.Limit == LimitRate:
+	case e.LikeARate:
 		line("# Saved by `overload probe`, which found a limit of about %s.", units.Rate(e.Capacity))
 	default:
 		line("# Saved by `overload probe`, which found %s, %s and a capacity of %s.", units.Plural(e.Workers, "worker"), units.Plural(slots, "slot"), units.Rate(e.Capacity))
@@ -52,7 +52,7 @@ func Plan(run *history.Run, request string) (string, error) {
 	line("name: pushes back under overload")
 	line("%s", strings.TrimRight(request, "\n"))
 	line("phases:")
-	if e.Limit != LimitRate {
+	if !e.LikeARate {
 		rate := min(e.Capacity/5, firstRate)
 		line("  - name: calm # measures the service time")
 		line("    rate: %s", planRate(rate))
@@ -72,14 +72,14 @@ func Plan(run *history.Run, request string) (string, error) {
 	line("    rate: %s # or 3x capacity, to measure it on each run", planRate(rate))
 	line("    duration: %s", planSeconds(max(5, 7*answer+e.shape.Stragglers.Typical().Seconds()*queueing.Few, surgeSamples/e.Capacity, (3*float64(maxHeld)+surgeSamples)/excess)))
 	line("    assert:")
-	if e.Limit == LimitRate {
+	if e.LikeARate {
 		line("      - queue_bounded")
 	} else {
 		line("      - queue_bounded: {max_held: %d} # workers and slots, with a margin", maxHeld)
 	}
 	line("      - rejections_fast: {p99: %s}", e.rejectionLimit())
 	// The p99 would be that of the stragglers, which a short baseline may miss. It leaves out fallbacks, which the figures count.
-	if e.Limit != LimitRate && e.shape.Stragglers.Share == 0 && e.FallbackShare == 0 {
+	if !e.LikeARate && e.shape.Stragglers.Share == 0 && e.FallbackShare == 0 {
 		tolerance := max(0.5+min(e.idle.Spread, 1)/2, busyMachine.Seconds()/answer)
 		line("      - p99_near: {queue: %d, workers: %d, baseline: calm, tolerance: %.0f%%} # allows for a busy machine", slots, e.Workers, 10*math.Ceil(10*tolerance))
 	}
@@ -106,7 +106,7 @@ func (e *estimate) rightQueue() (slots int, fault string) {
 		return slots, "it rejects only after a wait"
 	case e.lockedOut:
 		return 0, "it rejects everything in overload"
-	case e.Limit == LimitRate:
+	case e.LikeARate:
 		return 0, ""
 	case e.overBudget():
 		return slots, "its queue makes requests wait longer than " + millis(e.Budget.MaxWaitMS)

@@ -54,8 +54,9 @@ func (e *estimate) findShape(loaded []step) {
 	w := e.shape.Workers
 	if e.Workers = int(count(w.Value)); limited {
 		e.Queue = new(e.Held - e.Workers)
-		// A single worker with a standing queue would never be idle.
-		e.paced = agree(e.run, stepFew, e.shape.Paces) || agree(e.run, stepMore, e.shape.Outruns) || !e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LightLoad
+		// Workers whose times vary keep no pace, and a single one with a standing queue would never be idle.
+		e.paced = !e.idle.Fixed() && o.Queued && o.ShedByBucket() || agree(e.run, stepFew, e.shape.Paces) || agree(e.run, stepMore, e.shape.Outruns) ||
+			!e.shape.Shallow() && e.idle.Fixed() && !e.shape.Crowded && w.Value < queueing.LightLoad
 	}
 	if e.paced {
 		e.Limit, w.Low = "", 1
@@ -63,13 +64,16 @@ func (e *estimate) findShape(loaded []step) {
 	e.setWorkersRange(count(w.Low), count(w.High))
 }
 
-// findRate gives the capacity of a limit on rate.
+// findRate gives the capacity of a limit on rate, or of what acts like one.
 func (e *estimate) findRate() {
 	o := e.over
 	if e.shape.Quick > 0 {
 		e.ServiceMS = milliseconds(e.shape.Service.Mean)
 	}
-	if e.Limit = LimitRate; e.shape.Queued {
+	if e.LikeARate = true; o.MayBeByRate() {
+		e.Limit = LimitRate
+	}
+	if e.shape.Queued {
 		e.Held = int(math.Round(e.shape.Held))
 	}
 	switch {

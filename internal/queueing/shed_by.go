@@ -9,7 +9,7 @@ import (
 func (r Reading) mayPace(c clock) bool {
 	// Busy workers keep time too if their work is steady, and may be freed a moment before or after they reply.
 	s := r.Unloaded.Quick.Seconds()
-	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period-s) <= min(Hiccup.Seconds(), Alike*s)
+	workers := r.Queued && (r.Unloaded.Fixed() || r.Unloaded.Samples == 0) && math.Abs(c.period+r.RoundTrip().Seconds()-s) <= min(Hiccup.Seconds(), Alike*s)
 	piledUp := r.Queued && r.rose() || r.Overrun
 	return !workers && !piledUp
 }
@@ -32,6 +32,12 @@ func (r Reading) ShedByWindow() bool {
 	p := r.replay()
 	notSlots := r.Cycles.Bursty || Seconds(p.window.period) > noSlower(r.Served.Net.Percentile(100*Outliers))
 	return notSlots && p.slotsLoseTo(p.window) && r.mayPace(p.window)
+}
+
+// MayBeByRate reports that a limit on rate explains what it shed, or that too few requests show whether one does.
+func (r Reading) MayBeByRate() bool {
+	p := r.replay()
+	return r.PushBack == Rate || p.blind == 0 || p.fits(p.bucket.mistakes) || p.slotsLoseTo(p.bucket) || p.slotsLoseTo(p.window)
 }
 
 // ShedByBulkhead reports that n slots did the shedding, though requests do other work before or after they hold one.
