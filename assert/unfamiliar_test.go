@@ -81,6 +81,23 @@ func TestASmallQueueBesideALargeOne(t *testing.T) {
 	expect(t, "queue_bounded", pass, "", run(50*ms))
 }
 
+// Near the capacity the number held wanders, and by chance it was higher whenever more were shed.
+func TestSheddingAtRandomThatFollowedTheQueue(t *testing.T) {
+	for kind, seed := range map[string]uint64{"queue": 18201336, "leaving": 18212790} {
+		trial := sim.Kinds[kind](seed)
+		for i, r := range judgeTrial(trial) {
+			if r.Verdict == pass {
+				t.Errorf("%s %d: %s: %s", kind, seed, trial.Claims[i].Check, r.Message)
+			}
+		}
+	}
+}
+
+func TestFallbacksAreNoRejections(t *testing.T) {
+	run := sim.Run(caller(sim.Client{Takes: 50 * ms, Bulkhead: 4, Fallback: history.Degraded}), steady(300, 5*time.Second))
+	expect(t, "queue_bounded", unsure, "with a fallback", run)
+}
+
 func TestRejectedRequestsThatWaitedWereHeld(t *testing.T) {
 	run := sim.Run(sim.Config{Service: sim.Service{Workers: 2, Queue: sim.Unlimited, Time: 40 * ms, Deadline: 100 * ms, CoDel: 20 * ms}}, steady(150, 8*time.Second))
 	expect(t, "queue_bounded: {max_held: 1}", fail, "over the 1", run)

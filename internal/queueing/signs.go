@@ -37,11 +37,12 @@ func (r Reading) signs() (s signs) {
 	admitted, chance := w.DueEach(r.Admitted), w.Due(r.Sent)*share*(1-share)
 	s.spared, _ = r.sparedLightLoad(shedOf)
 	s.onset = r.shedNoneAtFirst()
-	fuller := r.shedWhenFuller(share)
-	s.fuller, s.fullAtFirst = fuller >= Sure, r.fullAtFirst(1)
-	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
-	ways := r.decisions(s.spared)
+	fuller, ways := r.shedWhenFuller(share), r.decisions(s.spared)
 	onArrival := ways[0]
+	// Chance flatters that sign where the number wanders, as each admission raises what the later requests find.
+	s.fuller = fuller >= Plain || fuller >= Sure && (s.spared || math.Abs(onArrival.behindMore()) >= Likely)
+	s.fullAtFirst = r.fullAtFirst(1)
+	s.onlyWhenFull = s.fuller && s.fullAtFirst && r.shedOnlyWhenFull()
 	s.oneForOne = slices.ContainsFunc(ways, arrivals.oneForOne)
 	s.topped = slices.ContainsFunc(ways, arrivals.topped)
 	s.behindMore = slices.ContainsFunc(ways, func(way arrivals) bool { return way.behindMore() >= Sure }) && (s.onlyUnderLoad() || !onArrival.byTurns())
