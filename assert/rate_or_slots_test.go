@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -87,6 +88,38 @@ func TestAQueueThatOnlyWaitsForALimitOnRate(t *testing.T) {
 		expect(t, "queue_bounded", pass, "", run(30, calm, surge))
 		expect(t, "queue_bounded", unsure, "", run(8, calm, surge)) // 160 in a second
 	}
+}
+
+// Every fourth request goes to a steady worker with no limit, which is just over its capacity. The others hide that growth.
+func TestASlowGrowthBehindALimitOnRateThatDelays(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	varies := func(mean time.Duration) time.Duration { return time.Duration(random.ExpFloat64() * float64(mean)) }
+	run := func(others func(at time.Duration) time.Duration) *history.Run {
+		var next, free time.Duration
+		var admitted int
+		surge := func(_ int, at time.Duration) fate {
+			turn := max(next, at)
+			if turn-at > 400*ms {
+				return rejected
+			}
+			if next, admitted = turn+10*ms, admitted+1; admitted%4 > 0 {
+				return fate{took: turn - at + others(at)}
+			}
+			free = max(free, turn) + 41*ms
+			return fate{took: free - at}
+		}
+		light := func(int, time.Duration) fate { return fate{took: 20*ms + varies(70*ms)} }
+		return play(act{name: "calm", rate: 40, length: 3 * time.Second, each: light}, act{rate: 297, length: 5 * time.Second, each: surge})
+	}
+	coldStart := func(at time.Duration) time.Duration {
+		if at < 800*ms {
+			return varies(90 * ms)
+		}
+		return 5 * ms
+	}
+	expect(t, "queue_bounded", unsure, "backlog", run(coldStart))
+	draining := func(at time.Duration) time.Duration { return 500*ms - at/40 + varies(40*ms) }
+	expect(t, "queue_bounded", unsure, "backlog", run(draining))
 }
 
 // The hits come back at the pace of the limit, so it seemed to take an answer to let the next request in.

@@ -1,6 +1,9 @@
 package queueing
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Finding is what a service did with the load.
 type Finding int
@@ -53,10 +56,21 @@ func (r Reading) finding() Finding {
 }
 
 // backlogBehindRate reports a queue that stood, or whose slowest answers got slower, whatever a limit on rate turned away.
-// Requests may also wait for the limit itself. That queue is full from the first rejection on, and leaves the workers time to spare.
 func (r Reading) backlogBehindRate() bool {
-	if r.seen.answersInStep && r.Level && !r.filledOn() {
-		return false
+	return ((r.Backlog || r.tailWaited()) && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)) && !r.onlyDelayed()
+}
+
+// onlyDelayed reports that requests waited for the limit on rate itself. That queue is full from the first rejection on,
+// adds the same time to every answer, and leaves the workers time to spare.
+func (r Reading) onlyDelayed() bool {
+	var took Series
+	attempts, since := r.latest()
+	for _, a := range attempts {
+		if a.From >= since && slices.Contains(r.served, a.Outcome) {
+			took = append(took, (a.To - a.From).Seconds())
+		}
 	}
-	return (r.Backlog || r.tailWaited()) && !r.seen.emptied || r.slowestRose(r.Load(), levelDoubt)
+	spread := took.Quantile(1-Outliers) - took.Quantile(Outliers)
+	even := len(took) >= MinSamples && spread <= 2*(r.Unloaded.Slow-r.Unloaded.Quick).Seconds()+1/r.Goodput.Value
+	return even && r.seen.answersInStep && r.Level && !r.rose() && !r.filledOn()
 }
