@@ -43,6 +43,9 @@ func TestExplainsUnfamiliarServices(t *testing.T) {
 	expect(t, "a cache before the queue", with(model{workers: 1, slots: 5, service: 50 * ms}, func(s *sim.Service) { s.Cache = 0.8 }), Options{}, func(r Result) bool {
 		return r.Behaviour == Bounded && r.Workers == 1 && *r.Queue == 5 && says(r, "two populations") && within(r.Capacity, 100, 0, 0.4)
 	})
+	expect(t, "a cache whose misses vary widely", with(model{workers: 2, slots: 6, service: 25 * ms, distribution: "exponential"}, func(s *sim.Service) { s.Cache = 0.6 }), Options{}, func(r Result) bool {
+		return r.Limit == LimitConcurrency && within(r.Capacity, 200, 0, 0.25) && within(float64(r.Workers), 2, 1, 0) && says(r, "two populations")
+	})
 	varied := with(model{workers: 2, slots: 10, service: 50 * ms, distribution: "lognormal"}, func(s *sim.Service) { s.Cache = 0.5 })
 	varied.jitter = 700 * time.Microsecond
 	expect(t, "a cache whose hits vary too", varied, Options{}, func(r Result) bool { return r.Behaviour == Bounded && says(r, "two populations") })

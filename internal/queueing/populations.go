@@ -25,7 +25,23 @@ func (s Stretch) misses(light Stretch) (t ServiceTime, quick float64) {
 		return t, 0
 	}
 	quick = 1 - Ratio(idle.Over(split), idle.Count())
-	return ServiceTime{Mean: idle.Percentile(50 + 50*quick), Slow: idle.Max(), Samples: float64(idle.Over(split))}, quick
+	usual := idle.Percentile(50 + 50*quick)
+	return ServiceTime{Mean: usual, Least: usual / 2, Slow: idle.Max(), Samples: float64(idle.Over(split))}, quick
+}
+
+// variedMisses is the same where the slow answers vary too widely to leave a gap.
+// Hits skip a full queue, so an overload has far more of them than any one population has of its quickest.
+func (s Stretch) variedMisses(light Stretch) (t ServiceTime, quick float64) {
+	idle, loaded := light.Served.Net, s.Served.Net
+	hit := min(Seconds(Outliers*idle.Mean().Seconds()), s.slowTrip())
+	slow := idle.Over(hit)
+	quick = 1 - Ratio(slow, idle.Count())
+	usual := idle.Percentile(50 + 50*quick)
+	if min(slow, idle.Count()-slow) < Few || usual < Hiccup || loaded.Over(hit) < MinSamples || 1-Ratio(loaded.Over(hit), loaded.Count()) < OverloadShare {
+		return t, 0
+	}
+	mean := min(Seconds(idle.Mean().Seconds()/(1-quick)), 2*usual) // a pause would inflate it
+	return ServiceTime{Mean: mean, Least: hit, Slow: idle.Max(), Spread: 1, Samples: float64(slow)}, quick
 }
 
 // BehindCache is the time and spread of those slow answers, if the quick ones took no work and skipped this stretch's queue to the end, and left enough in it to make its p99.

@@ -37,10 +37,15 @@ func (r Reading) Shape(light ...Stretch) Shape {
 	if r.Overflowed() {
 		goodput = max(goodput, r.goodputBeforeRetries())
 	}
-	if misses, quick := r.misses(light[0]); quick > 0 {
+	misses, quick := r.misses(light[0])
+	if quick == 0 {
+		misses, quick = r.variedMisses(light[0])
+	}
+	if quick > 0 {
 		s.Service, s.Quick = misses, quick
 		answers, _ := r.Steady.Latency(r.Served)
-		goodput = float64(answers.Over(s.Service.Mean/2)) / r.Length(r.Steady).Seconds()
+		// Our own lateness makes a hit look slow, and only the whole phase has times without it.
+		goodput = min(float64(answers.Over(misses.Least))/r.Length(r.Steady).Seconds(), float64(r.Served.Net.Over(misses.Least))/r.Duration.Seconds())
 	}
 	// A rejection takes no work, so the quickest show how much of an answer is the way there and back.
 	var network time.Duration
