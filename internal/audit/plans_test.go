@@ -331,7 +331,8 @@ func TestAClimbCorrectsACapacityThatWasMeasuredInCollapse(t *testing.T) {
 		{probe.Result{Capacity: 90}, 1, 90}, // the rest may be luck
 		{probe.Result{Capacity: 90}, 0, 96.25},
 		{probe.Result{Capacity: 50, CapacityRange: &probe.Range{50, 200}}, 1, 100},
-		{probe.Result{Capacity: 50, Limit: probe.LimitRate}, 1, 50},
+		{probe.Result{Capacity: 50, LikeARate: true, Limit: probe.LimitRate}, 1, 50},
+		{probe.Result{Capacity: 50, LikeARate: true}, 1, 50},
 	} {
 		if got := climbed(c.result, climb, c.spread); got != c.want {
 			t.Errorf("%+v: %v, want %v", c.result, got, c.want)
