@@ -46,6 +46,9 @@ func TestExplainsUnfamiliarServices(t *testing.T) {
 	expect(t, "a cache whose misses vary widely", with(model{workers: 2, slots: 6, service: 25 * ms, distribution: "exponential"}, func(s *sim.Service) { s.Cache = 0.6 }), Options{}, func(r Result) bool {
 		return r.Limit == LimitConcurrency && within(r.Capacity, 200, 0, 0.25) && within(float64(r.Workers), 2, 1, 0) && says(r, "two populations")
 	})
+	expect(t, "misses that vary, and yet leave a gap", with(model{workers: 16, slots: 40, service: 100 * ms, distribution: "lognormal"}, func(s *sim.Service) { s.Cache = 0.5 }), Options{}, func(r Result) bool {
+		return r.WorkersRange != nil && r.WorkersRange[0] <= 16 && 16 <= r.WorkersRange[1]
+	})
 	varied := with(model{workers: 2, slots: 10, service: 50 * ms, distribution: "lognormal"}, func(s *sim.Service) { s.Cache = 0.5 })
 	varied.jitter = 700 * time.Microsecond
 	expect(t, "a cache whose hits vary too", varied, Options{}, func(r Result) bool { return r.Behaviour == Bounded && says(r, "two populations") })

@@ -17,7 +17,7 @@ func populations(h history.Histogram) (split time.Duration, found bool) {
 	return 0, false
 }
 
-// misses is the service time of a light load's slow answers, and the share of the quick ones. That is 0 unless they are two populations.
+// misses is the median time of a light load's slow answers, and the share of the quick ones. That is 0 unless they are two populations.
 func (s Stretch) misses(light Stretch) (t ServiceTime, quick float64) {
 	idle := light.Served.Net
 	split, ok := populations(idle)
@@ -26,10 +26,26 @@ func (s Stretch) misses(light Stretch) (t ServiceTime, quick float64) {
 	}
 	quick = 1 - Ratio(idle.Over(split), idle.Count())
 	usual := idle.Percentile(50 + 50*quick)
-	return ServiceTime{Mean: usual, Least: usual / 2, Slow: idle.Max(), Samples: float64(idle.Over(split))}, quick
+	spread := Ratio(idle.Percentile(75+25*quick)-idle.Percentile(25+75*quick), usual) / normalIQR
+	return ServiceTime{Mean: usual, Least: usual / 2, Slow: idle.Max(), Spread: spread, Samples: float64(idle.Over(split))}, quick
 }
 
-// variedMisses is the same where the slow answers vary too widely to leave a gap.
+// missesAtWork is the same with their mean time, which is what keeps workers busy.
+func (s Stretch) missesAtWork(light Stretch) (t ServiceTime, quick float64) {
+	if t, quick = s.misses(light); quick == 0 {
+		t, quick = s.variedMisses(light)
+	}
+	if t.Spread <= Alike {
+		t.Spread = 0
+		return t, quick
+	}
+	idle := light.Served.Net
+	mean := (idle.Mean().Seconds() - quick*idle.Percentile(50*quick).Seconds()) / (1 - quick)
+	t.Mean = min(Seconds(mean), 2*t.Mean) // a pause would inflate it
+	return t, quick
+}
+
+// variedMisses is misses where the slow answers vary too widely to leave a gap.
 // Hits skip a full queue, so an overload has far more of them than any one population has of its quickest.
 func (s Stretch) variedMisses(light Stretch) (t ServiceTime, quick float64) {
 	idle, loaded := light.Served.Net, s.Served.Net
@@ -40,16 +56,13 @@ func (s Stretch) variedMisses(light Stretch) (t ServiceTime, quick float64) {
 	if min(slow, idle.Count()-slow) < Few || usual < Hiccup || loaded.Over(hit) < MinSamples || 1-Ratio(loaded.Over(hit), loaded.Count()) < OverloadShare {
 		return t, 0
 	}
-	mean := min(Seconds(idle.Mean().Seconds()/(1-quick)), 2*usual) // a pause would inflate it
-	return ServiceTime{Mean: mean, Least: hit, Slow: idle.Max(), Spread: 1, Samples: float64(slow)}, quick
+	return ServiceTime{Mean: usual, Least: hit, Slow: idle.Max(), Spread: 1, Samples: float64(slow)}, quick
 }
 
 // BehindCache is the time and spread of those slow answers, if the quick ones took no work and skipped this stretch's queue to the end, and left enough in it to make its p99.
 func (s Stretch) BehindCache(light Stretch) (ServiceTime, bool) {
 	t, quick := s.misses(light)
-	idle, loaded := light.Served.Net, s.Served.Net
 	last, late := s.Load().Part(2, 3).Latency(s.Served)
 	skipped := last.Percentile(50*quick)-late <= s.slowTrip()
-	between := idle.Percentile(75+25*quick) - idle.Percentile(25+75*quick)
-	return ServiceTime{Mean: t.Mean, Spread: Ratio(between, t.Mean) / normalIQR}, quick > 0 && skipped && loaded.Percentile(100-200*Stray) > t.Mean/2
+	return ServiceTime{Mean: t.Mean, Spread: t.Spread}, quick > 0 && skipped && s.Served.Net.Percentile(100-200*Stray) > t.Mean/2
 }

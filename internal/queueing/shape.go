@@ -37,11 +37,7 @@ func (r Reading) Shape(light ...Stretch) Shape {
 	if r.Overflowed() {
 		goodput = max(goodput, r.goodputBeforeRetries())
 	}
-	misses, quick := r.misses(light[0])
-	if quick == 0 {
-		misses, quick = r.variedMisses(light[0])
-	}
-	if quick > 0 {
+	if misses, quick := r.missesAtWork(light[0]); quick > 0 {
 		s.Service, s.Quick = misses, quick
 		answers, _ := r.Steady.Latency(r.Served)
 		// Our own lateness makes a hit look slow, and only the whole phase has times without it.
